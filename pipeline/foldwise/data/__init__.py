@@ -1,0 +1,1 @@
+"""Reading tables and corpora, and giving their columns roles."""

@@ -1,0 +1,28 @@
+"""The errors that reach users as a message rather than a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_NAMES_LISTED = 20
+
+
+class InputError(ValueError):
+    """The input or the config is wrong: exit status 2."""
+
+
+class RunError(RuntimeError):
+    """The input was fine but the work could not be finished: exit status 1."""
+
+
+def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
+    """An error for a name that does not exist, with the nearest one that does."""
+    names = list(valid)
+    by_folded = {candidate.casefold(): candidate for candidate in names}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
+    message = f"Unknown {what} '{name}'."
+    if nearest:
+        message += f" Did you mean '{by_folded[nearest[0]]}'?"
+    if names and (not nearest or len(names) <= _MOST_NAMES_LISTED):
+        more = ", ..." if len(names) > _MOST_NAMES_LISTED else "."
+        message += f" Choose from: {', '.join(names[:_MOST_NAMES_LISTED])}{more}"
+    return InputError(message)

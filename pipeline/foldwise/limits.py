@@ -1,0 +1,14 @@
+"""Sizes past which a request is refused before anything is built."""
+
+from foldwise.errors import InputError
+
+CANDIDATES = 20_000
+EXPERIMENTS = 2_000
+CELLS = 20_000_000
+SPLITS = 200_000
+COLUMNS = 20_000
+
+
+def check(what: str, count: int, limit: int, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{count:,} {what} is past the limit of {limit:,}. {remedy}")

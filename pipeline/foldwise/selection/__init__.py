@@ -1,0 +1,1 @@
+"""Rules that choose a winner from validation scores."""
