@@ -1,0 +1,86 @@
+"""Dates from text. The order of day and month is never guessed."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.data.reading.cells import NO_TEXT, matches
+from foldwise.data.reading.options import DAY_FIRST, MONTH_FIRST
+
+DATE_TYPE = "datetime64[us]"
+_CLOCK = r"(?:(?:T|,? +)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?)?"
+_MONTH = (
+    "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+_YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_CLOCK}"
+_YEAR_LAST = rf"(\d{{1,2}})[-/.](\d{{1,2}})[-/.](\d{{4}}|\d\d)({_CLOCK})"
+_SHORT_YEAR = rf"\d{{1,2}}[-/.]\d{{1,2}}[-/.]\d\d{_CLOCK}"
+_YEAR_AND_MONTH = r"(?:1[89]|2[01])\d\d-\d\d"
+_NAMED_MONTH = (
+    r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?:{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?(?:\d{{4}}|\d\d)|{_MONTH}\.?[- ](?:{_DAY},?[- ])?\d{{4}}){_CLOCK}"
+)
+ANY_DATE = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}|{_YEAR_AND_MONTH}"
+# Also the shapes of seasons (2012-13), times (18.00.00) and versions: dates only if every one is valid.
+DOUBTFUL_DATE = rf"{_YEAR_AND_MONTH}|\d{{1,2}}[-.]\d{{1,2}}[-.]\d\d"
+
+
+def is_format(order: str | None) -> bool:
+    return order not in (None, DAY_FIRST, MONTH_FIRST)
+
+
+def needs_order(text: pa.Array) -> np.ndarray:
+    return matches(text, _YEAR_LAST)
+
+
+def has_short_year(text: pa.Array) -> bool:
+    return bool(matches(text, _SHORT_YEAR).any())
+
+
+def parse_format(text: pa.Array, pattern: str) -> np.ndarray:
+    dates = _parse(text, pattern)
+    if re.fullmatch(r"(%[YymdHMSj])+", pattern):
+        # Without separators, strptime would also take 123411 for 1 January 1234.
+        width = len(pd.Timestamp(2000, 1, 1).strftime(pattern))
+        dates[~matches(text, rf"\d{{{width}}}")] = np.datetime64("NaT")
+    return dates
+
+
+def parse_dates(text: pa.Array, order: str | None) -> np.ndarray:
+    """Naive times (UTC where zoned), and NaT for a cell that is not a date or needs an order not given."""
+    if order and is_format(order):
+        dates = parse_format(text, order)
+        return np.where(np.isnat(dates), parse_dates(text, None), dates)
+    if order:
+        text = _year_first(text, order)
+    numeric = matches(text, f"{_YEAR_FIRST}|{_YEAR_AND_MONTH}")
+    dates = _parse(pc.if_else(numeric, text, NO_TEXT), "ISO8601")
+    # The lenient parser would swap a 13th month with the day, so it never sees one.
+    valid_month = matches(text, r"\d{4}[-/.](0?[1-9]|1[0-2])[-/.].*")
+    worded = np.isnat(dates) & ((numeric & valid_month) | matches(text, _NAMED_MONTH))
+    if worded.any():
+        dates[worded] = _parse(text.filter(worded), "mixed")
+    return dates
+
+
+def _year_first(text: pa.Array, order: str) -> pa.Array:
+    rewritten = r"\3-\2-\1\4" if order == DAY_FIRST else r"\3-\1-\2\4"
+    year_last = needs_order(text)
+    moved = pc.replace_substring_regex(text, f"^{_YEAR_LAST}$", rewritten)
+    moved = pc.replace_substring_regex(moved, r"^(69|[7-9]\d)-", r"19\1-")  # strptime's rule for centuries
+    moved = pc.replace_substring_regex(moved, r"^(\d\d)-", r"20\1-")
+    return pc.if_else(year_last, moved, text)
+
+
+def _parse(text: pa.Array, pattern: str) -> np.ndarray:
+    parsed = pd.to_datetime(text.to_numpy(zero_copy_only=False), format=pattern, errors="coerce", utc=True)
+    return np.array(parsed.tz_localize(None), dtype=DATE_TYPE)
+
+
+def native_dates(cells: pa.Array) -> np.ndarray:
+    return np.array(cells.to_numpy(zero_copy_only=False), dtype=DATE_TYPE)  # Arrow stores zoned times as UTC

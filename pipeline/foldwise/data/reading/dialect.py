@@ -1,0 +1,84 @@
+"""The separator and quotes of delimited text: the user's, or what DuckDB's sniffer finds."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwise.data.reading.options import WHITESPACE, setting
+from foldwise.data.reading.source import quoted
+from foldwise.errors import InputError
+
+_NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", WHITESPACE: "spaces"}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str | None = '"'
+    escape: str | None = None
+
+
+def describe(separator: str) -> str:
+    return _NAMES.get(separator, quoted(separator))
+
+
+def separator_setting(separator: str) -> str:
+    return setting("separator", "tab" if separator == "\t" else separator)
+
+
+def sniff(lines: Sequence[str], separator: str | None) -> Dialect:
+    sample = "".join(lines)
+    if separator == WHITESPACE or (separator and '"' not in sample and "'" not in sample):
+        return Dialect(separator)
+    found = _ask_duckdb(sample, separator)
+    if found is None:
+        return Dialect(separator or ",")
+    delimiter, quote, escape = found
+    if quote == "'" and '"' not in sample:
+        return Dialect(delimiter, "'")
+    if quote != '"' and delimiter == "\t" and '"' in sample:
+        return Dialect(delimiter, None)  # tab-separated text often has quotation marks as plain characters
+    return Dialect(delimiter, escape="\\" if escape == "\\" and '\\"' in sample else None)
+
+
+def _ask_duckdb(sample: str, separator: str | None) -> tuple[str, str, str] | None:
+    import duckdb
+
+    given = ", delim = $separator" if separator else ""
+    query = (
+        "SELECT Delimiter, Quote, Escape FROM sniff_csv($path, all_varchar = true, comment = '', "
+        f"strict_mode = false, null_padding = true, max_line_size = {4 * len(sample) + 1024}{given})"
+    )
+    # DuckDB sees a decoded copy of the first lines, and never the user's path, which it would take as a glob.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        duckdb.connect(config={**_NO_EXTENSIONS, "threads": 1}) as db,
+    ):
+        copy = Path(folder, "sample.csv")
+        copy.write_text(sample, encoding="utf-8", newline="")
+        try:
+            return db.execute(
+                query, {"path": str(copy)} | ({"separator": separator} if separator else {})
+            ).fetchone()
+        except duckdb.Error:
+            return None
+
+
+def check_settled(rows: Sequence[Sequence[str]], separator: str) -> None:
+    """Refuse a sniffed separator that leaves another one in every row, the header too."""
+    width = max(map(len, rows))
+    rivals = [";", "\t", "|", ",", WHITESPACE, ":", "~", "^"] if width == 1 else [";", "\t"]
+    for rival in rivals:
+        if rival == separator:
+            continue
+        pattern = r"\s+" if rival == WHITESPACE else re.escape(rival)
+        counts = [len(re.findall(pattern, ",".join(row))) for row in rows]
+        even = counts.count(counts[-1]) >= 0.9 * len(counts)
+        if len(rows) > 1 and counts[-1] and even and (width == 1 or all(counts)):
+            raise InputError(
+                f"The fields seem to be separated by {describe(rival)}, as in {quoted(separator.join(rows[-1]))}. "
+                f"If so, set {separator_setting(rival)} to read them; if not, set {separator_setting(separator)}"
+            )

@@ -1,0 +1,99 @@
+"""Tables out: CSV that is safe to open in a spreadsheet, and exact Parquet."""
+
+import json
+import os
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from foldwise.errors import InputError
+
+_TEXT = pa.large_string()
+_ROWS_AT_ONCE = 100_000
+_STARTS_A_FORMULA = r"^[\s\x{a0}]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
+# A signed number, or signs with nothing to compute: these can call no function and refer to no cell.
+_HARMLESS = r"^([+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?|[+\-/]+|[=@])$"
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write the frame, without its index, in the format that the path's ending names."""
+    writers = {".csv": _write_csv, ".parquet": _write_parquet}
+    write = writers.get(path.suffix.lower())
+    if write is None:
+        raise InputError(f"Cannot write '{path}': the name must end in .csv or .parquet.")
+    columns = [_arrow(frame.iloc[:, index]) for index in range(frame.shape[1])]
+    table = pa.table(columns, names=[str(name) for name in frame.columns])
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = unfinished.open("wb")
+        try:
+            with file:
+                write(table, file)
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except (PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"Cannot write '{path}': {error.strerror}.") from None
+
+
+def _arrow(series: pd.Series) -> pa.Array:
+    try:
+        return pa.array(series)
+    except (pa.ArrowException, OverflowError):  # mixed types have no column type but text
+        return pa.array(series.astype(object).map(str, na_action="ignore"), _TEXT, from_pandas=True)
+
+
+def _write_parquet(table: pa.Table, file: IO[bytes]) -> None:
+    pq.write_table(table, file)
+
+
+def _write_csv(table: pa.Table, file: IO[bytes]) -> None:
+    # Arrow's own writer quotes all text or none, and pandas' takes several times as long.
+    file.write(",".join(_text_fields(pa.array(table.column_names, _TEXT)).to_pylist()).encode() + b"\n")
+    comma, newline, nothing = (pa.scalar(text, _TEXT) for text in (",", "\n", ""))
+    empty = '""' if table.num_columns == 1 else ""  # readers skip a blank line
+    for batch in table.to_batches(_ROWS_AT_ONCE):
+        rows = pc.binary_join_element_wise(*(_fields(c).fill_null(empty) for c in batch.columns), comma)
+        lines = pc.binary_join_element_wise(rows, nothing, newline)
+        file.write("".join(lines.to_pylist()).encode())
+
+
+def _fields(cells: pa.Array) -> pa.Array:
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return _fields(cells.dictionary_decode())
+    if pa.types.is_floating(kind):
+        # 2.0 keeps its point, so that the column is read back as floats.
+        return pc.replace_substring_regex(cells.cast(pa.float64()).cast(_TEXT), r"^(-?\d+)$", r"\1.0")
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+        return cells.cast(_TEXT)
+    if pa.types.is_timestamp(kind):
+        return pc.replace_substring_regex(cells.cast(_TEXT), r"\.0+(Z|[+-]\d+)?$", r"\1")
+    if kind not in (_TEXT, pa.string()):
+        cells = pa.array([_spell(value) for value in cells.to_pylist()], _TEXT)
+    return _text_fields(cells.cast(_TEXT))
+
+
+def _spell(value: object) -> str | None:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return None if value is None else str(value)
+
+
+def _text_fields(text: pa.Array) -> pa.Array:
+    formula = pc.and_not(
+        pc.match_substring_regex(text, _STARTS_A_FORMULA), pc.match_substring_regex(text, _HARMLESS)
+    )
+    if formula.true_count:
+        text = pc.if_else(formula, pc.replace_substring_regex(text, r"(?s)^(.)", r"'\1"), text)
+    # Some spreadsheets split on semicolons and tabs, which could bring a formula to the start of a cell.
+    special = pc.match_substring_regex(text, r'[,;"\t\r\n]')
+    if not special.true_count:
+        return text
+    enclosed = pc.replace_substring_regex(pc.replace_substring(text, '"', '""'), r"(?s)^(.+)$", r'"\1"')
+    return pc.if_else(special, enclosed, text)
