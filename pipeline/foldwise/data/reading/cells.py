@@ -75,7 +75,9 @@ def from_values(values: Sequence[Any], decimal: str) -> pa.Array:
     types = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, _SEQUENCES) for kind in types):
         return pa.array([None if v is None else _items(v) for v in values], pa.large_list(TEXT))
-    if types in ({int}, {float}, {int, float}, {bool}, {date}):
+    if types == {date, datetime}:  # a sheet gives midnight as a plain date
+        return pa.array([datetime.combine(v, time()) if type(v) is date else v for v in values])
+    if types in ({int}, {float}, {int, float}, {bool}, {date}, {datetime}):
         try:
             return pa.array(values)
         except (OverflowError, pa.ArrowInvalid):

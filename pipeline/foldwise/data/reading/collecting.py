@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from foldwise.data.reading.cells import as_text, verbatim_series
+from foldwise.data.reading.dates import disguised_note
 from foldwise.data.reading.kinds import CellError, Typed, Typer, untyped
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.source import Source, check_distinct, counted, listed, quoted
@@ -73,7 +74,8 @@ def collect(
         if name in numbers:
             column = numbers[name]
             values = pd.Series(column.values, copy=False)
-            typed.append(Typed(Column(name, "number", dict(+column.missing)), values))
+            note = None if known else disguised_note(name, column.values)
+            typed.append(Typed(Column(name, "number", dict(+column.missing)), values, note))
             continue
         cells = _joined(kept.pop(name))
         try:

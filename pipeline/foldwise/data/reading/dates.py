@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 
 from foldwise.data.reading.cells import NO_TEXT, matches
 from foldwise.data.reading.options import DAY_FIRST, MONTH_FIRST
+from foldwise.data.reading.source import quoted
 
 DATE_TYPE = "datetime64[us]"
-_CLOCK = r"(?:(?:T|,? +)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?)?"
+_ZONE = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
+_CLOCK = rf"(?:(?:T|,? +)\d{{1,2}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?:{_ZONE})?)?"
 _MONTH = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -80,6 +82,19 @@ def _year_first(text: pa.Array, order: str) -> pa.Array:
 def _parse(text: pa.Array, pattern: str) -> np.ndarray:
     parsed = pd.to_datetime(text.to_numpy(zero_copy_only=False), format=pattern, errors="coerce", utc=True)
     return np.array(parsed.tz_localize(None), dtype=DATE_TYPE)
+
+
+def disguised_note(name: str, numbers: np.ndarray) -> str | None:
+    """A note for a column that is named like dates and holds numbers that could stand for them."""
+    if not re.search(r"(?i)date|day(?!s)", name) or np.isnan(numbers).all():
+        return None
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    start = f"Column {quoted(name)} is read as numbers. If they are"
+    if low >= 20_000 and high <= 60_000:  # 1954 to 2064
+        return f"{start} a spreadsheet's day counts, format them as dates there."
+    if low >= 1900_01_01 and high <= 2100_12_31:
+        return f"{start} dates, set data.dates=%Y%m%d to say so."
+    return None
 
 
 def native_dates(cells: pa.Array) -> np.ndarray:

@@ -77,8 +77,10 @@ def check_settled(rows: Sequence[Sequence[str]], separator: str) -> None:
         pattern = r"\s+" if rival == WHITESPACE else re.escape(rival)
         counts = [len(re.findall(pattern, ",".join(row))) for row in rows]
         even = counts.count(counts[-1]) >= 0.9 * len(counts)
-        if len(rows) > 1 and counts[-1] and even and (width == 1 or all(counts)):
+        if counts[-1] and even and (width == 1 or all(counts)):
+            example = quoted(separator.join(rows[-1]))
             raise InputError(
-                f"The fields seem to be separated by {describe(rival)}, as in {quoted(separator.join(rows[-1]))}. "
-                f"If so, set {separator_setting(rival)} to read them; if not, set {separator_setting(separator)}"
+                f"The fields seem to be separated by {describe(rival)}, as in {example}. "
+                f"If so, set {separator_setting(rival)} to read them; "
+                f"if not, set {separator_setting(separator)} instead."
             )

@@ -49,8 +49,10 @@ def grid_source(read: Callable[[], Iterator[Rows]], layout: Layout, place: str) 
         yield from _without_totals(_columns(read(), layout, place, found), place, found)
         notes.extend(note for note in found if note not in notes)
 
-    names = [name or str(index) for index, name in enumerate(layout.names)]
-    unnamed = {str(index) for index, name in enumerate(layout.names) if not name}
+    # A position such as 3 may be another column's real name.
+    taken = set(layout.names)
+    names = [name or (f"{i}_" if str(i) in taken else str(i)) for i, name in enumerate(layout.names)]
+    unnamed = {name for name, given in zip(names, layout.names, strict=True) if not given}
     return Source(names, batches, notes, place, layout.has_header, unnamed)
 
 

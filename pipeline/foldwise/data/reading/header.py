@@ -104,7 +104,8 @@ class _Head:
     def naming(self, names: Collection[str], stop: int) -> int | None:
         """The row that has most of these names."""
         hits = [len({clean_name(c) for c in row.cells}.intersection(names)) for row in self.rows[:stop]]
-        best = max(range(len(hits)), key=lambda index: (hits[index], len(self.rows[index].filled)))
+        start = self.start()
+        best = max(range(len(hits)), key=lambda index: (hits[index], index == start))
         return best if hits[best] else None
 
     def repeats_below(self, index: int) -> bool:
@@ -142,9 +143,24 @@ def _title_note(rows: int) -> tuple[str, ...]:
     return (f"Skipped {counted(rows, 'title row')} above the table.",) if rows else ()
 
 
-def _counts_up(row: Row) -> bool:
-    """The header 0,1,2 that pandas writes for unnamed columns."""
-    return len(row.cells) > 2 and row.cells == [str(index) for index in range(len(row.cells))]
+def _counts_up(head: _Head, row: Row) -> bool:
+    """Whether the row is a header that numbers its columns, like the 0,1,2 that pandas writes."""
+    width = len(row.cells)
+    if width < 3 or row.cells not in ([str(first + index) for index in range(width)] for first in (0, 1)):
+        return False
+    others = [other for other in head.rows if other is not row]
+    if others and (width >= 5 or not any(all(map(str.isdecimal, other.cells)) for other in others)):
+        return True
+    if row.cells[0] == "0":
+        raise _header_or_data(row)
+    return False
+
+
+def _header_or_data(row: Row) -> InputError:
+    return InputError(
+        f"Line {row.line} may be the header or data: {quoted(', '.join(row.cells))}. "
+        "Set data.header=true or data.header=false to say which."
+    )
 
 
 def _as_told(head: _Head, header: bool | int) -> Layout:
@@ -173,13 +189,10 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str
     if named is not None:
         return head.with_header(named, recognised=True)
     words, values = head.evidence(row)
-    if _counts_up(row) or words >= max(values, 1):
+    if _counts_up(head, row) or words >= max(values, 1):
         return head.with_header(start)
     if words and positions.isdisjoint(names):
-        raise InputError(
-            f"Line {row.line} may be the header or data: it has both names and numbers "
-            f"({quoted(', '.join(row.cells))}). Set data.header=true or data.header=false to say which."
-        )
+        raise _header_or_data(row)
     by_position = bool(names) and positions.issuperset(names)
     if values or by_position or head.repeats_below(start) or all(map(is_value, row.filled.values())):
         return head.without_header()
@@ -223,7 +236,8 @@ def _by_position(
     first = head.rows[start]
     typed = [first.filled.get(int(c.name), "") for c in columns if c.kind != "text" and c.name.isdecimal()]
     all_words = bool(typed) and not any(is_value(cell) or cell in head.missing for cell in typed)
-    if _counts_up(first) or options.header or (all_words and head.is_labels(first)):
+    numbered = options.header is None and _counts_up(head, first)
+    if numbered or options.header or (all_words and head.is_labels(first)):
         layout = head.with_header(start)
         if {column.name for column in columns} <= set(layout.names):
             return layout
@@ -232,7 +246,7 @@ def _by_position(
     else:
         layout = head.without_header()
     _check_fields(layout, max((int(name) + 1 for name in file_columns if name.isdecimal()), default=0))
-    return replace(layout, names=[str(index) for index in range(len(layout.names))], recognised=True)
+    return replace(layout, names=[str(index) for index in range(len(layout.names))])
 
 
 def _check_fields(layout: Layout, expected: int) -> None:

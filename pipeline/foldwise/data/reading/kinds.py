@@ -37,6 +37,7 @@ from foldwise.data.reading.source import quoted
 from foldwise.data.reading.table import Column
 
 _FEWEST_NUMBERS_AMID_A_WORD = 5
+_MOST_LABELS_WITH_A_UNIT = 12
 _MOST_STRAYS_LISTED = 5
 
 
@@ -124,13 +125,13 @@ class Typer:
         unit = find_unit(distinct.text)
         bare = without_unit(distinct.text, unit)
         numbers = parse_numbers(bare, self._marks_for(cells))
+        numeric = ~np.isnan(numbers) | matches(bare, "|".join(marks.pattern for marks in USUAL_MARKS))
+        if not (_are_measures(unit, numbers, numeric) if unit else distinct.mostly(numeric)):
+            return self._as_text(name, cells)
         if are_codes(bare, numbers):
             note = f"Column {quoted(name)} is text: as numbers, its codes would lose digits."
             return replace(self._as_text(name, cells), note=note)
-        written_as_number = np.isfinite(numbers) | matches(bare, "|".join(m.pattern for m in USUAL_MARKS))
-        if distinct.mostly(written_as_number) and matches(bare, r".*\d.*").any() | np.isfinite(numbers).any():
-            return self._as_numbers(name, cells, distinct, unit, or_else=self._or_categories(name))
-        return self._as_text(name, cells)
+        return self._as_numbers(name, cells, distinct, unit, or_else=self._or_categories(name))
 
     def as_known(self, column: Column, cells: pa.Array) -> Typed:
         name = column.name
@@ -213,12 +214,13 @@ class Typer:
     def _advice(self, marks: Marks) -> str:
         names = {".": "point", ",": "comma"}
         changes = [setting("decimal", marks.decimal)] if marks.decimal != self.marks.decimal else []
+        if marks.thousands or self.marks.thousands == marks.decimal:
+            changes.append(setting("thousands", marks.thousands or ""))
         if marks.thousands:
-            changes.append(setting("thousands", marks.thousands))
-            return f"For {names[marks.thousands]}s between thousands, set {' '.join(changes)} (as in 1{marks.thousands}234)."
-        if self.marks.thousands == marks.decimal:
-            changes.append(setting("thousands", ""))
-        return f"For a decimal {names[marks.decimal]}, set {' '.join(changes)} (as in 2{marks.decimal}5)."
+            form, example = f"{names[marks.thousands]}s between thousands", f"1{marks.thousands}234"
+        else:
+            form, example = f"a decimal {names[marks.decimal]}", f"2{marks.decimal}5"
+        return f"For {form}, set {' '.join(changes)} (as in {example})."
 
     def _in_date_format(self, cells: pa.Array) -> bool:
         pattern = self.options.dates
@@ -248,9 +250,9 @@ class Typer:
         if (strays := np.isnat(values)).any():
             if (strays & ordered).any():
                 other = MONTH_FIRST if order == DAY_FIRST else DAY_FIRST
-                reading = order if dates.is_format(order) else str(order).replace("_", " ")
-                problem = f", which is not a date when read {reading}. Correct it, or set {setting('dates', other)}."
-                raise distinct.fault(strays & ordered, problem + or_else)
+                reading = f"as {order}" if dates.is_format(order) else str(order).replace("_", " ")
+                remedy = f"Correct it, or set {setting('dates', other)} if the file has the other order."
+                raise distinct.fault(strays & ordered, f", not a date when read {reading}. {remedy}{or_else}")
             problem = " among dates." if or_else else ", but held dates in training."
             formats = f" For dates in another form, give it, as in {setting('dates', '%Y%m%d')}."
             raise distinct.fault(strays, problem + self._if_missing(text.filter(strays)) + formats + or_else)
@@ -267,13 +269,20 @@ def _evident_order(distinct: _Distinct, ordered: np.ndarray, or_else: str) -> st
         return MONTH_FIRST
     if surplus > 0 and not dates.has_short_year(text):
         return DAY_FIRST
+    rival, order = "month", MONTH_FIRST
     if surplus > 0:
         mark = re.sub(r"\d", "", text[0].as_py())[0]
-        year_first = setting("dates", mark.join(["%y", "%m", "%d"]))
-        problem = f"the day or the year first. Set {setting('dates', DAY_FIRST)} or {year_first}"
-    else:
-        problem = f"the day or the month first. Set {setting('dates', DAY_FIRST)} or {setting('dates', MONTH_FIRST)}"
-    raise distinct.fault(ordered, f", which may have {problem} to say which.{or_else}")
+        rival, order = "year", mark.join(["%y", "%m", "%d"])
+    remedy = f"Set {setting('dates', DAY_FIRST)} or {setting('dates', order)} to say which."
+    raise distinct.fault(ordered, f", which may have the day or the {rival} first. {remedy}{or_else}")
+
+
+def _are_measures(unit: str, numbers: np.ndarray, numeric: np.ndarray) -> bool:
+    """Whether values with a unit are amounts (39.1 mm, $5) rather than a few labels (2WD, 10+ years)."""
+    if not numeric.all() and numeric.sum() < _FEWEST_NUMBERS_AMID_A_WORD * (~numeric).sum():
+        return False
+    has_fractions = bool((numbers[np.isfinite(numbers)] % 1).any())
+    return not unit[0].isalpha() or has_fractions or numeric.sum() > _MOST_LABELS_WITH_A_UNIT
 
 
 def _too_long(integers: np.ndarray) -> bool:

@@ -18,7 +18,7 @@ from foldwise.data.reading.header import FindLayout, Layout, Row, find_layout, f
 from foldwise.data.reading.json_lines import open_json
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.parquet import open_parquet
-from foldwise.data.reading.source import Batch, Source, clean_name, listed, quoted
+from foldwise.data.reading.source import Batch, Source, clean_name, counted, listed, quoted
 from foldwise.data.reading.table import Column, Table
 from foldwise.data.reading.workbook import open_workbook
 from foldwise.errors import InputError
@@ -41,7 +41,7 @@ def read_table(
     """Read a file and infer the kind of each column.
 
     Columns in `skip` or outside `only` stay as untyped text and cause no error. `verbatim` columns are also
-    returned as the file spells them. `names`, those that the user's settings mention, help to find the header.
+    returned as the file spells them. `names`, those that the settings mention, help to find the header.
     """
     options.check()
     with _naming(path):
@@ -64,20 +64,19 @@ def read_like(
     def layout(rows: Sequence[Row]) -> Layout:
         return find_layout_like(rows, options, columns, file_columns, had_header)
 
-    def open_with(form: ReadOptions) -> Source:
-        source = _open(path, form, layout, file_columns)
-        _check_present(columns, source.names)
-        return source
-
     options.check()
     with _naming(path):
-        *hopeful, last = _forms(path, options, had_header)
-        source = None
-        for form in hopeful:
-            with suppress(InputError):
-                source = open_with(form)
-                break
-        return collect(source or open_with(last), options, {c.name: c for c in columns}, verbatim=verbatim)
+        failures: list[tuple[float, InputError]] = []
+        for form in _forms(path, options, had_header):
+            try:
+                source = _open(path, form, layout, file_columns)
+            except InputError as error:
+                failures.append((len(columns) - 0.5, error))  # says more than "every column is missing"
+                continue
+            if not (absent := _absent(columns, source.names)):
+                return collect(source, options, {c.name: c for c in columns}, verbatim=verbatim)
+            failures.append((len(absent), _absence(columns, source.names)))
+        raise min(failures, key=lambda failure: failure[0])[1]
 
 
 def _forms(path: Path, options: ReadOptions, had_header: bool) -> list[ReadOptions]:
@@ -87,13 +86,14 @@ def _forms(path: Path, options: ReadOptions, had_header: bool) -> list[ReadOptio
         options = replace(options, encoding=None)  # cp1252 would decode UTF-8 without complaint, and wrongly
     clean = replace(options, separator=None, header=None if had_header else options.header)
     forms = [clean, replace(clean, separator=options.separator), replace(clean, sheet=None), options]
-    return [form for index, form in enumerate(forms) if form not in forms[index + 1 :]]
+    return [form for index, form in enumerate(forms) if form not in forms[:index]]
 
 
 def conform(frame: pd.DataFrame, columns: Sequence[Column], options: ReadOptions) -> pd.DataFrame:
     """The `columns` of a frame, typed as in training. Every row is kept, under a new RangeIndex."""
     names = [clean_name(label) for label in frame.columns]
-    _check_present(columns, names)
+    if _absent(columns, names):
+        raise _absence(columns, names)
     wanted = {column.name: column for column in columns}
     positions = [index for index, name in enumerate(names) if name in wanted]
     cells = [_frame_cells(frame.iloc[:, index], options) for index in positions]
@@ -138,19 +138,15 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: The file cannot be read ({error}).") from None
 
 
-def _check_present(columns: Sequence[Column], names: Sequence[str]) -> None:
-    present, needed = set(names), {column.name for column in columns}
-    absent = [column.name for column in columns if column.name not in present]
-    if not absent:
-        return
+def _absent(columns: Sequence[Column], names: Sequence[str]) -> list[str]:
+    present = set(names)
+    return [column.name for column in columns if column.name not in present]
+
+
+def _absence(columns: Sequence[Column], names: Sequence[str]) -> InputError:
+    absent, needed = _absent(columns, names), {column.name for column in columns}
     spare = {name.casefold(): name for name in names if name not in needed}
-    nearest = get_close_matches(absent[0].casefold(), spare, n=1, cutoff=0.5)
-    hint = (
-        f"The nearest to {quoted(absent[0])} is {quoted(spare[nearest[0]])}"
-        if nearest
-        else f"It has {listed(names)}"
-    )
-    subject = f"The column {listed(absent)} is" if len(absent) == 1 else f"The columns {listed(absent)} are"
-    raise InputError(
-        f"{subject} missing, and the model needs {'it' if len(absent) == 1 else 'them'}. {hint}."
-    )
+    hint = f"The columns here are {listed(names)}."
+    if nearest := get_close_matches(absent[0].casefold(), spare, n=1, cutoff=0.5):
+        hint = f"The nearest to {quoted(absent[0])} is {quoted(spare[nearest[0]])}."
+    return InputError(f"Missing {counted(len(absent), 'column')} used in training: {listed(absent)}. {hint}")

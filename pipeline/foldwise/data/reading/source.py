@@ -34,7 +34,7 @@ class Source:
 
 def rows_per_batch(width: int) -> int:
     """Few enough that a batch of text is small, and enough to repay the calls made for each column."""
-    return min(50_000, max(1_000, 500_000 // max(width, 1)))
+    return min(50_000, max(1_000, 200_000 // max(width, 1)))
 
 
 def clean_name(name: object) -> str:

@@ -33,5 +33,5 @@ def lookalike_note(name: str, text: pa.Array) -> str | None:
     for value in distinct.to_pylist():
         other = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
         if other != value and len(value) > 1:
-            return f"Column {quoted(name)} has both {quoted(other)} and {quoted(value)}: they count as two values."
+            return f"Column {quoted(name)} has {quoted(other)} and {quoted(value)} as different values."
     return None
