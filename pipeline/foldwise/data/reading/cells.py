@@ -74,7 +74,7 @@ def from_values(values: Sequence[Any], decimal: str) -> pa.Array:
     values = [None if _is_absent(v) or (isinstance(v, str) and not v) else v for v in values]
     types = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, _SEQUENCES) for kind in types):
-        return pa.array([None if v is None else _items(v) for v in values], pa.large_list(TEXT))
+        return pa.array([None if v is None else list_items(v) for v in values], pa.large_list(TEXT))
     if types == {date, datetime}:  # a sheet gives midnight as a plain date
         return pa.array([datetime.combine(v, time()) if type(v) is date else v for v in values])
     if types in ({int}, {float}, {int, float}, {bool}, {date}, {datetime}):
@@ -88,7 +88,7 @@ def from_values(values: Sequence[Any], decimal: str) -> pa.Array:
     )
 
 
-def _items(value: Any) -> list[str]:
+def list_items(value: Any) -> list[str]:
     spelled = map(spell, value if isinstance(value, _SEQUENCES) else [value])
     return [unicodedata.normalize("NFC", item) for item in spelled if item]
 

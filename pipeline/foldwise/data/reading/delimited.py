@@ -30,7 +30,8 @@ def open_delimited(path: Path, options: ReadOptions, find_layout: FindLayout) ->
     check_width(max(len(row.cells) for row in head))
     layout = find_layout(head)
     if not options.delimiter and not layout.recognised:
-        check_settled([row.cells for row in head if row.line >= layout.first_line], dialect.separator)
+        titles = [row.cells for row in head if row.line < layout.first_line]
+        check_settled([row.cells for row in head[len(titles) :]], dialect.separator, *titles[-1:])
     size = rows_per_batch(len(layout.names))
     source = grid_source(lambda: _rows(path, options.encoding, dialect, size, skipped), layout, "line")
     if dialect.separator != "," and len(layout.names) > 1:

@@ -30,18 +30,24 @@ def separator_setting(separator: str) -> str:
 
 
 def sniff(lines: Sequence[str], separator: str | None) -> Dialect:
-    sample = "".join(lines)
+    sample = "".join(_past_titles(lines))
     if separator == WHITESPACE or (separator and '"' not in sample and "'" not in sample):
         return Dialect(separator)
     found = _ask_duckdb(sample, separator)
     if found is None:
         return Dialect(separator or ",")
     delimiter, quote, escape = found
-    if quote == "'" and '"' not in sample:
+    if quote == "'" and '"' not in sample and all(line.count("'") % 2 == 0 for line in lines):
         return Dialect(delimiter, "'")
     if quote != '"' and delimiter == "\t" and '"' in sample:
         return Dialect(delimiter, None)  # tab-separated text often has quotation marks as plain characters
     return Dialect(delimiter, escape="\\" if escape == "\\" and '\\"' in sample else None)
+
+
+def _past_titles(lines: Sequence[str]) -> Sequence[str]:
+    """The sniffer is led by the first line, so it should not see a title."""
+    split = [index for index, line in enumerate(lines) if re.search(r"[,;|\t]", line)]
+    return lines[split[0] :] if len(split) > 1 and 2 * len(split) > len(lines) - split[0] else lines
 
 
 def _ask_duckdb(sample: str, separator: str | None) -> tuple[str, str, str] | None:
@@ -50,7 +56,7 @@ def _ask_duckdb(sample: str, separator: str | None) -> tuple[str, str, str] | No
     given = ", delim = $separator" if separator else ""
     query = (
         "SELECT Delimiter, Quote, Escape FROM sniff_csv($path, all_varchar = true, comment = '', "
-        f"strict_mode = false, null_padding = true, max_line_size = {4 * len(sample) + 1024}{given})"
+        f"ignore_errors = true, max_line_size = {4 * len(sample) + 1024}{given})"
     )
     # DuckDB sees a decoded copy of the first lines, and never the user's path, which it would take as a glob.
     with (
@@ -67,17 +73,18 @@ def _ask_duckdb(sample: str, separator: str | None) -> tuple[str, str, str] | No
             return None
 
 
-def check_settled(rows: Sequence[Sequence[str]], separator: str) -> None:
-    """Refuse a sniffed separator that leaves another one in every row, the header too."""
-    width = max(map(len, rows))
-    rivals = [";", "\t", "|", ",", WHITESPACE, ":", "~", "^"] if width == 1 else [";", "\t"]
-    for rival in rivals:
-        if rival == separator:
-            continue
+def check_settled(rows: Sequence[Sequence[str]], separator: str, title: Sequence[str] = ()) -> None:
+    """Refuse a sniffed separator where another divides the rows as evenly.
+
+    `title` is the row above the table, which may be a header that this separator failed to divide.
+    """
+    one_column = max(map(len, rows)) == 1
+    for rival in (";", "\t", "|", ",", WHITESPACE, ":", "~", "^"):
         pattern = r"\s+" if rival == WHITESPACE else re.escape(rival)
-        counts = [len(re.findall(pattern, ",".join(row))) for row in rows]
-        even = counts.count(counts[-1]) >= 0.9 * len(counts)
-        if counts[-1] and even and (width == 1 or all(counts)):
+        above, *counts = (len(re.findall(pattern, "\0".join(row))) for row in (title, *rows))
+        share = counts.count(counts[-1]) / len(counts)
+        likely = rival in (";", "\t") or (len(title) == 1 and above == counts[-1] > 1)
+        if rival != separator and counts[-1] and (share >= 0.9 if one_column else share == 1 and likely):
             example = quoted(separator.join(rows[-1]))
             raise InputError(
                 f"The fields seem to be separated by {describe(rival)}, as in {example}. "

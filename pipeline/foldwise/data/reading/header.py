@@ -57,7 +57,7 @@ class _Head:
     def __init__(self, rows: Sequence[Row], options: ReadOptions) -> None:
         self.rows = rows
         self.missing = set(MissingRule.of(options).in_values.to_pylist())
-        self.usual_fill = median_high(len(row.filled) for row in rows)
+        self.usual_fill = median_high(len(row.filled) for row in rows[len(rows) // 2 :])
         balance: Counter[int] = Counter()
         for row in rows[max(len(rows) // 2, 1) :][:20]:
             balance.update(

@@ -42,13 +42,14 @@ def open_json(path: Path, options: ReadOptions) -> Source:
     if nested := [key for key, values in columns.items() if any(isinstance(v, dict) for v in values)]:
         notes.append(f"Nested records are read as text: {listed(nested)}.")
     try:
+        names = [clean_name(key).encode().decode() for key in columns]
         cells = [
             from_values(v + [None] * (len(lines) - len(v)), options.decimal_mark) for v in columns.values()
         ]
     except UnicodeEncodeError as error:
         raise InputError(f"The text {quoted(error.object)} has half of a \\u escape pair.") from None
     batch = Batch(cells, np.array(lines))
-    return Source([clean_name(key) for key in columns], lambda: iter([batch]), notes, place)
+    return Source(names, lambda: iter([batch]), notes, place)
 
 
 def _records(text: IO[str]) -> tuple[str, Iterator[tuple[int, Any]]]:

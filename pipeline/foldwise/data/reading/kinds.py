@@ -19,8 +19,8 @@ from foldwise.data.reading.cells import (
     is_list,
     is_number,
     is_text,
+    list_items,
     matches,
-    spell,
     text_series,
 )
 from foldwise.data.reading.missing import MissingRule, blank
@@ -298,7 +298,7 @@ def _as_native_dates(name: str, cells: pa.Array) -> Typed:
 
 
 def _as_lists(name: str, cells: pa.Array) -> Typed:
-    lists = [[text for item in items or () if (text := spell(item))] for items in cells.to_pylist()]
+    lists = [list_items(items or ()) for items in cells.to_pylist()]
     return Typed(Column(name, "list", _empty_cells(cells)), pd.Series(lists, dtype=object))
 
 

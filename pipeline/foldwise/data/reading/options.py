@@ -1,6 +1,5 @@
 """The `data.*` settings that settle what a file leaves ambiguous."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterable
@@ -76,7 +75,11 @@ def _check_encoding(name: str) -> None:
 def setting(key: str, value: str | Iterable[str]) -> str:
     """A setting as the user would paste it into a shell."""
     if not isinstance(value, str):
-        items = (json.dumps(v, ensure_ascii=False) if re.search(r"""[,\[\]"']""", v) else v for v in value)
-        value = f"[{','.join(items)}]"
+        value = f"[{','.join(map(_list_item, value))}]"
     text = f"data.{key}={value}"
     return shlex.quote(text) if re.search(r"""[\s;|&<>()$`\\"'*!{}]""", text) else text
+
+
+def _list_item(text: str) -> str:
+    mark = "'" if '"' in text else '"'
+    return f"{mark}{text}{mark}" if re.search(r"""[,"']""", text) else text

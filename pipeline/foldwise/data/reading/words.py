@@ -12,7 +12,7 @@ _MOST_CATEGORIES_COMPARED = 200
 
 
 def tidy(text: pa.Array) -> pa.Array:
-    """Composed accents, plain spaces, and true and false in lower case.
+    """Composed accents, plain spaces, true and false in lower case, and 7 for the 7.0 that pandas writes.
 
     Each cell is tidied on its own, so that one row in a new file is spelled as it was in training.
     """
@@ -21,6 +21,8 @@ def tidy(text: pa.Array) -> pa.Array:
         text = pa.array(
             [c and unicodedata.normalize("NFC", c).replace("\u00a0", " ") for c in cells], text.type
         )
+    if pc.ends_with(text, ".0").true_count:
+        text = pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
     booleans = matches(text, "(?i:true|false)")
     return pc.if_else(booleans, pc.ascii_lower(text), text) if booleans.any() else text
 
