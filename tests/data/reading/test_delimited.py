@@ -30,6 +30,7 @@ FORMS = {
     "stray separators": CLEAN.replace(",", ";").replace("\n", ";;,,,\n", 2) + ";;;;,,\n",
     "title": "Sales by town\n\n" + CLEAN,
     "title and semicolons": "Sales\n" + CLEAN.replace(",", ";"),
+    "title with another separator": "Sales; 2020\n\n" + CLEAN,
     "long title": "a\nb\nc\nd\ne\n" + CLEAN,
     "export details": "Exported,2024-01-01\nBy,me\n\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -122,6 +123,13 @@ def test_quotes(read, text, cells):
     assert read(text).frame["a"].tolist() == cells
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_document_longer_than_the_sniffed_sample(read, separator):
+    document = "\n".join(["one line of many"] * 150)
+    text = f"text{separator}y\n" + f'"{document}"{separator}1\n' * 2
+    assert read(text).frame["text"].tolist() == [document] * 2
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_handed_over(read, refusal, encoding):
     content = ("a,b\nx,1\n" if encoding == "utf-16-le" else "a,b\né,1\n").encode(encoding)
@@ -149,7 +157,7 @@ def test_faults_are_named(refusal, text, message):
 
 def test_too_many_columns_are_refused(refusal):
     row = ",".join(["1"] * (limits.COLUMNS + 1))
-    assert "20,001 columns is past the limit" in refusal(f"{row}\n{row}\n", separator=",")
+    assert "20,001 columns is past the limit" in refusal(f"{row}\n{row}\n")
 
 
 def test_no_file(tmp_path):

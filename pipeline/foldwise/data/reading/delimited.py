@@ -41,12 +41,14 @@ def open_delimited(path: Path, options: ReadOptions, find_layout: FindLayout) ->
 
 def _first_lines(path: Path, encoding: str | None, skipped: int) -> list[str]:
     lines: list[str] = []
-    length = 0
+    length, quotes = 0, 0
     with open_text(path, encoding) as text:
-        for line in islice(filter(str.strip, islice(text, skipped, None)), HEAD_ROWS):
+        for line in filter(str.strip, islice(text, skipped, None)):
             lines.append(line)
-            length += len(line)
-            if length > _SNIFFED_CHARACTERS and len(lines) > 2:
+            length, quotes = length + len(line), quotes + line.count('"')
+            # A sample that ends inside a quoted field would mislead the sniffer.
+            whole = len(lines) >= HEAD_ROWS and quotes % 2 == 0
+            if whole or (length > _SNIFFED_CHARACTERS and len(lines) > 2):
                 break
     if lines and 3 * lines[0].count("\0") > len(lines[0]):
         raise InputError("This is not plain text. If it is UTF-16, set data.encoding=utf-16-le to read it.")

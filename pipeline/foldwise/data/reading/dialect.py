@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foldwise.data.reading.options import WHITESPACE, setting
-from foldwise.data.reading.source import quoted
+from foldwise.data.reading.source import check_width, quoted
 from foldwise.errors import InputError
 
 _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+_SNIFFED = ",;\t|"
 _NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", WHITESPACE: "spaces"}
 
 
@@ -33,6 +34,8 @@ def sniff(lines: Sequence[str], separator: str | None) -> Dialect:
     sample = "".join(_past_titles(lines))
     if separator == WHITESPACE or (separator and '"' not in sample and "'" not in sample):
         return Dialect(separator)
+    if lines and '"' not in lines[-1]:  # the sniffer is slow on very many columns
+        check_width(1 + max(map(lines[-1].count, separator or _SNIFFED)))
     found = _ask_duckdb(sample, separator)
     if found is None:
         return Dialect(separator or ",")
@@ -46,8 +49,10 @@ def sniff(lines: Sequence[str], separator: str | None) -> Dialect:
 
 def _past_titles(lines: Sequence[str]) -> Sequence[str]:
     """The sniffer is led by the first line, so it should not see a title."""
-    split = [index for index, line in enumerate(lines) if re.search(r"[,;|\t]", line)]
-    return lines[split[0] :] if len(split) > 1 and 2 * len(split) > len(lines) - split[0] else lines
+    later = lines[len(lines) // 2 :]
+    common = [mark for mark in _SNIFFED if 4 * sum(mark in line for line in later) > 3 * len(later)]
+    start = next((index for index, line in enumerate(lines) if any(mark in line for mark in common)), 0)
+    return lines[start:] if start < len(lines) - 1 else lines
 
 
 def _ask_duckdb(sample: str, separator: str | None) -> tuple[str, str, str] | None:
