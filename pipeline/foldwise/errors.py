@@ -1,7 +1,10 @@
 """The errors that reach users as a message rather than a traceback."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from foldwise.credentials import redact
 
 _MOST_NAMES_LISTED = 20
 
@@ -26,3 +29,12 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
         more = ", ..." if len(names) > _MOST_NAMES_LISTED else "."
         message += f" Choose from: {', '.join(names[:_MOST_NAMES_LISTED])}{more}"
     return InputError(message)
+
+
+def explain(error: BaseException) -> str:
+    """An error that is no fault of the input, in a sentence."""
+    if isinstance(error, InputError | RunError):
+        return str(error)
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
+        return "The disk is full. Free some space (`foldwise prune` empties the cache) and run the same command again."
+    return redact(f"{type(error).__name__}: {error}")

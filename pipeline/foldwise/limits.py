@@ -7,6 +7,8 @@ EXPERIMENTS = 2_000
 CELLS = 20_000_000
 SPLITS = 200_000
 COLUMNS = 20_000
+LEFT_OUT = 50_000
+CLASSES = 5_000
 
 
 def check(what: str, count: int, limit: int, remedy: str) -> None:

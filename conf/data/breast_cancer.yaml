@@ -1,0 +1,2 @@
+source: breast_cancer
+task: classification

@@ -1,0 +1,2 @@
+source: digits
+task: classification

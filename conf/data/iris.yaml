@@ -1,0 +1,2 @@
+source: iris
+task: classification

@@ -1,0 +1,2 @@
+source: wine
+task: classification

@@ -1,0 +1,14 @@
+# @package _global_
+# What Olsson (SIGIR 2006) left open: the score lost by tuning on a part and retraining on the whole.
+defaults:
+  - override /data: rcv1
+  - override /holdout: none
+
+study:
+  sizes: [100, 200, 1000]
+  trials: 300
+  test_size: 3000
+  strategies: [half_split, kfold, repeated_kfold, smoothed, size_aware]
+sweep:
+  model: okapi_knn
+  model.n_neighbors: range(1,61)

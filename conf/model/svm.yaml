@@ -1,0 +1,9 @@
+estimator:
+  classification: sklearn.svm.SVC
+  regression: sklearn.svm.SVR
+grid:
+  C: 0.1,1,10,100
+simpler:
+  C: lower
+  degree: lower
+  gamma: lower

@@ -1,0 +1,1 @@
+"""What looks wrong in the data or in the outcome."""

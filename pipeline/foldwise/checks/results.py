@@ -1,0 +1,99 @@
+"""Warnings about what an experiment found."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from foldwise.plan import Candidate, Finding
+from foldwise.selection import ordering
+from foldwise.wording import counted, number
+
+_DRIFT_SHARE = 0.6
+
+
+def failures(candidates: Sequence[Candidate], errors: Sequence[str | None]) -> Iterator[Finding]:
+    if failed := [(candidate, error) for candidate, error in zip(candidates, errors, strict=True) if error]:
+        yield Finding(
+            code="failed_candidates",
+            message=f"{counted(len(failed), 'candidate')} failed and cannot win; {failed[0][0].label}, {failed[0][1].rstrip('.')}.",
+            remedy="leaderboard.csv gives each reason.",
+        )
+
+
+def fit_warning(winner: Candidate, warnings: Sequence[str | None]) -> Iterator[Finding]:
+    if heard := [warning for warning in warnings if warning]:
+        yield Finding(
+            code="fit_warning",
+            message=f"{winner.label} warned on {counted(len(heard), 'fold')}: {heard[0]}",
+            remedy="If it did not converge, raise model.max_iter or keep preprocess=auto.",
+        )
+
+
+def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Finding]:
+    for setting in ordering.ordered_settings(candidates, winner.family):
+        values = {other.params[setting] for other in candidates if other.family == winner.family}
+        numbers, value = sorted(filter(ordering.is_number, values)), winner.params[setting]
+        # Nothing lies below 0, or below 1 for a count; None is no bound at all.
+        floor = value == 0 or (
+            value == 1 and all(isinstance(n, int) for n in numbers) and setting not in ("C", "alpha")
+        )
+        side = (
+            "lowest"
+            if value == numbers[0] and not floor
+            else "highest"
+            if value == numbers[-1] and None not in values
+            else None
+        )
+        if side and len(numbers) >= 3:
+            yield Finding(
+                code="grid_edge",
+                message=f"The winning {setting}, {value}, is the {side} that was tried; a better one may lie beyond.",
+                remedy=f"Widen model.{setting}: only the new values will be fitted.",
+            )
+
+
+def baseline(
+    summary: dict[str, Any], sign: int, pooled_baseline: float, p_against_baseline: float | None
+) -> Iterator[Finding]:
+    winner, constant = summary["winner"]["cv_mean"], summary["baseline"]
+    if constant is None:
+        return
+    if corrected := summary["corrected"]:
+        shown = sign * (corrected["low" if sign > 0 else "high"] - pooled_baseline) > 0
+    else:
+        shown = p_against_baseline is None or p_against_baseline < 0.05
+    if sign * (winner - constant) <= ordering.TIE or not shown:
+        yield Finding(
+            code="no_better_than_baseline",
+            message=f"The winner ({number(winner)}) is not shown to beat a constant prediction ({number(constant)}).",
+            remedy="Look for better features or more rows; with unequal classes, try metric=balanced_accuracy or roc_auc.",
+        )
+
+
+def size_drift(settings: Sequence[str], train_rows: float, refit_rows: int, rule: str) -> Iterator[Finding]:
+    if settings and rule != "size_aware" and train_rows <= _DRIFT_SHARE * refit_rows:
+        yield Finding(
+            code="size_drift",
+            message=f"{settings[0]} was tuned on about {train_rows:,.0f} rows but is refitted on {refit_rows:,}, where another value may be best.",
+            remedy="Use selection=size_aware, or splits with more training rows.",
+        )
+
+
+def holdout_surprise(holdout: dict[str, Any], expected: dict[str, Any] | None) -> Iterator[Finding]:
+    if not expected or holdout["low"] is None:
+        return
+    if holdout["high"] < expected["low"] or holdout["low"] > expected["high"]:
+        yield Finding(
+            code="holdout_surprise",
+            message=f"The holdout score, {number(holdout['score'])}, is far outside the {number(expected['low'])} to "
+            f"{number(expected['high'])} that cross-validation led to expect.",
+            remedy="See whether the holdout differs in time, source or group; if so, set data.time or data.group.",
+        )
+
+
+def holdout_reused(looks: int) -> Iterator[Finding]:
+    if looks > 1:
+        yield Finding(
+            code="holdout_reused",
+            message=f"These holdout rows have now scored {looks} different winners.",
+            remedy="Choose by the validation scores: picking among holdout scores makes them optimistic too.",
+        )

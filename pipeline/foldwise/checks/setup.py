@@ -1,0 +1,70 @@
+"""Warnings about how an experiment is set up, known before any fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.data.dataset import Dataset
+from foldwise.plan import Finding
+from foldwise.settings import Settings
+from foldwise.wording import counted, quoted
+
+
+def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Iterator[Finding]:
+    data = settings.data
+    unordered = [f"holdout={settings.holdout.kind}"] if settings.holdout.kind == "random" else []
+    if settings.cv.kind != "time" and not (settings.cv.kind == "single" and not settings.cv.shuffle):
+        unordered.append(f"cv={settings.cv.kind}")
+    if data.time and unordered:
+        yield Finding(
+            code="shuffled_time",
+            message=f"The rows are ordered by '{data.time}', but {' and '.join(unordered)} lets models learn from later rows.",
+            remedy="Use holdout=last and cv=time, unless you will only ever fill in the past.",
+        )
+    if data.time and data.group and (settings.cv.kind == "time" or settings.holdout.kind == "last"):
+        yield Finding(
+            code="time_over_group",
+            message=f"Time governs the splits, so a '{data.group}' can be on both sides of one.",
+            remedy="Scores describe later rows of known groups. For new groups, leave out data.time.",
+        )
+    elif development.groups is not None and holdout.groups is not None:
+        shared = len(np.intersect1d(development.groups, holdout.groups))
+        if shared:
+            yield Finding(
+                code="groups_overlap",
+                message=f"{counted(shared, 'value')} of '{data.group}' occur in both the development rows and the holdout.",
+                remedy="Mark whole groups as holdout, or use holdout=random.",
+            )
+
+
+def rare_classes(settings: Settings, development: Dataset, holdout: Dataset) -> Iterator[Finding]:
+    if development.task != "classification":
+        return
+    needed = settings.cv.folds if settings.cv.kind == "kfold" else 2
+    counts = dict.fromkeys(holdout.labels, 0) | dict(
+        zip(development.labels, development.label_counts().tolist(), strict=True)
+    )
+    rare = [f"'{label}' ({counted(count, 'row')})" for label, count in counts.items() if count < needed]
+    if rare:
+        listed = ", ".join(rare[:8]) + (f" and {len(rare) - 8:,} more" if len(rare) > 8 else "")
+        folds = f"{needed} folds" if settings.cv.kind == "kfold" else "both sides of a split"
+        yield Finding(
+            code="rare_class",
+            message=f"Too few development rows for {folds} in class {listed}.",
+            remedy="Merge such classes, gather more rows, or use fewer folds.",
+        )
+
+
+def left_out(reasons: dict[str, str]) -> Iterator[Finding]:
+    if names := [name for name, reason in reasons.items() if reason == "identifier"]:
+        yield Finding(
+            code="id_column",
+            message=f"Left out as an identifier, with most values different: {quoted(names)}.",
+            remedy="List it in data.drop to say so, or in data.group if its rows belong together.",
+        )
+    if names := [name for name, reason in reasons.items() if reason == "free text"]:
+        yield Finding(
+            code="free_text",
+            message=f"Left out as free text: {quoted(names)}.",
+            remedy="List it in data.text to use its words, or in data.drop.",
+        )

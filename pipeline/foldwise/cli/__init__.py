@@ -1,0 +1,34 @@
+"""The `foldwise` command. Each subcommand's module is imported only when it runs, so --help is instant."""
+
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from foldwise.cli.arguments import parse
+from foldwise.credentials import redact
+from foldwise.errors import InputError, RunError, explain
+
+_MODULES = {"study": "run", "list": "listing"}
+
+
+def main() -> NoReturn:
+    arguments = parse(sys.argv[1:])
+    try:
+        status = import_module(f"foldwise.cli.{_MODULES.get(arguments.command, arguments.command)}").main(
+            arguments
+        )
+    except BrokenPipeError:
+        status = 1
+    except (InputError, RunError, OSError) as error:
+        print(f"error: {redact(explain(error))}", file=sys.stderr)
+        status = 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("\nStopped. The same command goes on from here.", file=sys.stderr)
+        status = 1
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    # Everything is closed by now; the interpreter would only wait for Snakemake's timers.
+    os._exit(status)

@@ -1,0 +1,167 @@
+"""The command line's grammar and help."""
+
+import argparse
+import os
+from pathlib import Path
+
+_OVERVIEW = """examples:
+  foldwise run                                          compare a few models on a built-in table
+  foldwise run data.path=houses.csv data.target=price   the same on your own file
+  foldwise predict results/houses/<id> new.csv          use the winner
+  foldwise ui                                           look at every run in MLflow
+
+`foldwise COMMAND --help` has more."""
+
+_RUN = """examples:
+  foldwise run data.path=houses.csv data.target=price metric=mae
+  foldwise run data=wine model=knn,logistic 'model.n_neighbors=range(1,31)' model.C=0.1,1
+  foldwise run data.path=visits.csv data.target=outcome data.group=patient 'data.drop=[id,notes]'
+  foldwise run model=svm 'model.C=tag(log,interval(0.01,100))' search.samples=20
+  foldwise run seed=0,1,2 sample.size=200,400           a campaign of six experiments
+  foldwise run experiment=worked_example
+
+keys (the first value is the default):
+  data        breast_cancer diabetes digits iris wine reuters rcv1, or data.path=FILE
+  data.*      target features drop text group time task positive missing separator decimal encoding
+  holdout     random last column file none; holdout.size .column .value .path
+  cv          kfold loo shuffle single time; cv.folds .repeats .shuffle .size .train_scores
+  model       a few that suit the task; linear polynomial ridge lasso logistic knn svm tree forest
+              boosting okapi_knn, or your own; model.PARAM for the estimator's parameters
+  metric      accuracy balanced_accuracy f1 f1_macro roc_auc log_loss; mse rmse mae r2; r_precision
+  selection   best one_se smoothed size_aware
+  others      name seed sample.size preprocess nested.folds refit.include_holdout train.timeout
+
+Run the same command again to resume it; widen a grid and only the new cells are fitted.
+Words after -- go to Snakemake."""
+
+_STUDY = """examples:
+  foldwise study
+  foldwise study data=diabetes model=ridge 'study.sizes=[40,80,160]' study.trials=50
+  foldwise study data.path=houses.csv data.target=price model=tree 'study.strategies=[kfold,size_aware]'
+  foldwise study experiment=olsson_fixed data.path=rcv1/
+
+keys, beside the data and model keys of `foldwise run`:
+  study.setting .sizes .min_size .max_size .trials .test_size .patience .strategies"""
+
+_PREDICT = """examples:
+  foldwise predict results/houses/<id> new.csv
+  foldwise predict results/houses/<id> new.xlsx -o prices.parquet --keep id address
+  foldwise predict results/houses/<id> new.csv data.encoding=cp1252"""
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    cut = words.index("--") if "--" in words else len(words)
+    parser = _parser()
+    # Overrides may stand between the flags, where argparse does not look for them.
+    arguments, others = parser.parse_known_args(words[:cut] or ["--help"])
+    refused = [word for word in others if word.startswith("-") or "overrides" not in arguments]
+    if refused or (words[cut + 1 :] and arguments.command not in ("run", "study")):
+        parser.error(f"unrecognized arguments: {' '.join(refused or words[cut:])}")
+    arguments.overrides = [*getattr(arguments, "overrides", ()), *others]
+    arguments.snakemake = words[cut + 1 :]
+    return arguments
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib import metadata
+
+        print(f"foldwise {metadata.version('foldwise')}")
+        parser.exit()
+
+
+def _positive(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
+    return int(text)
+
+
+def _cores(text: str) -> int:
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return available or 1 if text == "all" else _positive(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    raw = argparse.RawDescriptionHelpFormatter
+    description = "Choose a model on your own data, and learn how far to trust it."
+    parser = argparse.ArgumentParser(
+        "foldwise", description=description, epilog=_OVERVIEW, formatter_class=raw
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(
+        name: str, purpose: str, epilog: str | None = None, out: bool = True
+    ) -> argparse.ArgumentParser:
+        added = commands.add_parser(
+            name, help=purpose, description=purpose, epilog=epilog, formatter_class=raw
+        )
+        if out:
+            folder = "the folder of results, cache and MLflow store (default: results)"
+            added.add_argument(
+                "--out",
+                type=lambda text: Path(text).expanduser().resolve(),
+                default="results",
+                metavar="DIR",
+                help=folder,
+            )
+        return added
+
+    def overrides(added: argparse.ArgumentParser, purpose: str) -> None:
+        added.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help=purpose)
+
+    def cores(added: argparse.ArgumentParser) -> None:
+        added.add_argument(
+            "--cores", type=_cores, default="all", metavar="N", help="jobs at a time (default: all cores)"
+        )
+
+    for running in (
+        command("run", "compare candidates by cross-validation, refit the winner and score it", _RUN),
+        command("study", "measure how the best value of a setting moves with training size", _STUDY),
+    ):
+        overrides(running, "settings, in Hydra's syntax")
+        cores(running)
+        running.add_argument(
+            "--conf", metavar="DIR", help="your own configs (default: ./conf, if it is there)"
+        )
+        running.add_argument(
+            "-n", "--dry-run", action="store_true", help="say how many cells are needed and cached"
+        )
+        running.add_argument("--json", action="store_true", help="print one line of JSON per result")
+        running.add_argument("--profile", metavar="P", help="a Snakemake profile: slurm, or a folder")
+        running.add_argument("-v", "--verbose", action="store_true", help="show Snakemake's own output")
+        running.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
+
+    predict = command("predict", "apply an experiment's winner to a new file", _PREDICT, out=False)
+    predict.add_argument("result", type=Path, metavar="RESULT", help="an experiment's folder")
+    predict.add_argument(
+        "file", type=Path, metavar="FILE", help="rows with the columns that it was trained on"
+    )
+    overrides(predict, "how to read FILE, as in data.separator=';'")
+    predict.add_argument(
+        "-o", "--output", type=Path, metavar="OUT", help=".csv or .parquet (default: CSV on stdout)"
+    )
+    predict.add_argument(
+        "--keep", nargs="+", action="extend", default=[], metavar="COLUMN", help="columns to copy over"
+    )
+    predict.add_argument(
+        "--top", type=_positive, default=5, metavar="N", help="ranked labels for each text (default: 5)"
+    )
+
+    verify = command("verify", "compute a result again without the cache, and say what differs", out=False)
+    verify.add_argument("result", type=Path, metavar="RESULT", help="an experiment's or a study's folder")
+    overrides(verify, "data.path or holdout.path, if the files have moved")
+    cores(verify)
+
+    command("list", "show what has been run").add_argument(
+        "--json", action="store_true", help="one line of JSON per result"
+    )
+    ui = command("ui", "open the MLflow UI on the latest leaderboard, at 127.0.0.1")
+    ui.add_argument("--port", type=_positive, help="default: 5000, or a free one")
+    for tracked in (
+        ui,
+        command("sync", "log to MLflow whatever it lacks, or rebuild its store from the files"),
+    ):
+        overrides(tracked, "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)")
+    command("prune", "empty the cache; results stay")
+    return parser

@@ -1,0 +1,75 @@
+"""`foldwise list`."""
+
+import json
+from argparse import Namespace
+from datetime import datetime
+
+from foldwise.errors import InputError
+from foldwise.plan import describe
+from foldwise.report import terminal
+from foldwise.store import files
+from foldwise.store.layout import Out
+from foldwise.store.results import Result
+from foldwise.wording import number
+
+
+def main(arguments: Namespace) -> int:
+    out = Out(arguments.out)
+    results = readable_results(out)
+    if arguments.json:
+        for result in results:
+            print(
+                json.dumps(
+                    result.summary | {"path": str(result.folder), "created": result.provenance["created"]}
+                )
+            )
+    elif not results:
+        terminal.say(
+            f"Nothing has been run in {terminal.shown_path(out.root)} yet. `foldwise run` makes a start."
+        )
+    else:
+        screen = terminal.console()
+        terminal.table(
+            screen,
+            ["result", "started", "winner", "metric", "validation", "holdout"],
+            map(_line, results),
+            (4, 5),
+        )
+        for path in sorted(out.root.glob("campaigns/*/campaign.json")):
+            terminal.say(f"{terminal.shown_path(path.parent)}: {files.read_json(path)['verdict']}", screen)
+    return 0
+
+
+def readable_results(out: Out) -> list[Result]:
+    """Oldest first. One that cannot be read is reported, and does not hide the others."""
+    results = []
+    for folder in out.results():
+        try:
+            result = Result.at(folder)
+            results.append((result.provenance["created"], result))
+        except InputError as error:
+            terminal.say(f"warning: {error}")
+    return [result for _, result in sorted(results, key=lambda pair: pair[0])]
+
+
+def _line(result: Result) -> list[str]:
+    summary = result.summary
+    started = datetime.fromisoformat(result.provenance["created"]).astimezone().strftime("%Y-%m-%d %H:%M")
+    if summary["kind"] == "study":
+        return [
+            terminal.shown_path(result.folder),
+            started,
+            f"(study of {summary['family']} {summary['setting']})",
+            summary["metric"],
+            "",
+            "",
+        ]
+    winner = summary["winner"]
+    scores = winner["cv_mean"], (summary["holdout"] or {}).get("score")
+    return [
+        terminal.shown_path(result.folder),
+        started,
+        describe(winner["family"], winner["params"]),
+        summary["metric"],
+        *map(number, scores),
+    ]

@@ -1,0 +1,78 @@
+"""`foldwise predict`."""
+
+import shutil
+import sys
+import tempfile
+import warnings
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from foldwise.config import overrides
+from foldwise.config.validation import keys_of, validated
+from foldwise.data import sources
+from foldwise.data.reading import ReadOptions, read_like
+from foldwise.data.writing import write_table
+from foldwise.errors import InputError
+from foldwise.outcome import tables
+from foldwise.report import terminal
+from foldwise.settings import Dialect
+from foldwise.store.models import load_model, versions_explained
+from foldwise.store.results import Result
+from foldwise.wording import counted
+
+
+def main(arguments: Namespace) -> int:
+    result, file, output = (
+        Result.at(arguments.result),
+        sources.existing("FILE", arguments.file),
+        arguments.output,
+    )
+    if output and (
+        output.resolve() == file.resolve() or output.resolve().is_relative_to(result.folder.resolve())
+    ):
+        raise InputError(f"-o {output} would overwrite the input or the result. Name another file.")
+    if output and output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"-o {output}: the name must end in .csv or .parquet.")
+    with warnings.catch_warnings(record=True) as heard:
+        model = load_model(result.folder)
+    for warning in heard:
+        terminal.say(f"warning: {warning.message}")
+    reading, keep = model.reading, list(dict.fromkeys(arguments.keep))
+    table = read_like(
+        file,
+        model._columns(),
+        ReadOptions(**reading["options"] | _dialect(arguments.overrides)),
+        had_header=reading["had_header"],
+        file_columns=reading["file_columns"],
+        verbatim=keep,
+    )
+    with versions_explained(result.folder / "model"):
+        predicted = tables.output_columns(model._output(table.frame, arguments.top), model.classes_)
+    for name in keep:
+        if name not in table.verbatim:
+            raise InputError(f"--keep: {file} has no column '{name}'.")
+        if name in predicted:
+            raise InputError(f"--keep: '{name}' is also the name of a column that predict writes.")
+    frame = pd.DataFrame({name: table.verbatim[name] for name in keep} | predicted)
+    _write(frame if output and output.suffix.lower() == ".parquet" else tables.joined_lists(frame), output)
+    return 0
+
+
+def _dialect(words: list[str]) -> dict[str, Any]:
+    pairs = overrides.only(words, keys_of(Dialect, "data."))
+    given = {key.removeprefix("data."): value for key, value in pairs.items()}
+    return validated(Dialect, given, "data.").model_dump(exclude_unset=True)
+
+
+def _write(frame: pd.DataFrame, output: Path | None) -> None:
+    if output:
+        write_table(frame, output)
+        terminal.say(f"Wrote {counted(len(frame), 'prediction')} to {output}")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(frame, path := Path(folder) / "predictions.csv")
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, sys.stdout.buffer)

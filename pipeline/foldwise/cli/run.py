@@ -1,0 +1,46 @@
+"""`foldwise run` and `foldwise study`."""
+
+import json
+import shlex
+import sys
+from argparse import Namespace
+
+from foldwise.credentials import redact
+from foldwise.workflow.workers import start_server
+
+
+def main(arguments: Namespace) -> int:
+    if not (arguments.out / "cache").exists():
+        start_server()  # there will be work, so its imports may as well run beside those below
+    from foldwise.cli import progress
+    from foldwise.config.expansion import expand
+    from foldwise.report import terminal
+    from foldwise.store.layout import Out
+    from foldwise.workflow import launch
+    from foldwise.workflow.session import Session
+
+    requests = expand(
+        "study" if arguments.command == "study" else "experiment", arguments.overrides, arguments.conf
+    )
+    profile = launch.find_profile(arguments.profile) if arguments.profile else None
+    command = shlex.join(["foldwise", *map(redact, sys.argv[1:])])
+    session = Session(Out(arguments.out), requests, command, queued=launch.is_queued(profile))
+    with session.opened(
+        terminal.say, meanwhile=(lambda: None) if arguments.dry_run else launch.import_snakemake
+    ):
+        if arguments.dry_run:
+            progress.show_dry_run(session, arguments.json)
+            return 0
+        with progress.bar(session.chain, visible=not arguments.verbose):
+            launch.snakemake(session, arguments.cores, profile, arguments.snakemake, arguments.verbose)
+        outcomes = session.outcomes()
+    screen = terminal.console(sys.stderr if arguments.json else sys.stdout)
+    terminal.show_outcomes(outcomes, session.campaign_folder, session.tracker.failure, arguments.out, screen)
+    for outcome in outcomes if arguments.json else ():
+        if outcome.result:
+            print(
+                json.dumps(
+                    outcome.result.summary | {"path": str(outcome.result.folder), "cells": outcome.cells}
+                )
+            )
+    return int(any(outcome.error for outcome in outcomes))

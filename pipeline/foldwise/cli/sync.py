@@ -1,0 +1,44 @@
+"""`foldwise sync`."""
+
+import os
+from argparse import Namespace
+
+from foldwise.cli.listing import readable_results
+from foldwise.config import overrides
+from foldwise.errors import InputError, RunError
+from foldwise.report import terminal
+from foldwise.store.layout import Out
+from foldwise.store.lock import hold_out
+from foldwise.store.results import Result
+from foldwise.tracking import writer
+from foldwise.wording import counted
+
+
+def main(arguments: Namespace) -> int:
+    out = Out(arguments.out)
+    results = results_to_track(out)
+    added = sync(out, tracking_uri(arguments), results)
+    print(f"{counted(len(results), 'result')} in MLflow; {counted(added, 'run')} added or completed.")
+    return 0
+
+
+def tracking_uri(arguments: Namespace) -> str | None:
+    given = overrides.only(arguments.overrides, ["tracking.uri"])
+    return given.get("tracking.uri") or os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def results_to_track(out: Out) -> list[Result]:
+    if results := readable_results(out):
+        return results
+    raise InputError(f"There is no result in {out.root}. Run `foldwise run` first, or give --out.")
+
+
+def sync(out: Out, uri: str | None, results: list[Result]) -> int:
+    with hold_out(out, terminal.say):
+        try:
+            return sum(writer.log(out, uri, result) for result in results)
+        except RunError as error:
+            remedy = (
+                "" if uri else f" If {out.database} is damaged, delete it: sync rebuilds it from the results."
+            )
+            raise RunError(f"MLflow could not be written to ({error}).{remedy}") from None

@@ -1,0 +1,56 @@
+"""`foldwise verify`."""
+
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from foldwise.cli import progress
+from foldwise.config import overrides
+from foldwise.errors import InputError
+from foldwise.outcome import differences
+from foldwise.report import terminal
+from foldwise.request import Request
+from foldwise.store.layout import Out
+from foldwise.store.results import Result
+from foldwise.workflow import launch
+from foldwise.workflow.session import Session
+
+
+def main(arguments: Namespace) -> int:
+    recorded = Result.at(arguments.result)
+    request = _relocated(recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path")))
+    with tempfile.TemporaryDirectory(prefix="foldwise-verify-") as folder:
+        session = Session(Out(Path(folder).resolve()), [request], "foldwise verify", track=False)
+        try:
+            with session.opened(terminal.say, meanwhile=launch.import_snakemake):
+                with progress.bar(session.chain, visible=True):
+                    launch.snakemake(session, arguments.cores)
+                (outcome,) = session.outcomes()
+        except InputError as error:
+            print(f"differs\ndata: the recorded config no longer runs: {error}")
+            terminal.say("If the file has moved, add data.path=NEW to this command.")
+            return 1
+        if outcome.result is None:
+            print(f"differs\nfigures: the recomputation failed: {outcome.error}")
+            return 1
+        inputs, figures = (
+            differences.of_inputs(recorded, outcome.result),
+            differences.of_figures(recorded, outcome.result),
+        )
+    same_data = recorded.provenance["data_hash"] == outcome.result.provenance["data_hash"]
+    identical = same_data and not figures
+    terminal.say("\n".join(["identical" if identical else "differs", *inputs, *figures]), terminal.console())
+    return int(not identical)
+
+
+def _relocated(result: Result, paths: dict[str, str]) -> Request:
+    request = result.request()
+    settings = request.settings
+    for key, path in paths.items():
+        section = key.removesuffix(".path")
+        moved = getattr(settings, section).model_copy(update={"path": str(Path(path).absolute())})
+        settings = settings.model_copy(update={section: moved})
+    folder = request.code_folder
+    if folder and not Path(folder).is_dir():  # the model holds a copy of the winner's module
+        folder = str(result.folder / "model" / "code")
+    return request.model_copy(update={"settings": settings, "code_folder": folder})

@@ -1,0 +1,47 @@
+"""Settings that follow from other settings."""
+
+from pathlib import Path
+from typing import Any
+
+from foldwise.errors import InputError
+
+_CORPORA = ("rcv1", "reuters")
+
+
+def complete(config: dict[str, Any]) -> None:
+    data, holdout, cv = (_section(config, name) for name in ("data", "holdout", "cv"))
+    for section in (data, holdout):
+        if section.get("path") is not None:
+            section["path"] = str(Path(str(section["path"])).expanduser().absolute())
+    data.setdefault("source", "file" if "path" in data else "breast_cancer")
+    source = data["source"]
+    if "path" in data and source not in ("file", *_CORPORA):
+        raise InputError(f"data={source} ships with foldwise and takes no data.path: give one or the other.")
+    if source == "file" and "path" not in data:
+        raise InputError("data.path is needed: the file to read.")
+    if source == "breast_cancer" and "target" not in data:
+        data.setdefault("task", "classification")
+    if config.get("name") is None:
+        file_name = Path(data.get("path", "")).name
+        plain = file_name.removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz").removesuffix(".zst")
+        config["name"] = Path(plain).stem if source == "file" else source
+
+    timed = "time" in data
+    implied = "file" if "path" in holdout else "column" if "column" in holdout else None
+    kind = holdout.setdefault("kind", implied or ("last" if timed else "random"))
+    cv.setdefault("kind", "time" if timed else "kfold")
+    for needed_by, key in (("file", "path"), ("column", "column"), ("column", "value")):
+        if kind == needed_by and key not in holdout:
+            raise InputError(f"holdout={kind} needs holdout.{key}.")
+        if kind not in (needed_by, "none") and key in holdout:
+            raise InputError(f"holdout.{key} goes with holdout={needed_by}, not holdout={kind}.")
+    if kind == "none":
+        config["holdout"] = {"kind": kind}
+
+
+def _section(config: dict[str, Any], name: str) -> dict[str, Any]:
+    given = config.get(name) or {}
+    if not isinstance(given, dict):
+        given = {"source" if name == "data" else "kind": given}
+    config[name] = {key: value for key, value in given.items() if value is not None}
+    return config[name]

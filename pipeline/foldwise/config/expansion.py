@@ -1,0 +1,173 @@
+"""One command's overrides, expanded to a request per experiment."""
+
+import copy
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from foldwise import limits
+from foldwise.config import defaults, families, overrides, sweeps
+from foldwise.config.library import GROUPS, Library
+from foldwise.config.validation import keys_of, validated
+from foldwise.errors import InputError, unknown
+from foldwise.request import DEFAULT_FAMILIES, Family, Kind, Request
+from foldwise.settings import Preprocess, Settings
+
+Axes = dict[str, sweeps.Sweep]
+
+_EXPERIMENT_GROUPS = ("experiment", "data", "holdout", "cv")
+
+
+def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> list[Request]:
+    conf = _user_folder(named_conf)
+    library = Library(conf)
+    typed = overrides.split(words)
+    given = _parse(library, typed)
+    requests: list[Request] = []
+    for composed, preset, groups in _compositions(library, given):
+        axes = preset | given
+        outer = {key: axes[key] for key in axes if key not in GROUPS and not _makes_candidates(key)}
+        for values in _product(outer, len(requests)):
+            place = {key: value for key, value in (groups | values).items() if _varies(axes[key])}
+            settings = _settings(composed, values, typed)
+            own_words = [
+                f"{key}={text}" for key, text in typed.items() if key not in (*place, "tracking.uri")
+            ]
+            request = _request(kind, library, settings, composed, axes)
+            extras = {
+                "preset_params": tuple(name for name in request.params if f"model.{name}" not in given)
+                if "model" in given
+                else (),
+                "code_folder": str(conf.parent) if conf else None,
+                "conf": named_conf,
+                "axes": place,
+                "overrides": (*own_words, *(f"{key}={_word(value)}" for key, value in place.items())),
+            }
+            requests.append(request.model_copy(update=extras))
+    return requests
+
+
+def _user_folder(named: str | None) -> Path | None:
+    folder = Path(named or "conf").expanduser().absolute()
+    if named and not folder.is_dir():
+        raise InputError(f"--conf: {folder} is not a folder.")
+    return folder if folder.is_dir() else None
+
+
+def _varies(sweep: sweeps.Sweep) -> bool:
+    return isinstance(sweep, list) and len(sweep) > 1
+
+
+def _word(value: Any) -> str:
+    return "null" if value is None else str(value)
+
+
+def _makes_candidates(key: str) -> bool:
+    return key.partition(".")[0] in ("model", "preprocess")
+
+
+def _parse(library: Library, pairs: dict[str, Any]) -> Axes:
+    valid = [*GROUPS, *keys_of(Settings), *keys_of(Preprocess, "preprocess.")]
+    axes = {}
+    for key, text in pairs.items():
+        if key not in valid and not key.startswith("model."):
+            raise unknown("key", key, valid)
+        options = library.options(key) if key in GROUPS else ()
+        axes[key] = (
+            overrides.values(key, text, options) if isinstance(text, str) else families.as_sweep(key, text)
+        )
+        if isinstance(axes[key], sweeps.Interval) and not key.startswith("model."):
+            raise InputError(
+                f"{key} cannot be an interval: only model.PARAM is drawn at random. List its values."
+            )
+    return axes
+
+
+def _product(axes: Axes, so_far: int = 0) -> Iterator[dict[str, Any]]:
+    lists = {key: sweep for key, sweep in axes.items() if isinstance(sweep, list)}
+    count = so_far + math.prod(len(values) for values in lists.values())
+    limits.check("experiments", count, limits.EXPERIMENTS, "Sweep fewer values outside model and preprocess.")
+    for values in itertools.product(*lists.values()):
+        yield dict(zip(lists, values, strict=True))
+
+
+def _compositions(library: Library, given: Axes) -> Iterator[tuple[dict[str, Any], Axes, dict[str, Any]]]:
+    """Hydra composes once per choice of groups: the config, the preset's axes and that choice."""
+    for groups in _product({group: given[group] for group in _EXPERIMENT_GROUPS if group in given}):
+        composed, preset = _compose(library, groups)
+        further = {group: preset[group] for group in _EXPERIMENT_GROUPS if group in preset.keys() - groups}
+        for more in _product(further):
+            yield _compose(library, groups | more)[0] if more else composed, preset, groups | more
+
+
+def _compose(library: Library, groups: dict[str, Any]) -> tuple[dict[str, Any], Axes]:
+    choices = {group: library.check(group, option) for group, option in groups.items() if option is not None}
+    composed, chosen = library.compose(choices)
+    model = composed.pop("model", None) or {}
+    if isinstance(model, dict):
+        preset = {f"model.{key}": value for key, value in model.items() if key not in Family.model_fields}
+    else:
+        preset = {"model": model}
+    if chosen.get("model"):
+        preset["model"] = [chosen["model"]]
+    if isinstance(composed.get("preprocess"), str):
+        preset["preprocess"] = composed.pop("preprocess")
+    return composed, _parse(library, preset | composed.pop("sweep"))
+
+
+def _settings(composed: dict[str, Any], values: dict[str, Any], typed: dict[str, str]) -> Settings:
+    config = copy.deepcopy({key: value for key, value in composed.items() if key != "preprocess"})
+    study = config.get("study")
+    if isinstance(study, dict):
+        # A list of sizes and a range exclude each other, and the command line's form wins.
+        if "study.sizes" in typed:
+            study.update(min_size=None, max_size=None)
+        elif typed.keys() & {"study.min_size", "study.max_size"}:
+            study.update(sizes=None)
+    for key, value in values.items():
+        section, _, name = key.rpartition(".")
+        if section and not isinstance(config.get(section), dict):
+            config[section] = {"kind": config[section]} if config.get(section) else {}
+        (config[section] if section else config)[name] = value
+    defaults.complete(config)
+    return validated(Settings, config)
+
+
+def _request(
+    kind: Kind, library: Library, settings: Settings, composed: dict[str, Any], axes: Axes
+) -> Request:
+    samples = settings.search.samples
+    seed = settings.seed if settings.search.seed is None else settings.search.seed
+    seed = seed if samples else 0
+    listed = axes.get("model")
+    chosen = [name for item in listed if item for name in _flat(item)] if isinstance(listed, list) else []
+    names = chosen or [name for names in DEFAULT_FAMILIES.values() for name in names]
+    return Request(
+        kind=kind,
+        settings=settings,
+        families=tuple(families.load(library, name, samples, seed) for name in sorted(set(names))),
+        families_chosen=bool(chosen),
+        params={
+            key.removeprefix("model."): sweeps.to_axis(key, sweep, samples, seed)
+            for key, sweep in axes.items()
+            if key.startswith("model.")
+        },
+        preprocess=_preprocessing(library, composed.get("preprocess") or {}, axes),
+    )
+
+
+def _flat(item: Any) -> list[str]:
+    return [str(name) for name in (item if isinstance(item, list) else [item])]
+
+
+def _preprocessing(library: Library, base: dict[str, Any], axes: Axes) -> tuple[Preprocess, ...]:
+    variants: dict[Preprocess, None] = {}
+    for values in _product({key: axes[key] for key in axes if key.partition(".")[0] == "preprocess"}):
+        option = values.pop("preprocess", None)
+        content = base | (library.read(f"preprocess/{library.check('preprocess', option)}") if option else {})
+        content |= {key.removeprefix("preprocess."): value for key, value in values.items()}
+        variant = validated(Preprocess, content, "preprocess.")
+        variants[Preprocess(kind="none") if variant.kind == "none" else variant] = None
+    return tuple(variants)

@@ -1,0 +1,40 @@
+"""A family's YAML file, with its default grid expanded."""
+
+from functools import cache
+from typing import Any, get_args
+
+from foldwise.config import sweeps
+from foldwise.config.library import Library
+from foldwise.config.validation import validated
+from foldwise.errors import InputError
+from foldwise.plan import BASELINE
+from foldwise.request import Family
+from foldwise.settings import Task
+
+
+@cache
+def load(library: Library, name: str, samples: int | None, seed: int) -> Family:
+    if name == BASELINE:
+        raise InputError(
+            f"'{BASELINE}' is the constant predictor on every leaderboard: choose another family."
+        )
+    content = {
+        k: v for k, v in library.read(f"model/{library.check('model', name)}").items() if v is not None
+    }
+    if isinstance(content.get("estimator"), str):
+        content["estimator"] = dict.fromkeys(get_args(Task), content["estimator"])
+    if isinstance(content.get("grid"), dict):
+        content["grid"] = {
+            param: sweeps.to_axis(f"model.{param}", as_sweep(f"model.{param}", given), samples, seed)
+            for param, given in content["grid"].items()
+        }
+    return validated(Family, content | {"name": name}, f"model/{name}.yaml: ")
+
+
+def as_sweep(key: str, given: Any) -> sweeps.Sweep:
+    """A YAML value as an axis: text is sweep syntax, and a list holds the values."""
+    if isinstance(given, str):
+        return sweeps.parse(key, given)
+    if given == []:
+        raise InputError(f"{key} is an empty sweep: it gives no value.")
+    return given if isinstance(given, list) else [given]

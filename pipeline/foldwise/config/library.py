@@ -1,0 +1,86 @@
+"""The YAML files of conf/, with the user's folder laid over the packaged one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
+from hydra.core.plugins import Plugins
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf.errors import OmegaConfBaseException
+
+from foldwise import packaged
+from foldwise.errors import InputError, unknown
+
+GROUPS = ("experiment", "data", "holdout", "cv", "preprocess", "model")
+
+
+class Library:
+    def __init__(self, user_folder: Path | None) -> None:
+        self.folders = [folder for folder in (user_folder, packaged.CONF) if folder]
+
+    def options(self, group: str) -> list[str]:
+        return sorted({path.stem for folder in self.folders for path in (folder / group).glob("*.yaml")})
+
+    def check(self, group: str, option: object) -> str:
+        if str(option) not in self.options(group):
+            error = unknown(group, option, self.options(group))
+            if group == "data" and Path(str(option)).suffix:
+                raise InputError(f"{error} A file is given as data.path={option}.")
+            raise error
+        return str(option)
+
+    def read(self, name: str) -> dict[str, Any]:
+        """One file, such as model/knn, without composition."""
+        path = next(path for folder in self.folders if (path := folder / f"{name}.yaml").exists())
+        with _explained(str(path)):
+            content = OmegaConf.load(path)
+            if not isinstance(content, DictConfig):
+                raise InputError(f"{path} must hold keys and values, not a list.")
+            return _plain(content)
+
+    def compose(self, choices: dict[str, str]) -> tuple[dict[str, Any], dict[str, str | None]]:
+        """The config for one choice of groups, and the option that each group ended with."""
+        # A user's config.yaml need not list the groups.
+        defaults = self.read("config").get("defaults", [])
+        listed = {group for item in defaults if isinstance(item, dict) for group in item}
+        words = [f"{'' if group in listed else '+'}{group}='{option}'" for group, option in choices.items()]
+        with _explained(f"the config in {self.folders[0]}"):
+            config = self._loader.load_configuration("config", words, RunMode.RUN, from_shell=False)
+            chosen = dict(config.hydra.runtime.choices)
+            swept = dict(config.hydra.sweeper.params or {})
+            with open_dict(config):
+                del config["hydra"]
+            composed = _plain(config)
+        composed["sweep"] = swept | (composed.get("sweep") or {})
+        return composed, chosen
+
+    @cached_property
+    def _loader(self) -> ConfigLoaderImpl:
+        # Hydra's public entry points take one folder, and the first on the path must be the user's.
+        Plugins.instance()
+        path = ConfigSearchPathImpl()
+        path.append("hydra", "pkg://hydra.conf")
+        for folder in self.folders:
+            path.append("main", f"file://{folder}")
+        path.append("schema", "structured://")
+        return ConfigLoaderImpl(path)
+
+
+def _plain(config: DictConfig) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+
+
+@contextmanager
+def _explained(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, OSError, ValueError) as error:
+        reason = str(error).split("Config search path")[0].strip() or str(error.__cause__)
+        raise InputError(f"Cannot read {source}: {reason}") from None

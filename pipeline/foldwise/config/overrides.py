@@ -1,0 +1,79 @@
+"""KEY=VALUE words. Paths, column names, labels and dialect values stay literal text, unseen by Hydra."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from foldwise.config import sweeps
+from foldwise.credentials import redact
+from foldwise.errors import InputError, unknown
+
+_DATA_TEXT = (
+    "path target group time positive separator decimal thousands encoding sheet dates label_separator"
+)
+_DATA_LISTS = "features drop text missing not_missing categories"
+LITERAL_KEYS = {
+    *("name", "holdout.column", "holdout.value", "holdout.path", "study.setting", "tracking.uri"),
+    *(f"data.{key}" for key in _DATA_TEXT.split()),
+}
+LIST_KEYS = {"study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}
+
+_LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)""")
+
+
+def split(words: Iterable[str]) -> dict[str, str]:
+    """Keys with their unparsed values. As in Hydra the last one wins, and `~key` unsets."""
+    pairs = {}
+    for word in words:
+        key, equals, text = word.partition("=")
+        if key.startswith("~"):
+            text = "null"
+        elif not equals:
+            shown = redact(word)
+            raise InputError(f"'{shown}' is not KEY=VALUE. A file is given as data.path={shown}.")
+        pairs[key.lstrip("+~")] = text
+    return pairs
+
+
+def values(key: str, text: str, options: Sequence[str] = ()) -> sweeps.Sweep:
+    if key not in LITERAL_KEYS | LIST_KEYS:
+        return sweeps.parse(key, text, options)
+    if text == "null":
+        return [None]
+    if key in LIST_KEYS:
+        return [_list(key, text)]
+    if text.startswith("choice(") and text.endswith(")"):
+        return _items(text.removeprefix("choice(")[:-1]) or sweeps.parse(key, text)
+    return [_unquoted(text)]
+
+
+def _single(key: str, text: str) -> Any:
+    found = values(key, text)
+    if not isinstance(found, list) or len(found) != 1:
+        raise InputError(f"{key} takes one value here, not a sweep.")
+    return found[0]
+
+
+def only(words: Iterable[str], keys: Sequence[str]) -> dict[str, Any]:
+    """For the commands that take just a few settings."""
+    pairs = split(words)
+    for key in pairs.keys() - keys:
+        raise unknown("key", key, keys)
+    return {key: _single(key, text) for key, text in pairs.items()}
+
+
+def _list(key: str, text: str) -> list[str]:
+    if text.startswith("[") and text.endswith("]"):
+        return _items(text[1:-1])
+    if "," in text and _unquoted(text) == text:
+        raise InputError(f"{key} takes a list, and lists need brackets: '{key}=[{text}]'.")
+    return [_unquoted(text)]
+
+
+def _items(text: str) -> list[str]:
+    return [_unquoted(item) for item in _LIST_ITEM.findall(text) if item]
+
+
+def _unquoted(text: str) -> str:
+    quoted = len(text) >= 2 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1] if quoted else text

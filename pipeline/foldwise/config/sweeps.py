@@ -1,0 +1,111 @@
+"""Hydra's sweep syntax, turned into lists of values."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, IntervalSweep, QuotedString, RangeSweep
+from hydra.errors import HydraException
+
+from foldwise import limits
+from foldwise.errors import InputError
+from foldwise.request import Axis
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+    log: bool
+
+    def draw(self, count: int, stream: str) -> list[float]:
+        """The first `count` values of a seeded stream, so that asking for more keeps the earlier ones."""
+        whole = isinstance(self.low, int)
+        low, high = self.low, self.high + whole
+        if self.log:
+            low, high = math.log(low), math.log(high)
+        generator = random.Random(stream)
+        draws = [low + (high - low) * generator.random() for _ in range(count)]
+        if self.log:
+            draws = [math.exp(draw) for draw in draws]
+        rounded = (math.floor(draw) if whole else float(f"{draw:.6g}") for draw in draws)
+        return [min(max(value, self.low), self.high) for value in rounded]
+
+
+Sweep = list[Any] | Interval
+
+
+@cache
+def _parser() -> OverridesParser:
+    return OverridesParser.create()
+
+
+def parse(key: str, text: str, options: Sequence[str] = ()) -> Sweep:
+    """The values that `key=text` stands for. `options` are the names that a glob may match."""
+    try:
+        override = _parser().parse_override(f"key={text}")
+    except HydraException as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(
+            f"Cannot read {key}={text}: {reason}. Put text in quotes: \"{key}='...'\"."
+        ) from None
+    sweep = override.value()
+    if isinstance(sweep, IntervalSweep):
+        return _interval(key, sweep)
+    if isinstance(sweep, RangeSweep):
+        values = _range(key, sweep)
+    elif isinstance(sweep, Glob):
+        values = sweep.filter(list(options))
+    elif override.is_sweep_override():
+        values = [_plain(value) for value in override.sweep_iterator()]
+    else:
+        values = [_plain(sweep)]
+    if not values:
+        raise InputError(f"{key}={text} is an empty sweep: it gives no value.")
+    return list({repr(value): value for value in values}.values())
+
+
+def to_axis(key: str, sweep: Sweep, samples: int | None, seed: int) -> Axis:
+    if not isinstance(sweep, Interval):
+        return Axis(values=tuple(sweep))
+    if samples is None:
+        raise InputError(f"{key} is an interval: say how many values to draw, as in search.samples=20.")
+    limits.check("draws", samples, limits.CANDIDATES, "Lower search.samples.")
+    return Axis(values=tuple(sweep.draw(samples, f"{seed}:{key}")), drawn=True)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, QuotedString):
+        return value.text
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return None if value == "None" else value
+
+
+def _range(key: str, sweep: RangeSweep) -> list[Any]:
+    # Decimal steps, so that range(0.1,0.4,0.1) is 0.1, 0.2, 0.3 and no more.
+    bounds = (sweep.start, sweep.stop, sweep.step)
+    start, stop, step = (Decimal(str(bound)) for bound in bounds)
+    if step == 0 or not all(bound.is_finite() for bound in (start, stop, step)):
+        raise InputError(f"The range of {key} needs finite ends and a step other than 0.")
+    count = max(0, math.ceil((stop - start) / step))
+    limits.check(f"values of {key}", count, limits.CANDIDATES, "Narrow the range or take larger steps.")
+    number = int if all(isinstance(bound, int) for bound in bounds) else float
+    return [number(start + step * position) for position in range(count)]
+
+
+def _interval(key: str, sweep: IntervalSweep) -> Interval:
+    assert sweep.start is not None and sweep.end is not None
+    interval = Interval(sweep.start, sweep.end, "log" in sweep.tags)
+    if not -math.inf < interval.low < interval.high < math.inf:
+        raise InputError(f"The interval of {key} is empty or endless: give a low end below a high end.")
+    if interval.log and interval.low <= 0:
+        raise InputError(f"The log interval of {key} must start above 0.")
+    return interval

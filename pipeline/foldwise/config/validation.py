@@ -1,0 +1,38 @@
+"""Pydantic's complaints, in the user's terms."""
+
+import re
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from foldwise.errors import InputError, unknown
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def keys_of(model: type[BaseModel], prefix: str = "") -> list[str]:
+    keys = []
+    for name, field in model.model_fields.items():
+        kind = field.annotation
+        nested = isinstance(kind, type) and issubclass(kind, BaseModel)
+        keys += keys_of(kind, f"{prefix}{name}.") if kind and nested else [prefix + name]
+    return keys
+
+
+def validated(model: type[Model], content: dict[str, Any], prefix: str = "") -> Model:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+    names = [part for part in first["loc"] if isinstance(part, str) and part.isidentifier()]
+    key, given = prefix + ".".join(names), first["input"]
+    if first["type"] == "extra_forbidden":
+        raise unknown("key", key, keys_of(model, prefix))
+    if first["type"] == "literal_error":
+        raise unknown(key, given, re.findall(r"'(\w+)'", first["ctx"]["expected"]))
+    if first["type"] == "missing":
+        raise InputError(f"{key} is needed.")
+    reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if first["type"] == "string_type":
+        reason += "; in YAML, put the text in quotes"
+    raise InputError(f"{key}={given} is not valid: {reason}.")

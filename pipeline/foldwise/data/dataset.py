@@ -1,0 +1,97 @@
+"""A data set once its columns have roles."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.data.documents import Documents, count_terms
+from foldwise.settings import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Columns by name (float64, datetime64 or pd.Categorical), and the term counts of any text."""
+
+    columns: dict[str, Any]
+    documents: Documents | None = None
+
+    @classmethod
+    def from_frame(
+        cls, frame: pd.DataFrame, names: list[str], text: list[str], vocabulary: tuple[str, ...] | None = None
+    ) -> "Features":
+        columns = {
+            name: frame[name].to_numpy() if frame[name].dtype.kind in "fM" else pd.Categorical(frame[name])
+            for name in names
+        }
+        if not text:
+            return cls(columns)
+        texts = (" ".join(parts) for parts in zip(*(frame[name].fillna("") for name in text), strict=True))
+        return cls(columns, count_terms(texts, vocabulary))
+
+    def take(self, rows: np.ndarray) -> "Features":
+        columns = {
+            name: column[rows].remove_unused_categories() if is_category(column) else np.asarray(column[rows])
+            for name, column in self.columns.items()
+        }
+        documents = self.documents and replace(self.documents, counts=self.documents.counts[rows])
+        return Features(columns, documents)
+
+    def only(self, names: tuple[str, ...]) -> "Features":
+        return Features({name: self.columns[name] for name in names}, self.documents)
+
+
+def is_category(column: Any) -> bool:
+    return isinstance(column, pd.Categorical)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    task: Task
+    features: Features
+    # Numbers, class codes, or a boolean matrix with a column per label.
+    y: np.ndarray
+    labels: tuple[str, ...]
+    # Each row's number among the data rows of its file.
+    rows: np.ndarray
+    groups: np.ndarray | None = None
+    # Ranks, so that equal times are equal.
+    times: np.ndarray | None = None
+    # Rows that a column or a second file assigns to the holdout.
+    marked: np.ndarray | None = None
+    # How the file was read, so that `predict` can read another in the same way.
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        per_row = {name: getattr(self, name) for name in ("y", "rows", "groups", "times", "marked")}
+        taken: dict[str, Any] = {
+            name: np.asarray(values[rows]) for name, values in per_row.items() if values is not None
+        }
+        return replace(self, features=self.features.take(rows), **taken)
+
+    def label_counts(self) -> np.ndarray:
+        return self.y.sum(axis=0) if self.y.ndim == 2 else np.bincount(self.y, minlength=len(self.labels))
+
+    def with_labels(self, codes: np.ndarray) -> "Dataset":
+        """The same rows with only the labels `codes`, renumbered in that order."""
+        if self.y.ndim == 2:
+            y = np.ascontiguousarray(self.y[:, codes])
+        else:
+            renumbered = np.zeros(len(self.labels), dtype=self.y.dtype)
+            renumbered[codes] = np.arange(len(codes))
+            y = renumbered[self.y]
+        return replace(self, y=y, labels=tuple(self.labels[code] for code in codes))
+
+    def content(self) -> list[Any]:
+        """Everything that a fit can see, in a form that can be hashed."""
+        parts: list[Any] = [self.task, self.y, self.labels, self.groups, self.times]
+        for name, column in self.features.columns.items():
+            parts += [name, column.codes, list(column.categories)] if is_category(column) else [name, column]
+        if documents := self.features.documents:
+            parts += [documents.counts.data, documents.counts.indices, documents.counts.indptr]
+            parts.append(documents.vocabulary)
+        return parts

@@ -1,0 +1,216 @@
+"""From settings to a data set, with an account of what was understood."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.data import builtin, corpora, roles, sources, targets
+from foldwise.data.dataset import Dataset, Features
+from foldwise.data.reading import Column, ReadOptions, Table, read_like, read_table
+from foldwise.errors import InputError, unknown
+from foldwise.settings import Data, Dialect, Holdout
+
+_SHOWN_LABELS = 5
+
+
+def load(data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]:
+    if sources.is_corpus(data):
+        return _from_corpus(data, holdout)
+    if data.source == "reuters":
+        data = data.model_copy(update={"target": data.target or "topics", "text": data.text or ("text",)})
+        data = data.model_copy(update={"features": data.features or ()})
+    if data.path is None:
+        table, target = builtin.load(data.source)
+        data = data.model_copy(update={"target": data.target or target})
+        if data.target != target:
+            data = data.model_copy(update={"drop": (*data.drop, target)})
+    else:
+        table = _read(Path(data.path), data, holdout)
+    return _from_table(table, data, holdout)
+
+
+def _dialect(data: Data) -> dict[str, Any]:
+    dialect = {key: getattr(data, key) for key in Dialect.model_fields}
+    return dialect | {"categories": (*data.categories, *data.text)}
+
+
+def _read(path: Path, data: Data, holdout: Holdout) -> Table:
+    named = roles.mentioned(data, holdout)
+    used = [name for key, name in named if key != "data.drop"]
+    return read_table(
+        path,
+        ReadOptions(**_dialect(data)),
+        skip=[name for name in data.drop if name not in used],
+        only=None if data.features is None else used,
+        verbatim=[name for name in (data.target, holdout.column) if name],
+        names=[name for _, name in named],
+    )
+
+
+def _from_table(table: Table, data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]:
+    columns = {column.name: column for column in table.columns}
+    role_of = roles.assign(list(columns), data, holdout)
+    names = [name for name, role in role_of.items() if role.endswith("feature")]
+    for name in names:
+        if columns[name].kind == "list":
+            raise InputError(f"Column '{name}' holds lists, which cannot be features: add it to data.drop.")
+    assert data.target is not None
+    kind = columns[data.target].kind
+    reading = {
+        "columns": [asdict(replace(columns[name], missing={})) for name in (*names, *data.text)],
+        "file_columns": list(columns),
+        "had_header": table.has_header,
+        "options": _dialect(data),
+        "text": list(data.text),
+        "target": data.target,
+        "numeric_labels": kind == "number",
+    }
+    frame, spelled = table.frame, table.verbatim.get(data.target)
+    rows = np.arange(len(frame))
+    marked = _marked(table, holdout) if holdout.column else None
+    groups, times = _groups(table, data.group), _times(frame, columns.get(data.time or ""))
+    if holdout.path:
+        extra = _holdout_file(Path(holdout.path), table, reading, [*names, *data.text], data)
+        marked = np.repeat([False, True], [len(frame), len(extra.frame)])
+        rows = np.concatenate([rows, np.arange(len(extra.frame))])
+        used = [*names, *data.text, data.target]
+        frame = pd.concat([frame[used], extra.frame[used]], ignore_index=True)
+        spelled = None if spelled is None else pd.concat([spelled, extra.verbatim[data.target]])
+        groups, times = _extended(groups, len(extra.frame)), _extended(times, len(extra.frame))
+
+    values = frame[data.target]
+    task, task_note = targets.guess_task(values if marked is None else values[~marked], kind, data)
+    target = targets.encode(values, spelled, kind, task, data)
+    _check_complete(data, groups, times, target.present)
+    features = Features.from_frame(frame, names, list(data.text))
+    dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading)
+    described = [
+        {"name": name, "role": role_of[name], "kind": column.kind, "missing": column.missing}
+        for name, column in columns.items()
+    ]
+    notes = [*table.notes, *([task_note] if task_note else [])]
+    dataset, understood = _without_missing_targets(dataset, target.present, described, notes)
+    if holdout.path and dataset.labels:
+        _check_labels_meet(dataset, holdout.path)
+    return dataset, understood
+
+
+def _from_corpus(data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]:
+    if holdout.kind in ("column", "file") or data.group or data.time or data.task != "multilabel":
+        raise InputError(
+            f"data={data.source} is multi-label text with no other columns: it takes no data.task, "
+            "data.group, data.time, holdout=column or holdout=file."
+        )
+    read = corpora.read_rcv1 if data.source == "rcv1" else corpora.read_reuters
+    corpus = read(sources.corpus_path(data))
+    target = targets.encode_lists(corpus.labels)
+    reading = {
+        "columns": [asdict(Column(name="text", kind="text"))],
+        "file_columns": ["text", "topics"],
+        "had_header": True,
+        "options": {},
+        "text": ["text"],
+        "target": "topics",
+        "numeric_labels": False,
+    }
+    features = Features({}, corpus.documents)
+    dataset = Dataset(
+        "multilabel", features, target.y, target.labels, np.arange(len(target.y)), reading=reading
+    )
+    described = [
+        {"name": "text", "role": "text", "kind": "text", "missing": {}},
+        {"name": "topics", "role": "target", "kind": "list", "missing": {}},
+    ]
+    return _without_missing_targets(dataset, target.present, described, [])
+
+
+def _without_missing_targets(
+    dataset: Dataset, present: np.ndarray, columns: list[dict[str, Any]], notes: list[str]
+) -> tuple[Dataset, dict[str, Any]]:
+    if not present.any():
+        raise InputError(f"The target '{dataset.reading['target']}' is missing in every row.")
+    understood = {
+        "rows_read": len(present),
+        "rows_dropped": int((~present).sum()),
+        "columns": columns,
+        "notes": notes,
+    }
+    return dataset if present.all() else dataset.take(np.flatnonzero(present)), understood
+
+
+def _marked(table: Table, holdout: Holdout) -> np.ndarray:
+    assert holdout.column is not None and holdout.value is not None
+    values = table.frame[holdout.column]
+    spelled = table.verbatim.get(holdout.column, values).astype("str")
+    marked = (spelled == holdout.value) | (values.astype("str") == holdout.value)
+    if values.dtype.kind == "f":
+        marked |= values == pd.to_numeric(holdout.value, errors="coerce")
+    if not marked.any():
+        seen = spelled.dropna().unique()
+        raise InputError(f"holdout.value: {unknown(f'value of {holdout.column}', holdout.value, seen)}")
+    return marked.to_numpy(dtype=bool)
+
+
+def _groups(table: Table, name: str | None) -> np.ndarray | None:
+    if name is None:
+        return None
+    return pd.factorize(table.frame[name], sort=True)[0]
+
+
+def _times(frame: pd.DataFrame, column: Column | None) -> np.ndarray | None:
+    if column is None:
+        return None
+    if column.kind not in ("date", "number"):
+        raise InputError(
+            f"data.time: '{column.name}' holds neither dates nor numbers (the first value is "
+            f"'{frame[column.name].iloc[0]}'). If they are dates, give their form, as in data.dates=%d.%m.%Y."
+        )
+    return pd.factorize(frame[column.name], sort=True)[0]
+
+
+def _extended(codes: np.ndarray | None, count: int) -> np.ndarray | None:
+    """Rows of a holdout file come after all others, each a group of its own."""
+    return None if codes is None else np.concatenate([codes, codes.max() + 1 + np.arange(count)])
+
+
+def _check_complete(
+    data: Data, groups: np.ndarray | None, times: np.ndarray | None, present: np.ndarray
+) -> None:
+    for key, name, codes in (("data.group", data.group, groups), ("data.time", data.time, times)):
+        if codes is not None and len(gaps := np.flatnonzero((codes < 0) & present)):
+            raise InputError(
+                f"{key}: '{name}' is missing in {len(gaps):,} rows (first in data row {gaps[0] + 1}), so they "
+                "cannot be placed in a split. Fill or remove them, or list the spelling in data.not_missing."
+            )
+
+
+def _holdout_file(path: Path, table: Table, reading: dict[str, Any], names: list[str], data: Data) -> Table:
+    assert data.target is not None
+    return read_like(
+        path,
+        [column for column in table.columns if column.name in (*names, data.target)],
+        ReadOptions(**reading["options"]),
+        had_header=table.has_header,
+        file_columns=reading["file_columns"],
+        verbatim=[data.target],
+    )
+
+
+def _check_labels_meet(dataset: Dataset, path: str) -> None:
+    assert dataset.marked is not None
+    trained, held = (
+        np.flatnonzero(replace(dataset, y=dataset.y[side]).label_counts())
+        for side in (~dataset.marked, dataset.marked)
+    )
+    if len(held) and not np.intersect1d(trained, held).size:
+        ours, theirs = (
+            ", ".join(f"'{dataset.labels[code]}'" for code in codes[:_SHOWN_LABELS])
+            for codes in (trained, held)
+        )
+        raise InputError(
+            f"No label in {Path(path).name} matches a training label: it has {theirs}, and training has {ours}. "
+            "Spell them alike in both files."
+        )

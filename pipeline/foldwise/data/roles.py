@@ -1,0 +1,57 @@
+"""Which column plays which part."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldwise.data.dataset import Features, is_category
+from foldwise.errors import InputError, unknown
+from foldwise.settings import Data, Holdout
+
+_FEWEST_NAMES = 20
+
+
+def mentioned(data: Data, holdout: Holdout) -> list[tuple[str, str]]:
+    """(config key, column) for every column that the settings name."""
+    single = {"data.target": data.target, "data.group": data.group, "data.time": data.time}
+    lists = {"data.features": data.features or (), "data.drop": data.drop, "data.text": data.text}
+    pairs = [(key, name) for key, name in (single | {"holdout.column": holdout.column}).items() if name]
+    return pairs + [(key, name) for key, names in lists.items() for name in names]
+
+
+def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, str]:
+    """Each column's role. A group or time column is a feature too only where data.features lists it."""
+    named = [*mentioned(data, holdout), *(("data.categories", name) for name in data.categories)]
+    for key, name in named:
+        if name not in columns:
+            raise InputError(f"{key}: {unknown('column', name, columns)}")
+    if data.target is None:
+        shown = ", ".join(columns if len(columns) <= 30 else [*columns[:25], "...", columns[-1]])
+        raise InputError(
+            f"Say which column to predict, as in data.target={columns[-1]}. The columns: {shown}."
+        )
+    for key, name in mentioned(data, holdout):
+        if name == data.target and key != "data.target":
+            raise InputError(f"'{name}' is the target, so it cannot be in {key} too.")
+    roles = {
+        name: "feature" if data.features is None or name in data.features else "dropped" for name in columns
+    }
+    roles |= dict.fromkeys(data.drop, "dropped") | dict.fromkeys(data.text, "text")
+    special = {"group": data.group, "time": data.time, "holdout": holdout.column, "target": data.target}
+    for role, column in special.items():
+        if column is not None:
+            roles[column] = f"{role} and feature" if column in (data.features or ()) else role
+    return roles
+
+
+def unusable(features: Features) -> dict[str, str]:
+    """Columns that cannot help a model, with the reason. Given the development rows alone."""
+    reasons = {}
+    for name, column in features.columns.items():
+        filled = int((column.codes >= 0).sum() if is_category(column) else (~np.isnan(column)).sum())
+        if filled == 0:
+            reasons[name] = "empty"
+        elif is_category(column) and len(column.categories) > max(_FEWEST_NAMES, filled / 2):
+            words = np.mean([len(text.split()) for text in column.categories[:1000]])
+            reasons[name] = "free text" if words >= 4 else "identifier"
+    return reasons

@@ -1,0 +1,91 @@
+"""What a fitted estimator says about some rows, in one form for every family."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Shape:
+    task: str
+    n_labels: int
+    # How many labels a ranking holds.
+    top: int
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    # Numbers, class codes, or ranked label codes with -1 past the last label that got a vote.
+    prediction: np.ndarray
+    probability: np.ndarray | None = None
+    # A score per class that orders rows without being a probability.
+    decision: np.ndarray | None = None
+
+    def take(self, rows: Any) -> "Output":
+        probability, decision = (
+            None if part is None else part[rows] for part in (self.probability, self.decision)
+        )
+        return Output(self.prediction[rows], probability, decision)
+
+    @classmethod
+    def joined(cls, outputs: Sequence["Output"]) -> "Output":
+        def join(parts: list[Any]) -> Any:
+            return None if any(part is None for part in parts) else np.concatenate(parts)
+
+        return cls(
+            *(join([getattr(o, name) for o in outputs]) for name in ("prediction", "probability", "decision"))
+        )
+
+
+def of(estimator: Any, X: Any, shape: Shape) -> Output:
+    if shape.task == "multilabel":
+        return Output(_ranking(estimator, X, min(shape.top, shape.n_labels)))
+    if shape.task == "regression":
+        return of_numbers(np.asarray(estimator.predict(X), dtype=float).reshape(X.shape[0]))
+    prediction = np.asarray(estimator.predict(X)).reshape(X.shape[0]).astype(np.int16)
+    if prediction.min() < 0 or prediction.max() >= shape.n_labels:
+        raise ValueError("it predicted a class that is not in the data")
+    probability = decision = None
+    classes = getattr(estimator, "classes_", np.arange(shape.n_labels))
+    if hasattr(estimator, "predict_proba"):
+        probability = _widened(estimator.predict_proba(X), classes, shape.n_labels, 0.0)
+    if hasattr(estimator, "decision_function") and (probability is None or shape.n_labels == 2):
+        scores = np.asarray(estimator.decision_function(X), dtype=float)
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        if scores.shape[1] == len(classes):
+            decision = _widened(scores, classes, shape.n_labels, -np.inf)
+    return Output(prediction, probability, decision)
+
+
+def of_numbers(prediction: np.ndarray) -> Output:
+    if not np.isfinite(prediction).all():
+        raise ValueError("it predicted NaN or infinity")
+    return Output(prediction)
+
+
+def of_probabilities(probability: np.ndarray, classes: np.ndarray, shape: Shape) -> Output:
+    prediction = classes[probability.argmax(axis=1)].astype(np.int16)
+    return Output(prediction, _widened(probability, classes, shape.n_labels, 0.0))
+
+
+def _widened(scores: Any, classes: Any, n_labels: int, fill: float) -> np.ndarray:
+    """A column for every class, also for those that the training rows lacked."""
+    wide = np.full((len(scores), n_labels), fill)
+    wide[:, np.asarray(classes, dtype=int)] = scores
+    return wide
+
+
+def _ranking(estimator: Any, X: Any, top: int) -> np.ndarray:
+    if hasattr(estimator, "rank_labels"):
+        return estimator.rank_labels(X, top)
+    scores = (
+        estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else estimator.decision_function(X)
+    )
+    if isinstance(scores, list):  # scikit-learn's multi-output form: a matrix per label
+        classes = estimator.classes_
+        scores = np.column_stack(
+            [part @ np.asarray(classes[at], dtype=float) for at, part in enumerate(scores)]
+        )
+    return np.argsort(-np.asarray(scores), axis=1, kind="stable")[:, :top].astype(np.int16)

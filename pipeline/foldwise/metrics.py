@@ -1,0 +1,197 @@
+"""Metrics, in their natural signs.
+
+Each is a few numbers per row and a formula on their means. Weighted means then give the metric on a
+thousand bootstrap draws in one matrix product. ROC AUC, which is about pairs of rows, has its own way.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.errors import InputError, unknown
+from foldwise.estimators.outputs import Output
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    y: np.ndarray
+    n_labels: int = 0
+    positive: int | None = None
+
+    def take(self, rows: np.ndarray) -> "Truth":
+        return Truth(self.y[rows], self.n_labels, self.positive)
+
+
+def _mean(means: np.ndarray) -> np.ndarray:
+    return means[0]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    task: str
+    # 1 where higher is better, -1 where lower is.
+    sign: int
+    # An array of (term, row); None for ROC AUC.
+    terms: Callable[[Truth, Output], np.ndarray] | None
+    formula: Callable[[np.ndarray], np.ndarray] = _mean
+    two_classes_only: bool = False
+
+    @property
+    def is_row_mean(self) -> bool:
+        return self.terms is not None and self.formula is _mean
+
+    def score(self, truth: Truth, output: Output) -> float:
+        if self.terms is None:
+            return float(_roc_auc(truth, output, np.ones((len(truth.y), 1)))[0])
+        return float(self.formula(self.terms(truth, output).mean(axis=1)))
+
+    def weighted(self, truth: Truth, output: Output, weights: np.ndarray) -> np.ndarray:
+        """The metric under each column of `weights` (row, draw); NaN where it is not defined."""
+        if self.terms is None:
+            return _roc_auc(truth, output, weights)
+        terms = self.terms(truth, output)
+        sums = np.vstack([terms, np.ones(terms.shape[1])]) @ weights
+        return self.formula(_ratio(sums[:-1], sums[-1], np.nan))
+
+
+def _ratio(above: np.ndarray, below: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
+    return np.divide(above, below, out=np.full(np.shape(above), otherwise), where=below > 0)
+
+
+def _squared_error(truth: Truth, output: Output) -> np.ndarray:
+    return np.square(truth.y - output.prediction)[None]
+
+
+def _absolute_error(truth: Truth, output: Output) -> np.ndarray:
+    return np.abs(truth.y - output.prediction)[None]
+
+
+def _r2_terms(truth: Truth, output: Output) -> np.ndarray:
+    shifted = truth.y - np.median(truth.y)  # against cancellation in the variance
+    return np.vstack([_squared_error(truth, output), shifted, np.square(shifted)])
+
+
+def _r2(means: np.ndarray) -> np.ndarray:
+    variance = means[2] - np.square(means[1])
+    # For a constant target, scikit-learn's convention: 1 if met exactly, else 0.
+    return np.where(variance > 1e-12 * means[2], 1 - _ratio(means[0], variance), np.sign(means[0]) * -1 + 1)
+
+
+def _correct(truth: Truth, output: Output) -> np.ndarray:
+    return (truth.y == output.prediction)[None]
+
+
+def _class_terms(truth: Truth, output: Output, classes: np.ndarray) -> np.ndarray:
+    """For each class in turn: hits; then for each: true rows; then for each: predicted rows."""
+    true, predicted = truth.y == classes[:, None], output.prediction == classes[:, None]
+    return np.vstack([true & predicted, true, predicted])
+
+
+def _every_class(truth: Truth, output: Output) -> np.ndarray:
+    return _class_terms(truth, output, np.union1d(truth.y, output.prediction))
+
+
+def _positive_class(truth: Truth, output: Output) -> np.ndarray:
+    return _class_terms(truth, output, np.array([truth.positive]))
+
+
+def _balanced_accuracy(means: np.ndarray) -> np.ndarray:
+    hits, true, _ = np.split(means, 3)
+    return _ratio(_ratio(hits, true).sum(axis=0), (true > 0).sum(axis=0), np.nan)
+
+
+def _f1(means: np.ndarray) -> np.ndarray:
+    hits, true, predicted = np.split(means, 3)
+    return _ratio(_ratio(2 * hits, true + predicted).sum(axis=0), (true + predicted > 0).sum(axis=0))
+
+
+def _probabilities(truth: Truth, output: Output) -> np.ndarray:
+    if output.probability is None:
+        raise ValueError("it gives no probabilities, which this metric needs")
+    return np.pad(output.probability, ((0, 0), (0, truth.n_labels - output.probability.shape[1])))
+
+
+def _log_loss(truth: Truth, output: Output) -> np.ndarray:
+    of_truth = _probabilities(truth, output)[np.arange(len(truth.y)), truth.y]
+    tiny = np.finfo(float).eps
+    return -np.log(np.clip(of_truth, tiny, 1 - tiny))[None]
+
+
+def _brier(truth: Truth, output: Output) -> np.ndarray:
+    return np.square(_probabilities(truth, output)[:, truth.positive] - (truth.y == truth.positive))[None]
+
+
+def ranking_scores(truth: Truth, output: Output) -> np.ndarray:
+    """What ROC curves order rows by: a column per class."""
+    if output.decision is None:
+        return _probabilities(truth, output)
+    return np.pad(output.decision, ((0, 0), (0, truth.n_labels - output.decision.shape[1])))
+
+
+def _roc_auc(truth: Truth, output: Output, weights: np.ndarray) -> np.ndarray:
+    """For more than two classes, the mean of each against the rest."""
+    scores = ranking_scores(truth, output)
+    classes = np.unique(truth.y) if truth.positive is None else [truth.positive]
+    areas = np.array([_area(truth.y == label, scores[:, label], weights) for label in classes])
+    return _ratio(np.nansum(areas, axis=0), (~np.isnan(areas)).sum(axis=0), np.nan)
+
+
+def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    negatives = np.flatnonzero(~positive)
+    negatives = negatives[np.argsort(scores[negatives])]
+    below = np.zeros((len(negatives) + 1, weights.shape[1]))
+    np.cumsum(weights[negatives], axis=0, out=below[1:])
+    # A tie counts half: the mean of the weight strictly below and the weight up to and including.
+    strictly, including = (
+        np.searchsorted(scores[negatives], scores[positive], side) for side in ("left", "right")
+    )
+    pairs = np.einsum("ij,ij->j", weights[positive], below[strictly] + below[including]) / 2
+    return _ratio(pairs, weights[positive].sum(axis=0) * below[-1], np.nan)
+
+
+def _ranked_hits(truth: Truth, output: Output, depth: np.ndarray) -> np.ndarray:
+    ranking = output.prediction[:, : depth.max()]
+    hits = truth.y[np.arange(len(ranking))[:, None], ranking] & (ranking >= 0)
+    return ((hits & (np.arange(ranking.shape[1]) < depth[:, None])).sum(axis=1) / depth)[None]
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("mse", "regression", -1, _squared_error),
+        Metric("rmse", "regression", -1, _squared_error, lambda means: np.sqrt(means[0])),
+        Metric("mae", "regression", -1, _absolute_error),
+        Metric("r2", "regression", 1, _r2_terms, _r2),
+        Metric("accuracy", "classification", 1, _correct),
+        Metric("balanced_accuracy", "classification", 1, _every_class, _balanced_accuracy),
+        Metric("f1", "classification", 1, _positive_class, _f1, two_classes_only=True),
+        Metric("f1_macro", "classification", 1, _every_class, _f1),
+        Metric("precision", "classification", 1, _positive_class, lambda m: _ratio(m[0], m[2]), True),
+        Metric("recall", "classification", 1, _positive_class, lambda m: _ratio(m[0], m[1]), True),
+        Metric("roc_auc", "classification", 1, None),
+        Metric("log_loss", "classification", -1, _log_loss),
+        Metric("brier", "classification", -1, _brier, two_classes_only=True),
+        Metric("r_precision", "multilabel", 1, lambda t, o: _ranked_hits(t, o, t.y.sum(axis=1))),
+        Metric("precision_at_1", "multilabel", 1, lambda t, o: _ranked_hits(t, o, np.ones(len(t.y), int))),
+    )
+}
+
+
+def choose(name: str | None, task: str, n_labels: int) -> Metric:
+    """The named metric if it suits the task; with no name, the task's first."""
+    suited = [metric.name for metric in METRICS.values() if metric.task == task]
+    if name is not None and name not in METRICS:
+        raise unknown("metric", name, METRICS)
+    metric = METRICS[name or suited[0]]
+    if metric.task != task:
+        raise InputError(
+            f"metric={name} is for {metric.task}, and the task is {task}. "
+            f"Choose from {', '.join(suited)}, or set data.task."
+        )
+    if metric.two_classes_only and n_labels != 2:
+        raise InputError(
+            f"metric={name} needs two classes, and the target has {n_labels}. Try f1_macro or log_loss."
+        )
+    return metric

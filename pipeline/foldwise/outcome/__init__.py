@@ -1,0 +1,1 @@
+"""From cells to the tables, figures and sentences of a result."""

@@ -1,0 +1,96 @@
+"""Cells scored: every candidate on some of an experiment's splits."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.estimators.outputs import Output
+from foldwise.metrics import Metric, Truth
+from foldwise.models.fitting import Cell
+from foldwise.selection.design import Design
+from foldwise.selection.rules import Gains
+
+# By split, then by the candidate's position in the plan.
+Cells = Mapping[int, Sequence[Cell]]
+
+
+class Board:
+    """Under leave-one-out, a metric that is not a mean over rows is taken on the pooled predictions."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        design: Design,
+        splits: Sequence[int],
+        metric: Metric,
+        truth: Truth,
+        leave_one_out: bool,
+    ) -> None:
+        self.metric = metric
+        self.pooled = leave_one_out and not metric.is_row_mean
+        self.cells = [cells[split] for split in splits]
+        self.validation = [design.validation(split) for split in splits]
+        self.n_train = np.array([design.n_train(split) for split in splits], dtype=int)
+        self.n_validation = np.array([len(rows) for rows in self.validation], dtype=int)
+        self._truth = truth
+        count = len(next(iter(cells.values())))
+        self.errors: list[str | None] = [None] * count
+        self.scores = np.full((count, len(splits)), np.nan)
+        self.means = np.full(count, np.nan)
+        truths = [truth.take(rows) for rows in self.validation]
+        for candidate in range(count if splits else 0):
+            try:
+                self._score(candidate, truths)
+            except ValueError as error:  # the metric cannot use what this candidate gives
+                self.errors[candidate] = str(error)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The development row behind each pooled prediction."""
+        return np.concatenate(self.validation)
+
+    @cached_property
+    def pooled_truth(self) -> Truth:
+        return self._truth.take(self.rows)
+
+    @property
+    def validation_per_train(self) -> float:
+        return float(self.n_validation.mean() / self.n_train.mean())
+
+    @property
+    def gains(self) -> Gains:
+        sign = self.metric.sign
+        return Gains(sign * self.scores, sign * self.means, self.n_train, self.n_validation, self.pooled)
+
+    @property
+    def has_spread(self) -> bool:
+        return not self.pooled and len(self.cells) > 1
+
+    def output(self, candidate: int, fold: int) -> Output | None:
+        output = self.cells[fold][candidate].output
+        return output and output.take(slice(self.n_validation[fold]))
+
+    def pooled_output(self, candidate: int) -> Output:
+        return Output.joined(
+            [output for fold in range(len(self.cells)) if (output := self.output(candidate, fold))]
+        )
+
+    def _score(self, candidate: int, truths: list[Truth]) -> None:
+        for fold, truth in enumerate(truths):
+            output = self.output(candidate, fold)
+            if output is None:
+                self.errors[candidate] = (
+                    self.errors[candidate] or f"fold {fold}: {self.cells[fold][candidate].error}"
+                )
+            elif not self.pooled:
+                self.scores[candidate, fold] = self.metric.score(truth, output)
+        if self.errors[candidate]:
+            return
+        if self.pooled:
+            mean = self.metric.score(self.pooled_truth, self.pooled_output(candidate))
+        else:
+            mean = self.scores[candidate].mean()
+        if not np.isfinite(mean):
+            raise ValueError(f"its {self.metric.name} is not a finite number")
+        self.means[candidate] = mean

@@ -1,0 +1,76 @@
+"""How two results of the same config differ."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from foldwise.store.results import Result
+
+# These depend on what else was run under the same --out, or hash the versions that are reported by name.
+_NOT_FIGURES = ("id", "looks", "rows_key", "winner_key", "warnings", "data")
+_MOST_SHOWN = 8
+
+
+def of_inputs(recorded: Result, now: Result) -> list[str]:
+    before, after = recorded.provenance, now.provenance
+    found = []
+    if before["data_hash"] != after["data_hash"]:
+        rows = [result.summary["data"]["rows_read"] for result in (recorded, now)]
+        found.append(f"data: the content has changed ({rows[0]:,} rows then, {rows[1]:,} now)")
+    found += [
+        f"versions: {name} was {version}, and is {after['versions'].get(name, 'absent')}"
+        for name, version in before["versions"].items()
+        if after["versions"].get(name) != version
+    ]
+    if before["foldwise_code"] != after["foldwise_code"]:
+        found.append("versions: foldwise's own code has changed")
+    changed = [
+        family for family, code in before["user_code"].items() if after["user_code"].get(family) != code
+    ]
+    return found + [f"code: the estimator of {family} has changed" for family in changed]
+
+
+def of_figures(recorded: Result, now: Result) -> list[str]:
+    found = list(_in_values(recorded.summary, now.summary, "summary.json"))[:_MOST_SHOWN]
+    names = {
+        path.name
+        for result in (recorded, now)
+        for path in result.folder.iterdir()
+        if path.suffix in (".csv", ".parquet")
+    }
+    for name in sorted(names):
+        if not (now.folder / name).exists():
+            continue  # a file that the user put there
+        if not (recorded.folder / name).exists():
+            found.append(f"{name} is missing")
+            continue
+        try:
+            found += _in_tables(recorded.table(name), now.table(name), name)
+        except ValueError as error:
+            found.append(f"{name} cannot be read ({error})")
+    return [f"figures: {line}" for line in found]
+
+
+def _in_values(before: Any, after: Any, where: str) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before:
+            if key not in _NOT_FIGURES:
+                yield from _in_values(before[key], after.get(key), f"{where} {key}")
+    elif before != after:
+        plain = not isinstance(before, str | list | dict) or len(str(before)) < 40
+        yield f"{where} was {before}, and is {after}" if plain else f"{where} differs"
+
+
+def _in_tables(before: pd.DataFrame, after: pd.DataFrame, name: str) -> list[str]:
+    if len(before) != len(after) or not set(before) <= set(after):
+        return [
+            f"{name} had {before.shape[0]:,} rows and {before.shape[1]} columns, and has {after.shape[0]:,} and {after.shape[1]}"
+        ]
+    changed = []
+    for column in before:
+        old, new = before[column], after[column]
+        if not old.equals(new) and not (old.dtype == object and old.map(repr).equals(new.map(repr))):
+            numeric = old.dtype.kind == new.dtype.kind == "f"
+            changed.append(f"{column} (by up to {(old - new).abs().max():.3g})" if numeric else column)
+    return [f"{name} differs in {', '.join(changed[:_MOST_SHOWN])}"] if changed else []

@@ -1,0 +1,73 @@
+"""What to expect from the winner: its score corrected for selection, and nested cross-validation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from foldwise.data.dataset import Dataset
+from foldwise.outcome.board import Board
+from foldwise.plan import Plan
+from foldwise.selection.design import Round
+from foldwise.selection.rules import Selected
+from foldwise.statistics import bootstrap, comparisons
+
+
+def corrected(
+    plan: Plan, board: Board, development: Dataset, winner: int
+) -> tuple[dict[str, Any] | None, str | None]:
+    """The corrected score, or else a sentence on why there is none."""
+    settings, remedy = plan.settings, "nested.folds=5 estimates it by refitting."
+    if settings.cv.kind == "time" or development.times is not None:
+        return None, f"No corrected score: resampling rows is not valid for data in time order; {remedy}"
+    if settings.selection != "best":
+        return None, f"No corrected score: it describes selection=best, not {settings.selection}; {remedy}"
+    outputs = {at: board.pooled_output(at) for at in range(len(plan.candidates) - 1) if not board.errors[at]}
+    units = board.rows if development.groups is None else development.groups[board.rows]
+    estimate = bootstrap.selection_corrected(
+        board.metric, board.pooled_truth, list(outputs.values()), units, settings.seed
+    )
+    if estimate is None:
+        return (
+            None,
+            f"No corrected score: it needs at least {bootstrap.FEWEST_UNITS} validation rows or groups.",
+        )
+    plain = board.metric.score(board.pooled_truth, outputs[winner])
+    return asdict(estimate) | {
+        "optimism": board.metric.sign * (plain - estimate.score),
+        "pooled": plain,
+    }, None
+
+
+def nested(
+    plan: Plan, rounds: Sequence[Round], outer: Board, select: Callable[[Round], Selected | None]
+) -> tuple[dict[str, Any] | None, str | None]:
+    """Each outer fold scores the candidate that the whole selection picks from its training rows."""
+    folds = []
+    for fold, one in enumerate(rounds):
+        selected = select(one)
+        if selected is None or np.isnan(score := outer.scores[selected.winner, fold]):
+            return None, f"No nested score: on outer fold {fold} no candidate could be chosen and scored."
+        winner = plan.candidates[selected.winner]
+        folds.append(
+            {
+                "fold": fold,
+                "candidate": winner.id,
+                "family": winner.family,
+                "params": winner.params,
+                "score": score,
+            }
+        )
+    scores = np.array([fold["score"] for fold in folds])
+    margin = comparisons.half_width(
+        comparisons.corrected_error(scores, outer.validation_per_train), len(scores)
+    )
+    mean = scores.mean()
+    return {
+        "score": mean,
+        "low": mean - margin,
+        "high": mean + margin,
+        "sd": scores.std(),
+        "folds": folds,
+    }, None

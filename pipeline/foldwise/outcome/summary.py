@@ -1,0 +1,76 @@
+"""summary.json, as far as it is known before the holdout is opened."""
+
+from typing import Any
+
+import pandas as pd
+
+from foldwise.data.dataset import Dataset
+from foldwise.metrics import METRICS
+from foldwise.outcome.board import Board
+from foldwise.plan import Plan
+from foldwise.selection.rules import Selected
+from foldwise.store.results import FORMAT
+
+_FEW_FOLDS = 10
+
+
+def refit_rows(plan: Plan) -> int:
+    return plan.rows["sample" if plan.settings.refit.include_holdout else "development"]
+
+
+def common(plan: Plan) -> dict[str, Any]:
+    """What experiments and studies both report."""
+    return {
+        "format": FORMAT,
+        "kind": plan.entry.kind,
+        "id": plan.entry.id,
+        "name": plan.entry.name,
+        "task": plan.task,
+        "metric": plan.metric,
+        "higher_is_better": METRICS[plan.metric].sign > 0,
+        "rows": plan.rows,
+        "verdict": None,
+        "warnings": [finding.model_dump() for finding in plan.findings],
+        "notes": [],
+        "data": plan.understood,
+    }
+
+
+def of_selection(
+    plan: Plan, development: Dataset, board: Board, selected: Selected, comparisons: pd.DataFrame
+) -> dict[str, Any]:
+    def described(position: int) -> dict[str, Any]:
+        candidate = plan.candidates[position]
+        scores = {"cv_mean": board.means[position], "cv_sd": board.scores[position].std()}
+        return {"candidate": candidate.id, "family": candidate.family, "params": candidate.params, **scores}
+
+    cv = plan.settings.cv
+    level = comparisons.loc[~comparisons["differs"].astype(bool), "candidate"]
+    notes = (
+        [f"Under leave-one-out, {plan.metric} is computed on the pooled predictions."] if board.pooled else []
+    )
+    return common(plan) | {
+        "rows": plan.rows | {"refit": refit_rows(plan)},
+        "positive": None if plan.positive is None else development.labels[plan.positive],
+        "candidates": len(plan.candidates) - 1,
+        "failed": sum(map(bool, board.errors[:-1])),
+        "splits": len(board.cells),
+        "pooled": board.pooled,
+        "winner": described(selected.winner),
+        "selection": {
+            "rule": plan.settings.selection,
+            "plain_winner": described(selected.plain),
+            "reason": selected.reason,
+        },
+        "baseline": None if board.errors[-1] else board.means[-1],
+        "not_shown_to_differ": [name for name in level if name != plan.candidates[-1].id]
+        if board.has_spread
+        else None,
+        "repeats_would_help": cv.kind in ("kfold", "shuffle")
+        and cv.shuffle
+        and len(board.cells) <= _FEW_FOLDS,
+        "corrected": None,
+        "nested": None,
+        "holdout": None,
+        "notes": notes,
+    }

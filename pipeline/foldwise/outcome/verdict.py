@@ -1,0 +1,86 @@
+"""A summary in two or three sentences: who won, whether clearly, and what to expect."""
+
+from typing import Any
+
+from foldwise.plan import describe
+from foldwise.wording import counted, number, with_interval
+
+
+def of_experiment(summary: dict[str, Any]) -> str:
+    return " ".join(filter(None, (_who_won(summary), _how_clearly(summary), _what_to_expect(summary))))
+
+
+def _who_won(summary: dict[str, Any]) -> str:
+    winner, selection, splits = summary["winner"], summary["selection"], summary["splits"]
+    how = "on the pooled predictions of" if summary["pooled"] else "over"
+    sentence = (
+        f"{describe(winner['family'], winner['params'])} wins among {counted(summary['candidates'], 'candidate')}, "
+        f"with {summary['metric']} {number(winner['cv_mean'])} {how} {counted(splits, 'split' if splits == 1 else 'fold')}"
+    )
+    plain = selection["plain_winner"]
+    if plain["candidate"] != winner["candidate"]:
+        best = describe(plain["family"], plain["params"])
+        sentence += f"; selection={selection['rule']} preferred it to {best} ({number(plain['cv_mean'])})"
+    return f"{sentence}."
+
+
+def _how_clearly(summary: dict[str, Any]) -> str | None:
+    rivals, level = summary["candidates"] - summary["failed"] - 1, summary["not_shown_to_differ"]
+    if not rivals:
+        return None
+    if level is None:
+        return f"{'Pooled predictions give' if summary['pooled'] else 'One split gives'} no test of whether its lead is real."
+    if not level:
+        return f"It is shown to beat {'its rival' if rivals == 1 else f'all {rivals:,} rivals'}."
+    who = (
+        "Its rival is"
+        if rivals == 1
+        else f"{len(level):,} of its {rivals:,} rivals {'is' if len(level) == 1 else 'are'}"
+    )
+    advice = (
+        ", though so few folds have little power (cv.repeats adds some)"
+        if summary["repeats_would_help"]
+        else ""
+    )
+    return f"{who} not shown to differ from it{advice}."
+
+
+def _what_to_expect(summary: dict[str, Any]) -> str | None:
+    parts = []
+    if summary["nested"]:
+        parts.append(f"by nested cross-validation, expect {with_interval(summary['nested'])}")
+    elif summary["corrected"]:
+        parts.append(f"allowing for its having been chosen, expect {with_interval(summary['corrected'])}")
+    if summary["holdout"]:
+        rows = counted(summary["rows"]["holdout"], "holdout row")
+        parts.append(f"on the {rows} it scored {with_interval(summary['holdout'])}")
+    sentence = "; ".join(parts)
+    return f"{sentence[0].upper()}{sentence[1:]}." if parts else None
+
+
+def of_study(summary: dict[str, Any]) -> str:
+    first, last, setting = summary["sizes"][0], summary["sizes"][-1], summary["setting"]
+
+    def at(size: dict[str, Any], field: str) -> str:
+        value = f"{size[field]:.3g}" if field == "best_mean" else number(size[field])
+        return f"{value} at {'about ' if summary['uniform'] else ''}{size['size']:,} rows"
+
+    ends = [first] if first is last else [first, last]
+    sentences = [
+        f"Over {counted(summary['trials'], 'trial')}, the best {setting} of {summary['family']} averages "
+        f"{' and '.join(at(size, 'best_mean') for size in ends)}, "
+        f"with {summary['metric']} {' and '.join(number(size['score_mean']) for size in ends)}."
+    ]
+    if first is not last and None not in (first["best_low"], last["best_low"]):
+        if last["best_low"] > first["best_high"] or last["best_high"] < first["best_low"]:
+            way = "small" if last["best_mean"] > first["best_mean"] else "large"
+            sentences.append(f"So a value tuned on the smallest size tends to be too {way} for the largest.")
+        else:
+            sentences.append("The two intervals overlap, so no drift with size is shown.")
+    if regrets := summary["regret"]:
+        least, most = min(regrets, key=regrets.get), max(regrets, key=regrets.get)
+        contrast = f", and {most} the most ({regrets[most]:.3g})" if most != least else ""
+        sentences.append(
+            f"Summed over sizes, tuning by {least} loses the least ({regrets[least]:.3g}){contrast}."
+        )
+    return " ".join(sentences)

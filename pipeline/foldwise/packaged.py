@@ -1,0 +1,9 @@
+"""Where the Snakefile, conf/ and profiles/ lie: in the wheel, or at the root of a checkout."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+ROOT = PACKAGE / "_packaged" if (PACKAGE / "_packaged").is_dir() else PACKAGE.parents[1]
+SNAKEFILE = ROOT / "Snakefile"
+CONF = ROOT / "conf"
+PROFILES = ROOT / "profiles"

@@ -1,0 +1,119 @@
+"""What the jobs will do: typed, and on disk before the first job starts."""
+
+from typing import Any
+
+from foldwise.request import Kind, Request
+from foldwise.settings import Preprocess, Section, Settings, Task
+
+BASELINE = "baseline"
+
+
+class Finding(Section):
+    """A warning: a stable code, what was seen, and what to do about it."""
+
+    code: str
+    message: str
+    remedy: str
+
+
+class Candidate(Section):
+    id: str
+    family: str
+    # The settings that tell it from its neighbours on the leaderboard.
+    params: dict[str, Any]
+    estimator: str
+    arguments: dict[str, Any]
+    preprocess: Preprocess
+    input: str = "features"
+    # Covers a user's own source, and the versions of what it imports.
+    code: str = ""
+    key: str = ""
+
+    @property
+    def label(self) -> str:
+        return describe(self.family, self.params)
+
+
+def describe(family: str, params: dict[str, Any]) -> str:
+    shown = (
+        f"{key}={f'{value:.4g}' if isinstance(value, float) else value}" for key, value in params.items()
+    )
+    return " ".join([family, *shown])
+
+
+class Entry(Section):
+    """What the workflow needs to know of one experiment or study."""
+
+    kind: Kind
+    id: str
+    name: str
+    # The result's folder, relative to --out.
+    folder: str
+    # Names its scratch folder: the id, told apart from the same experiment under another name.
+    key: str
+    # The splits or trials that each train job takes, as [start, stop).
+    blocks: tuple[tuple[int, int], ...]
+    cells: int
+    memory_mb: int
+    timeout: float | None
+    holdout_key: str | None
+
+
+class StudyPlan(Section):
+    setting: str
+    # (size, trial number)
+    trials: tuple[tuple[int, int], ...]
+    test_size: int
+    uniform: bool
+    # Whether the stopping rule may go on past the end of the grid.
+    open_ended: bool
+
+
+class Plan(Section):
+    entry: Entry
+    request: Request
+    task: Task
+    metric: str
+    # In canonical order, with the baseline last.
+    candidates: tuple[Candidate, ...]
+    study: StudyPlan | None
+    # The parsed data set, within the scratch folder.
+    dataset: str
+    # The columns that serve as features, as judged on the development rows.
+    features: tuple[str, ...]
+    positive: int | None
+    # Names the folder of cells that these development rows, seed and versions share.
+    context: str
+    invocation: str
+    rows: dict[str, int]
+    understood: dict[str, Any]
+    findings: tuple[Finding, ...]
+    provenance: dict[str, Any]
+
+    @property
+    def settings(self) -> Settings:
+        return self.request.settings
+
+
+class Campaign(Section):
+    """Everything that one command expands to, in plan order."""
+
+    id: str
+    entries: tuple[Entry, ...]
+    axes: tuple[dict[str, Any], ...]
+    command: str
+    code_folder: str | None
+    # Keys of the entries that have no result yet, and of those that MLflow has not seen.
+    pending: tuple[str, ...]
+    untracked: tuple[str, ...]
+    # By key: the winners that an experiment's holdout rows scored in earlier commands.
+    scored_before: dict[str, list[str]]
+
+
+class Invocation(Section):
+    """One giving of a command."""
+
+    token: str
+    command: str
+    # Whether jobs wait in a cluster's queue, and so should be few and large.
+    queued: bool

@@ -1,0 +1,155 @@
+"""From families and axes to candidates in canonical order."""
+
+import itertools
+import math
+from typing import Any
+
+from foldwise import limits
+from foldwise.data.dataset import Dataset
+from foldwise.errors import InputError, unknown
+from foldwise.models import building
+from foldwise.plan import BASELINE, Candidate
+from foldwise.request import DEFAULT_FAMILIES, Axis, Family, Request
+from foldwise.selection.ordering import canonical
+from foldwise.settings import Preprocess, Task
+from foldwise.store import fingerprints
+from foldwise.store.keys import digest
+
+MOST_ROWS_FOR_DEFAULT_KNN = 50_000
+
+_BASELINES = {
+    "classification": "sklearn.dummy.DummyClassifier",
+    "regression": "sklearn.dummy.DummyRegressor",
+    "multilabel": "foldwise.estimators.label_prior.LabelPrior",
+}
+
+
+def resolve(request: Request, development: Dataset) -> Request:
+    """The request with just the families that will run, each checked against the data and the axes."""
+    task, has_text = development.task, development.features.documents is not None
+    families = request.families if request.families_chosen else _defaults(request, development)
+    for family in families:
+        if task not in family.estimator:
+            raise InputError(
+                f"model={family.name} is for {' and '.join(family.estimator)}, and the task is {task}. "
+                "Choose another model, or set data.task."
+            )
+        if family.input == "counts" and not has_text:
+            raise InputError(f"model={family.name} works on text: name the column in data.text.")
+        names = building.parameter_names(family.estimator[task])
+        for name in (*family.params, *family.grid, *family.simpler):
+            if name not in names:
+                raise InputError(f"model/{family.name}.yaml: {unknown('parameter', name, sorted(names))}")
+        if family.input != "counts" and any(variant.kind == "none" for variant in request.preprocess):
+            _check_raw_input(family.name, family.estimator[task], development)
+    known = sorted({name for family in families for name in building.parameter_names(family.estimator[task])})
+    for name in request.params:
+        if name not in known and name not in request.preset_params:
+            error = unknown("key", f"model.{name}", [f"model.{other}" for other in known])
+            raise InputError(f"{error} (Parameters of {', '.join(family.name for family in families)}.)")
+    params = {name: axis for name, axis in request.params.items() if name in known}
+    drawn = any(axis.drawn for family in families for axis in (family.grid | params).values())
+    if request.settings.search.samples and not drawn:
+        raise InputError(
+            "search.samples needs an axis to draw from, such as 'model.C=tag(log,interval(0.01,100))'."
+        )
+    resolved = {"families": families, "families_chosen": True, "params": params, "preset_params": ()}
+    return request.model_copy(update=resolved)
+
+
+def axes_of(family: Family, request: Request, task: Task) -> dict[str, Axis]:
+    names = building.parameter_names(family.estimator[task])
+    return family.grid | {name: axis for name, axis in request.params.items() if name in names}
+
+
+def expand(request: Request, task: Task) -> list[Candidate]:
+    factors = {family.name: _factors(axes_of(family, request, task)) for family in request.families}
+    count = sum(math.prod(map(len, parts)) for parts in factors.values()) * len(request.preprocess)
+    limits.check(
+        "candidates", count, limits.CANDIDATES, "Narrow the grid, or draw from it with search.samples."
+    )
+    labels = _preprocess_labels(request.preprocess)
+    candidates = {}
+    for family in request.families:
+        code = fingerprints.user_code(family.estimator[task], request.code_folder).digest
+        variants = request.preprocess[:1] if family.input == "counts" else request.preprocess
+        for parts, preprocess in itertools.product(itertools.product(*factors[family.name]), variants):
+            params = dict(sorted((name, value) for part in parts for name, value in part.items()))
+            candidate = Candidate(
+                id="",
+                family=family.name,
+                params=params | ({} if family.input == "counts" else labels[preprocess]),
+                estimator=family.estimator[task],
+                arguments=family.params | params,
+                preprocess=preprocess,
+                input=family.input,
+                code=code,
+            )
+            candidate = keyed(candidate)
+            candidates[candidate.id] = candidate
+    return sorted(candidates.values(), key=canonical)
+
+
+def baseline(task: Task) -> Candidate:
+    settings = {"params": {}, "estimator": _BASELINES[task], "arguments": {}, "preprocess": Preprocess()}
+    return keyed(Candidate.model_validate({"id": "", "family": BASELINE, "input": "nothing", **settings}))
+
+
+def keyed(candidate: Candidate) -> Candidate:
+    """`id` names the settings; `key` names what is computed, under whatever family name."""
+    computed = (candidate.estimator, candidate.arguments, building.preprocessing_of(candidate))
+    # The letter keeps spreadsheets from reading an id such as 1234e56789 as a number.
+    short = f"c{digest(candidate.family, computed, length=9)}"
+    return candidate.model_copy(update={"id": short, "key": digest(computed, candidate.code, length=20)})
+
+
+def _defaults(request: Request, development: Dataset) -> tuple[Family, ...]:
+    has_text = development.features.documents is not None
+    if development.task == "multilabel" and not has_text:
+        raise InputError("A multi-label task needs data.text, or a model of your own.")
+    names = DEFAULT_FAMILIES[f"text {development.task}" if has_text else development.task]
+    if request.kind == "study":
+        wanted = {request.settings.study.setting or "", *request.params} - {""}
+        fitting = (
+            family.name
+            for family in request.families
+            if family.name in names and wanted <= building.parameter_names(family.estimator[development.task])
+        )
+        names = (min(fitting, key=lambda name: "knn" not in name, default=names[0]),)
+    elif len(development) > MOST_ROWS_FOR_DEFAULT_KNN and "n_neighbors" not in request.params:
+        names = tuple(name for name in names if name != "knn")
+    return tuple(family for family in request.families if family.name in names)
+
+
+def _check_raw_input(family: str, estimator: str, development: Dataset) -> None:
+    if development.features.documents is not None:
+        raise InputError(f"preprocess=none gives model={family} nothing of data.text: use preprocess=auto.")
+    for name, column in development.features.columns.items():
+        if column.dtype != float and estimator.startswith(("sklearn.", "foldwise.")):
+            raise InputError(
+                f"preprocess=none hands model={family} the columns as they are, and '{name}' is not numeric. "
+                "Drop it, or use preprocess=auto (with preprocess.scale=false to leave numbers unscaled)."
+            )
+
+
+def _factors(axes: dict[str, Axis]) -> list[list[dict[str, Any]]]:
+    factors = [[{name: value} for value in axis.values] for name, axis in axes.items() if not axis.drawn]
+    if drawn := {name: axis.values for name, axis in axes.items() if axis.drawn}:
+        factors.append(
+            [dict(zip(drawn, values, strict=True)) for values in zip(*drawn.values(), strict=True)]
+        )
+    return factors
+
+
+def _preprocess_labels(variants: tuple[Preprocess, ...]) -> dict[Preprocess, dict[str, Any]]:
+    """For each variant, the preprocessing settings that are swept."""
+    automatic = [variant for variant in variants if variant.kind == "auto"]
+    swept = [
+        name for name in Preprocess.model_fields if len({getattr(variant, name) for variant in automatic}) > 1
+    ]
+    both_kinds = 0 < len(automatic) < len(variants)
+    return {
+        variant: ({"preprocess": variant.kind} if both_kinds else {})
+        | {f"preprocess.{name}": getattr(variant, name) for name in swept if variant.kind == "auto"}
+        for variant in variants
+    }

@@ -1,0 +1,68 @@
+"""What an ordinary experiment's splits, metric and selection rule ask of each other."""
+
+import numpy as np
+
+from foldwise import limits
+from foldwise.data.dataset import Dataset
+from foldwise.errors import InputError
+from foldwise.metrics import Metric
+from foldwise.plan import Candidate
+from foldwise.selection import ordering
+from foldwise.selection.design import Design
+from foldwise.settings import Settings, Study
+from foldwise.splits import folds
+from foldwise.splits.population import Population
+
+
+def design_for(
+    settings: Settings, development: Dataset, candidates: list[Candidate], metric: Metric
+) -> Design:
+    if settings.study != Study():
+        raise InputError("The study.* settings are for `foldwise study`, not `foldwise run`.")
+    population = Population.of(development)
+    n_folds = folds.count(population, settings.cv)
+    cells = n_folds * (1 + (settings.nested.folds or 0)) * (len(candidates) + 1)
+    limits.check("cells", cells, limits.CELLS, "Use fewer candidates, folds or repeats.")
+    _check_selection(settings, candidates, metric, n_folds)
+    if metric.name == "roc_auc" and settings.cv.kind == "loo":
+        raise InputError(
+            "ROC AUC has no sound leave-one-out form: pooled, a constant predictor scores 0. "
+            "Use repeated k-fold, as in cv=kfold cv.repeats=10."
+        )
+    design = Design(population, settings)
+    for fold in design.main.folds if metric.name == "roc_auc" else ():
+        if len(present := np.unique(development.y[design.validation(fold)])) < 2:
+            raise InputError(
+                f"ROC AUC needs two classes in every fold, and fold {fold} has only '{development.labels[present[0]]}'. "
+                "Use fewer folds, or another metric."
+            )
+    if (
+        metric.name == "r2"
+        and settings.cv.kind != "loo"
+        and min(len(design.validation(f)) for f in design.main.folds) < 2
+    ):
+        raise InputError(
+            "R² needs two rows in every fold. Use fewer folds, or cv=loo, which pools the predictions."
+        )
+    return design
+
+
+def _check_selection(settings: Settings, candidates: list[Candidate], metric: Metric, n_folds: int) -> None:
+    rule = settings.selection
+    if rule == "one_se" and (n_folds < 2 or (settings.cv.kind == "loo" and not metric.is_row_mean)):
+        raise InputError("selection=one_se needs a score on each of two or more folds: use cv=kfold.")
+    if rule in ("smoothed", "size_aware"):
+        ordered = {
+            family: ordering.ordered_settings(candidates, family)
+            for family in sorted({c.family for c in candidates})
+        }
+        for family, names in ordered.items():
+            if len(names) > 1:
+                raise InputError(
+                    f"selection={rule} follows one ordered setting, and {family} sweeps {' and '.join(names)}. "
+                    "Give all but one a single value."
+                )
+        if not any(ordered.values()):
+            raise InputError(
+                f"selection={rule} needs a numeric setting with several values, as in 'model.n_neighbors=range(1,31)'."
+            )

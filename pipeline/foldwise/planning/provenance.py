@@ -1,0 +1,61 @@
+"""Where a result came from."""
+
+import platform
+import shlex
+import subprocess
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from foldwise.data import sources
+from foldwise.request import Request
+from foldwise.store import fingerprints
+from foldwise.store.keys import file_digest
+
+_ALSO_RECORDED = ("foldwise", "cloudpickle", "pyarrow", "duckdb", "hydra-core", "mlflow", "snakemake")
+
+_file_digest = cache(file_digest)
+
+
+def record(
+    request: Request, data_hash: str, command: str, user_code: list[fingerprints.UserCode]
+) -> dict[str, Any]:
+    needed = {name: version for code in user_code for name, version in code.requirements.items()}
+    conf = ["--conf", request.conf] if request.conf else []
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "command": command,
+        "reproduce": shlex.join(
+            ["foldwise", "run" if request.kind == "experiment" else "study", *request.overrides, *conf]
+        ),
+        "data_hash": data_hash,
+        "data_files": {str(path): _file_digest(path) for path in sources.files(request.settings)},
+        "versions": fingerprints.versions() | _other_versions() | needed,
+        "foldwise_code": fingerprints.own_code(fingerprints.DECIDING_CODE),
+        "user_code": {
+            family.name: code.digest
+            for family, code in zip(request.families, user_code, strict=True)
+            if code.digest
+        },
+        "platform": f"{platform.system()} {platform.machine()}",
+        "git_commit": _git_commit(),
+    }
+
+
+@cache
+def _other_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in _ALSO_RECORDED}
+
+
+@cache
+def _git_commit() -> str | None:
+    """The commit of the folder that the command was given in, marked where it has uncommitted changes."""
+    words = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
+    try:
+        return subprocess.run(
+            words, cwd=Path.cwd(), capture_output=True, text=True, check=True
+        ).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

@@ -1,0 +1,1 @@
+"""Pages and figures of finished results: the only home of matplotlib."""

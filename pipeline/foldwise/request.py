@@ -1,0 +1,52 @@
+"""What the user asked for, composed and expanded, before any data is read."""
+
+from typing import Any, Literal
+
+from foldwise.settings import Preprocess, Section, Settings, Task
+
+Kind = Literal["experiment", "study"]
+
+DEFAULT_FAMILIES: dict[str, tuple[str, ...]] = {
+    "classification": ("logistic", "knn", "tree"),
+    "regression": ("ridge", "knn", "tree"),
+    "text classification": ("logistic", "okapi_knn"),
+    "text regression": ("ridge",),
+    "text multilabel": ("okapi_knn",),
+}
+
+
+class Axis(Section):
+    """The values of one setting. Drawn axes advance together; all others are crossed."""
+
+    values: tuple[Any, ...]
+    drawn: bool = False
+
+
+class Family(Section):
+    name: str
+    estimator: dict[Task, str]
+    params: dict[str, Any] = {}
+    grid: dict[str, Axis] = {}
+    simpler: dict[str, Literal["lower", "higher"]] = {}
+    input: Literal["features", "counts"] = "features"
+
+
+class Request(Section):
+    """One experiment or study. Written out as a result's config.yaml, from which `verify` runs it again."""
+
+    kind: Kind
+    settings: Settings
+    families: tuple[Family, ...]
+    # False where `families` only holds the defaults, of which the task will pick a few.
+    families_chosen: bool
+    params: dict[str, Axis]
+    # Parameters from a preset, which lapse when the command line picks families that lack them.
+    preset_params: tuple[str, ...] = ()
+    preprocess: tuple[Preprocess, ...]
+    # The folder that holds the user's conf/, from which their own modules are imported.
+    code_folder: str | None = None
+    # --conf as it was typed.
+    conf: str | None = None
+    # This experiment's place on the axes of its campaign.
+    axes: dict[str, Any] = {}
+    overrides: tuple[str, ...] = ()

@@ -1,0 +1,92 @@
+"""Every split that an experiment needs, and what each is for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.selection.size_aware import drift_splits
+from foldwise.settings import CrossValidation, Settings
+from foldwise.splits import folds
+from foldwise.splits.population import Population
+from foldwise.splits.split import Split
+
+
+@dataclass(frozen=True)
+class Round:
+    """One whole selection: its folds, the smaller splits of `size_aware`, and the rows it chooses for."""
+
+    folds: range
+    drift: range
+    refit_rows: int
+    # In nested cross-validation, the split on which this round's choice is scored.
+    outer: int | None = None
+
+
+class Design:
+    def __init__(self, population: Population, settings: Settings) -> None:
+        self._size = population.size
+        self._train_scores = settings.cv.train_scores
+        # Training rows that are all the other rows are not stored: leave-one-out would need n² of them.
+        self._splits: list[tuple[np.ndarray | None, np.ndarray]] = []
+        everything = np.arange(population.size)
+        self.main = self._round(population, everything, settings)
+        self.in_sample = self._add([Split(everything, everything)])[0] if self._train_scores else None
+        self.nested: list[Round] = []
+        if settings.nested.folds:
+            kind = "time" if settings.cv.kind == "time" else "kfold"
+            scheme = CrossValidation(kind=kind, folds=settings.nested.folds, shuffle=settings.cv.shuffle)
+            for outer in folds.make(population, scheme, settings.seed, "nested.folds"):
+                self.nested.append(self._round(population, outer.train, settings, self._add([outer])[0]))
+
+    def __len__(self) -> int:
+        return len(self._splits)
+
+    def split(self, index: int) -> Split:
+        train, validation = self._splits[index]
+        return Split(self._others(validation) if train is None else train, validation)
+
+    def validation(self, index: int) -> np.ndarray:
+        return self._splits[index][1]
+
+    def n_train(self, index: int) -> int:
+        train, validation = self._splits[index]
+        return self._size - len(validation) if train is None else len(train)
+
+    def as_fitted(self, index: int) -> Split:
+        """Under cv.train_scores a fold's training rows are predicted too, after its validation rows."""
+        split = self.split(index)
+        if self._train_scores and index in self.main.folds:
+            return Split(split.train, np.concatenate([split.validation, split.train]))
+        return split
+
+    def _round(
+        self, population: Population, rows: np.ndarray, settings: Settings, outer: int | None = None
+    ) -> Round:
+        inner = folds.make(population.take(rows), settings.cv, settings.seed)
+        indices = self._add(Split(rows[split.train], rows[split.validation]) for split in inner)
+        drift: list[Split] = []
+        if settings.selection == "size_aware":
+            splits = [self.split(index) for index in indices[:: max(1, len(indices) // 50)]]
+            drift = smaller_splits(splits, population, settings.seed, settings.cv.kind == "time")
+        return Round(indices, self._add(drift), len(rows), outer)
+
+    def _add(self, splits: Iterable[Split]) -> range:
+        start = len(self._splits)
+        for split in splits:
+            implied = np.array_equal(split.train, self._others(split.validation))
+            self._splits.append((None if implied else split.train, split.validation))
+        return range(start, len(self._splits))
+
+    def _others(self, rows: np.ndarray) -> np.ndarray:
+        return np.delete(np.arange(self._size), rows)
+
+
+def smaller_splits(
+    splits: list[Split], population: Population, seed: int, in_time_order: bool
+) -> list[Split]:
+    times = population.times
+    if in_time_order and times is not None:
+        splits = [Split(s.train[np.argsort(times[s.train], kind="stable")], s.validation) for s in splits]
+    groups = None if in_time_order else population.groups
+    return drift_splits(splits, groups, seed, in_time_order=in_time_order)

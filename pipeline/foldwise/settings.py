@@ -1,0 +1,154 @@
+"""Every config key, with its type and default."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Task = Literal["classification", "regression", "multilabel"]
+Strategy = Literal[
+    "half_split", "kfold", "repeated_kfold", "smoothed", "size_aware", "smoothed_half", "size_aware_half"
+]
+Source = Literal[
+    "file", "breast_cancer", "diabetes", "digits", "wine", "iris", "worked_example", "reuters", "rcv1"
+]
+
+
+def _count_or_share(value: Any) -> int | float:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if 0 < value < 1:
+            return value
+        if value >= 1 and float(value).is_integer() and not (value == 1 and isinstance(value, float)):
+            return int(value)
+    raise ValueError("give a count (1 or more) or a share (between 0 and 1)")
+
+
+def _all_as_none(value: Any) -> Any:
+    return None if value == "all" or (isinstance(value, float) and value == 1) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Size = Annotated[int | float, BeforeValidator(_count_or_share)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        ser_json_inf_nan="constants",
+        defer_build=True,
+    )
+
+
+class Dialect(Section):
+    """What a file leaves ambiguous."""
+
+    missing: Names | None = None
+    not_missing: Names = ()
+    categories: Names = ()
+    separator: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str | None = None
+    header: bool | int | None = None
+    sheet: str | None = None
+    dates: str | None = None
+
+
+class Data(Dialect):
+    source: Source = "breast_cancer"
+    path: str | None = None
+    target: str | None = None
+    features: Names | None = None
+    drop: Names = ()
+    text: Names = ()
+    group: str | None = None
+    time: str | None = None
+    task: Literal["auto", Task] = "auto"
+    positive: str | None = None
+    label_separator: str | None = None
+
+
+class Sample(Section):
+    size: Annotated[Size | None, BeforeValidator(_all_as_none)] = None
+
+
+class Holdout(Section):
+    kind: Literal["random", "last", "column", "file", "none"] = "random"
+    size: Size = 0.2
+    column: str | None = None
+    value: str | None = None
+    path: str | None = None
+
+
+class CrossValidation(Section):
+    kind: Literal["kfold", "loo", "shuffle", "single", "time"] = "kfold"
+    folds: Annotated[int, Field(ge=2)] = 5
+    repeats: Count = 1
+    shuffle: bool = True
+    size: Size | None = None
+    train_scores: bool = False
+
+
+class Preprocess(Section):
+    kind: Literal["auto", "none"] = "auto"
+    impute: Literal["median", "mean"] = "median"
+    scale: bool = True
+    max_categories: Count = 100
+
+
+class Nested(Section):
+    folds: Annotated[int, Field(ge=2)] | None = None
+
+
+class Refit(Section):
+    include_holdout: bool = False
+
+
+class Search(Section):
+    samples: Count | None = None
+    seed: Seed | None = None
+
+
+class Train(Section):
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    jobs: Count | None = None
+
+
+class Study(Section):
+    setting: str | None = None
+    sizes: Annotated[tuple[Count, ...], BeforeValidator(_as_list), Field(min_length=1)] | None = None
+    min_size: Count | None = None
+    max_size: Count | None = None
+    trials: Count = 20
+    test_size: Size | None = None
+    patience: Count | None = None
+    strategies: Annotated[tuple[Strategy, ...], BeforeValidator(_as_list)] = ()
+
+
+class Tracking(Section):
+    uri: str | None = None
+
+
+class Settings(Section):
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+    seed: Seed = 0
+    data: Data = Field(default_factory=Data)
+    sample: Sample = Field(default_factory=Sample)
+    holdout: Holdout = Field(default_factory=Holdout)
+    cv: CrossValidation = Field(default_factory=CrossValidation)
+    metric: str | None = None
+    selection: Literal["best", "one_se", "smoothed", "size_aware"] = "best"
+    nested: Nested = Field(default_factory=Nested)
+    refit: Refit = Field(default_factory=Refit)
+    search: Search = Field(default_factory=Search)
+    train: Train = Field(default_factory=Train)
+    study: Study = Field(default_factory=Study)
+    # A URI may hold a password, so it is left out of everything that is written.
+    tracking: Tracking = Field(default_factory=Tracking, exclude=True)

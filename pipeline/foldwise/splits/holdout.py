@@ -1,0 +1,48 @@
+"""The sample, and its division into development and holdout rows."""
+
+import numpy as np
+
+from foldwise.data.dataset import Dataset
+from foldwise.errors import InputError
+from foldwise.settings import Settings
+from foldwise.splits import parts
+from foldwise.splits.population import Population, count_of
+
+
+def sample_rows(dataset: Dataset, settings: Settings) -> np.ndarray:
+    """Positions in file order. A larger sample holds the smaller one; a holdout file is never sampled."""
+    rows, size = np.arange(len(dataset)), settings.sample.size
+    if size is None:
+        return rows
+    apart = dataset.marked if settings.holdout.kind == "file" else None
+    available = len(dataset) if apart is None else int((~apart).sum())
+    count = count_of(size, available)
+    if count > available:
+        raise InputError(f"sample.size={size} is more than the {available:,} rows that the data set has.")
+    drawn = np.random.default_rng(settings.seed).permutation(available)[:count]
+    return np.concatenate([np.sort(drawn), rows[available:]])
+
+
+def set_aside(dataset: Dataset, sample: np.ndarray, settings: Settings) -> tuple[Dataset, Dataset]:
+    """Development rows and holdout rows. Labels seen only in the holdout are numbered last, and only there."""
+    held = np.zeros(len(sample), dtype=bool)
+    held[_holdout_rows(dataset, sample, settings)] = True
+    if held.all():
+        raise InputError("The holdout takes every row, which leaves none to train on.")
+    if settings.holdout.kind != "none" and not held.any():
+        raise InputError("No holdout row is in the sample with a target. For no holdout, set holdout=none.")
+    development, holdout = dataset.take(sample[~held]), dataset.take(sample[held])
+    if not dataset.labels:
+        return development, holdout
+    seen = development.label_counts() > 0
+    known, new = np.flatnonzero(seen), np.flatnonzero(~seen & (holdout.label_counts() > 0))
+    return development.with_labels(known), holdout.with_labels(np.concatenate([known, new]))
+
+
+def _holdout_rows(dataset: Dataset, sample: np.ndarray, settings: Settings) -> np.ndarray:
+    holdout, population = settings.holdout, Population.of(dataset).take(sample)
+    if holdout.kind == "random":
+        return parts.shuffled(population, holdout.size, 1, settings.seed, "holdout.size")[0].validation
+    if holdout.kind == "last":
+        return parts.last(population, holdout.size, "holdout.size").validation
+    return np.array([], dtype=int) if dataset.marked is None else np.flatnonzero(dataset.marked[sample])

@@ -1,0 +1,51 @@
+"""Setting one part of the rows aside: at random, or from the end."""
+
+import numpy as np
+from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
+
+from foldwise.errors import InputError
+from foldwise.splits.population import Population, count_of
+from foldwise.splits.split import Split
+
+
+def shuffled(population: Population, size: int | float, count: int, seed: int, key: str) -> list[Split]:
+    """`key` is the setting that `size` came from."""
+    rows, classes, groups = np.arange(population.size), population.classes, population.groups
+    options = {"n_splits": count, "test_size": size, "random_state": seed}
+    if groups is not None:
+        _check_size(key, size, len(np.unique(groups)), "groups")
+        return [Split(*pair) for pair in GroupShuffleSplit(**options).split(rows, groups=groups)]
+    aside = _check_size(key, size, population.size, "rows")
+    if classes is not None:
+        # scikit-learn cannot stratify a class of one row, so such rows always train.
+        single = np.bincount(classes)[classes] == 1
+        common, n_classes = rows[~single], len(np.unique(classes[~single]))
+        if n_classes and min(aside, len(common) - aside) >= n_classes:
+            pairs = StratifiedShuffleSplit(**options | {"test_size": aside}).split(common, classes[common])
+            return [Split(np.concatenate([common[a], rows[single]]), common[b]) for a, b in pairs]
+    return [Split(*pair) for pair in ShuffleSplit(**options).split(rows)]
+
+
+def last(population: Population, size: int | float, key: str) -> Split:
+    """The latest rows, equal times together; with no times, the last groups to appear, or the last rows."""
+    if population.times is None and population.groups is not None:
+        _, first_row, codes = np.unique(population.groups, return_index=True, return_inverse=True)
+        cut = np.sort(first_row)[-_check_size(key, size, len(first_row), "groups")]
+        late = first_row[codes] >= cut
+    else:
+        times = np.arange(population.size) if population.times is None else population.times
+        late = times >= np.sort(times)[-_check_size(key, size, population.size, "rows")]
+        if late.all():
+            raise InputError(
+                f"{key}={size} leaves no earlier rows to train on: too many rows share one time."
+            )
+    return Split(np.flatnonzero(~late), np.flatnonzero(late))
+
+
+def _check_size(key: str, size: int | float, total: int, unit: str) -> int:
+    count = count_of(size, total)
+    if count >= total:
+        raise InputError(
+            f"{key}={size} sets aside {count:,} of {total:,} {unit}, which leaves none to train on."
+        )
+    return count

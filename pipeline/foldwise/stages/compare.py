@@ -1,0 +1,32 @@
+"""A campaign's table and report, over the experiments that finished."""
+
+from foldwise.data.writing import write_table
+from foldwise.outcome import campaign as outcome
+from foldwise.plan import Campaign
+from foldwise.report import pages
+from foldwise.store import files
+from foldwise.store.layout import Out
+from foldwise.store.results import FORMAT, Result
+
+
+def run(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
+    members = [
+        {
+            "axes": axes,
+            "id": entry.id,
+            "name": entry.name,
+            "folder": entry.folder,
+            "error": errors.get(entry.key),
+            "summary": None if entry.key in errors else Result(out.root / entry.folder).summary,
+        }
+        for entry, axes in zip(campaign.entries, campaign.axes, strict=True)
+    ]
+    content = outcome.summary(members, campaign.entries[0].kind) | {
+        "format": FORMAT,
+        "id": campaign.id,
+        "command": campaign.command,
+    }
+    folder = out.campaign(campaign.id)
+    write_table(outcome.table(members), folder / "experiments.csv")
+    files.write_json(folder / "campaign.json", content)
+    pages.write_campaign(folder)

@@ -1,0 +1,22 @@
+"""Adds the model in MLflow's format, and moves the finished result into place in one step."""
+
+import pickle
+
+from foldwise.store import fingerprints
+from foldwise.store.layout import Workspace
+from foldwise.store.results import Result
+from foldwise.tracking import packaging
+
+
+def run(workspace: Workspace) -> None:
+    plan, draft = workspace.plan, workspace.draft
+    if plan.study is None:
+        chosen = Result(draft).summary["winner"]["candidate"]
+        winner = next(candidate for candidate in plan.candidates if candidate.id == chosen)
+        code = fingerprints.user_code(winner.estimator, plan.request.code_folder)
+        packaging.save(
+            pickle.loads((workspace / "model.pkl").read_bytes()), draft / "model", code, plan.provenance
+        )
+    target = workspace.out.root / plan.entry.folder
+    target.parent.mkdir(exist_ok=True)
+    draft.rename(target)

@@ -1,0 +1,84 @@
+"""Intervals from resampling stored predictions. Nothing here fits a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from foldwise.estimators.outputs import Output
+from foldwise.metrics import Metric, Truth
+from foldwise.selection.ordering import first_best
+
+FEWEST_UNITS = 5
+_PERCENTILES = (2.5, 97.5)
+_MOST_DRAWS, _FEWEST_DRAWS = 1000, 200
+_WEIGHTS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    low: float | None
+    high: float | None
+
+
+def selection_corrected(
+    metric: Metric, truth: Truth, outputs: Sequence[Output], units: np.ndarray, seed: int
+) -> Estimate | None:
+    """Tsamardinos et al. (2018): choose on the drawn units, score on the others.
+
+    `units` names each prediction's row or group, so that a row's repeats and a group's rows stay together.
+    """
+    if len(np.unique(units)) < FEWEST_UNITS:
+        return None
+    scores = []
+    for weights in _draws(units, seed):
+        drawn = np.array([metric.sign * metric.weighted(truth, output, weights) for output in outputs])
+        winners, left_out = first_best(drawn), weights == 0
+        for winner in np.unique(winners):
+            draws = left_out[:, (winners == winner) & left_out.any(axis=0)].astype(float)
+            scores.append(metric.weighted(truth, outputs[winner], draws))
+    defined = _defined(scores)
+    if not len(defined):
+        return None
+    return Estimate(float(defined.mean()), *np.percentile(defined, _PERCENTILES).tolist())
+
+
+def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.ndarray, seed: int) -> Estimate:
+    score, n_units = metric.score(truth, output), len(np.unique(units))
+    if metric.name == "accuracy" and n_units == len(units):
+        # Wilson's interval, because resampling a perfect score gives an interval of no width.
+        interval = stats.binomtest(round(score * n_units), n_units).proportion_ci(method="wilson")
+        return Estimate(score, float(interval.low), float(interval.high))
+    defined = _defined([metric.weighted(truth, output, weights) for weights in _draws(units, seed)])
+    if n_units < 2 or not len(defined):
+        return Estimate(score, None, None)
+    # Percentiles run narrow on few units; this widens them as t widens z (Hesterberg 2015).
+    tail = stats.norm.cdf(np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(0.025, n_units - 1))
+    low, high = np.quantile(defined, [tail, 1 - tail]).tolist()
+    return Estimate(score, min(low, score), max(high, score))
+
+
+def time_blocks(times: np.ndarray) -> np.ndarray:
+    """Units of neighbouring times, since errors that are close in time are alike."""
+    distinct, rank = np.unique(times, return_inverse=True)
+    return rank // max(1, round(len(distinct) ** (1 / 3)))
+
+
+def _defined(parts: list[np.ndarray]) -> np.ndarray:
+    scores = np.concatenate(parts)
+    return scores[~np.isnan(scores)]
+
+
+def _draws(units: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+    """How often each prediction is drawn, by (prediction, draw), a few draws at a time."""
+    distinct, codes = np.unique(units, return_inverse=True)
+    generator, n_units = np.random.default_rng(seed), len(distinct)
+    # With many rows the interval is narrow, and fewer draws place its ends well enough.
+    total = int(np.clip(_WEIGHTS_AT_ONCE // len(units), _FEWEST_DRAWS, _MOST_DRAWS))
+    step = max(1, _WEIGHTS_AT_ONCE // len(units))
+    for start in range(0, total, step):
+        picks = generator.integers(n_units, size=(min(step, total - start), n_units), dtype=np.int32)
+        counts = np.array([np.bincount(draw, minlength=n_units) for draw in picks], dtype=float)
+        yield np.ascontiguousarray(counts[:, codes].T)

@@ -1,0 +1,1 @@
+"""Keys, atomic files, cells, and where everything lies under --out."""

@@ -1,0 +1,86 @@
+"""Where everything lies under --out."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from foldwise.plan import Plan
+from foldwise.store.keys import digest
+
+_RESERVED = {"cache", "campaigns", "examples", "logs", "mlartifacts", "mlflow.db", "readme.md"}
+
+
+def folder_name(name: str) -> str:
+    """An experiment's name as one harmless path component; distinct names stay distinct."""
+    safe = re.sub(r"[^\w .+-]", "_", name).strip(". ").encode()[:120].decode(errors="ignore")
+    return name if safe == name and name.casefold() not in _RESERVED else f"{safe}-{digest(name, length=6)}"
+
+
+@dataclass(frozen=True)
+class Out:
+    root: Path
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
+    def work(self) -> Path:
+        """Scratch files of the running command; emptied before and after it."""
+        return self.root / ".work"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / ".lock"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "mlartifacts"
+
+    @property
+    def campaign_plan(self) -> Path:
+        return self.work / "campaign.json"
+
+    def cells(self, context: str) -> Path:
+        return self.cache / "cells" / context
+
+    def campaign(self, campaign_id: str) -> Path:
+        return self.root / "campaigns" / campaign_id
+
+    def results(self) -> list[Path]:
+        """The folders of all finished experiments and studies."""
+        found = (path.parent for path in self.root.glob("*/*/summary.json"))
+        return sorted(path for path in found if folder_name(path.parent.name) == path.parent.name)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The scratch folder of one experiment or study, through which its stages pass files."""
+
+    out: Out
+    key: str
+
+    @property
+    def folder(self) -> Path:
+        return self.out.work / self.key
+
+    @property
+    def draft(self) -> Path:
+        """The result as it is put together; renamed into place when whole."""
+        return self.folder / "result"
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan.model_validate_json((self / "plan.json").read_bytes())
+
+    def __truediv__(self, name: str) -> Path:
+        return self.folder / name

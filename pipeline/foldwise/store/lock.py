@@ -1,0 +1,42 @@
+"""Locks that die with their process, so that nothing ever needs unlocking."""
+
+import fcntl
+import os
+import shlex
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from foldwise.credentials import redact
+from foldwise.errors import InputError
+from foldwise.store.layout import Out
+
+
+@contextmanager
+def hold(path: Path, on_wait: Callable[[str], None] = lambda holder: None) -> Iterator[None]:
+    """Waits for the lock; if it is taken, `on_wait` is first told who holds it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b", buffering=0) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait(path.read_text(encoding="utf-8", errors="replace") or "another process")
+            fcntl.flock(file, fcntl.LOCK_EX)
+        command = redact(shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]))
+        with suppress(OSError):  # `prune` must work on a full disk
+            file.truncate(0)
+            file.write(os.fsencode(f"process {os.getpid()} on {socket.gethostname()} ({command})"))
+        yield
+
+
+@contextmanager
+def hold_out(out: Out, say: Callable[[str], None]) -> Iterator[None]:
+    """One command at a time writes under an --out."""
+    try:
+        out.root.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"--out: cannot use {out.root} as a folder: {error.strerror}.") from None
+    with hold(out.lock, lambda holder: say(f"Waiting for {out.root}, which is held by {holder}.")):
+        yield

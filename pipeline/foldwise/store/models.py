@@ -1,0 +1,71 @@
+"""Loading a saved model."""
+
+import pickle
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+
+from sklearn.exceptions import InconsistentVersionWarning
+
+from foldwise.errors import InputError, RunError
+from foldwise.estimators.model import Model
+from foldwise.store import files
+
+RECORD = "foldwise.json"
+_PICKLED_LIBRARIES = ("scikit-learn", "numpy", "scipy")
+
+
+def load_model(result: str | PathLike[str]) -> Model:
+    """The refitted winner in an experiment's folder. It is a pickle: load only results that you trust."""
+    folder = Path(result) / "model"
+    if not (folder / RECORD).is_file():
+        raise InputError(f"{result} holds no model. Only `foldwise run` makes one; a study does not.")
+    # The user's estimator as it was when the model was fitted.
+    code = str((folder / "code").absolute())
+    sys.path.insert(0, code)
+    writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        with versions_explained(folder), warnings.catch_warnings():
+            warnings.simplefilter("ignore", InconsistentVersionWarning)
+            model = pickle.loads((folder / "model.pkl").read_bytes())
+    finally:
+        sys.dont_write_bytecode = writes_bytecode
+        sys.path.remove(code)
+        sys.path.append(code)
+    if "scikit-learn" in (changed := _changed_versions(folder)):
+        warnings.warn(
+            f"This model was fitted with {changed['scikit-learn']}. {_remedy(folder)}", stacklevel=2
+        )
+    return model
+
+
+@contextmanager
+def versions_explained(folder: Path) -> Iterator[None]:
+    """Turns a failure to load or use a model into a message with its versions and the way to refit it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        changed = _changed_versions(folder)
+        fitted = files.read_json(folder / RECORD)["versions"]
+        versions = ", ".join(changed.get(name, f"{name} {fitted[name]}") for name in _PICKLED_LIBRARIES)
+        raise RunError(
+            f"The model cannot be used ({type(error).__name__}: {error}). It was fitted with {versions}. {_remedy(folder)}"
+        ) from error
+
+
+def _changed_versions(folder: Path) -> dict[str, str]:
+    fitted = files.read_json(folder / RECORD)["versions"]
+    installed = {name: metadata.version(name) for name in _PICKLED_LIBRARIES}
+    return {
+        name: f"{name} {fitted[name]} (now {now})" for name, now in installed.items() if fitted[name] != now
+    }
+
+
+def _remedy(folder: Path) -> str:
+    return f"To refit it: {files.read_json(folder / RECORD)['refit']}"

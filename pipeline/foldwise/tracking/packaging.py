@@ -1,0 +1,48 @@
+"""The refitted winner in MLflow's model format, with the code and versions that it needs."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import mlflow.sklearn
+
+from foldwise import packaged
+from foldwise.estimators.model import Model
+from foldwise.store import files
+from foldwise.store.fingerprints import UserCode
+from foldwise.store.models import RECORD
+
+# Enough of foldwise to predict where it is not installed.
+_BUNDLED = (
+    "__init__.py credentials.py errors.py limits.py settings.py estimators/*.py data/__init__.py data/dataset.py "
+    "data/documents.py data/reading/*.py store/__init__.py store/files.py store/models.py"
+)
+_REQUIRED = ("cloudpickle", "mlflow", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+
+
+def save(model: Model, folder: Path, code: UserCode, provenance: dict[str, Any]) -> None:
+    versions = {name: provenance["versions"][name] for name in _REQUIRED} | code.requirements
+    with tempfile.TemporaryDirectory(dir=folder.parent.parent) as staging:
+        for file in (file for pattern in _BUNDLED.split() for file in packaged.PACKAGE.glob(pattern)):
+            _copy(file, Path(staging) / file.relative_to(packaged.PACKAGE.parent))
+        for source in code.sources.values():
+            for file in source.rglob("*.py") if source.is_dir() else [source]:
+                _copy(file, Path(staging) / file.relative_to(source.parent))
+        mlflow.sklearn.save_model(
+            model,
+            str(folder),
+            code_paths=sorted(map(str, Path(staging).iterdir())),
+            serialization_format="cloudpickle",
+            pip_requirements=[f"{name}=={version}" for name, version in versions.items()],
+            metadata={
+                "task": model.task,
+                "columns": {c["name"]: c["kind"] for c in model.reading["columns"]},
+            },
+        )
+    files.write_json(folder / RECORD, {"versions": provenance["versions"], "refit": provenance["reproduce"]})
+
+
+def _copy(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(file, target)

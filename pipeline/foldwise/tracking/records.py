@@ -1,0 +1,148 @@
+"""What each MLflow run holds, read from a result's files."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from foldwise.plan import describe
+from foldwise.store.keys import digest
+from foldwise.store.results import Result
+
+_LONGEST_VALUE = 5_000
+_LEADERBOARD_METRICS = ("cv_mean", "cv_sd", "rank", "development_score")
+_FOLD_METRICS = {
+    "score": "fold_score",
+    "train_score": "fold_train_score",
+    "train_r2": "fold_train_r2",
+    "validation_rss": "fold_validation_rss",
+}
+
+
+@dataclass
+class Record:
+    # Tells this run from the others of its result.
+    unit: str
+    kind: str
+    name: str
+    params: dict[str, str]
+    # (key, value, step)
+    metrics: list[tuple[str, float, int]]
+    tags: dict[str, str] = field(default_factory=dict)
+    failed: bool = False
+
+
+def parent(result: Result) -> Record:
+    summary, provenance = result.summary, result.provenance
+    config = {
+        key: value
+        for key, value in result.config.items()
+        if key not in ("model", "preprocess", "code_folder")
+    }
+    if summary["kind"] == "study":
+        title = f"study of {summary['family']} {summary['setting']}"
+        facts = {"family": summary["family"], "setting": summary["setting"]}
+        scores = {"correlation": summary["correlation"], "regret": summary["regret"]}
+    else:
+        winner = summary["winner"]
+        title = describe(winner["family"], winner["params"])
+        facts = {"winner": {"family": winner["family"], **winner["params"]}}
+        scores = {key: summary[key] for key in ("holdout", "corrected", "nested", "baseline")}
+        scores["winner"] = {key: winner[key] for key in ("cv_mean", "cv_sd")}
+    warnings = "".join(
+        f"\n- {warning['code']}: {_as_markdown(warning['message'])}" for warning in summary["warnings"]
+    )
+    tags = {
+        "mlflow.note.content": f"{_as_markdown(summary['verdict'])}\n{warnings}"[:_LONGEST_VALUE],
+        "mlflow.source.name": "foldwise",
+        "foldwise.data_hash": provenance["data_hash"],
+        "foldwise.reproduce": provenance["reproduce"][:_LONGEST_VALUE],
+    }
+    if provenance["git_commit"]:
+        tags["mlflow.source.git.commit"] = provenance["git_commit"]
+    params = _params(config | facts | {"metric": summary["metric"], "task": summary["task"]})
+    return Record(
+        "parent", summary["kind"], f"{title[:200]} ({summary['id']})", params, _metrics(scores), tags
+    )
+
+
+def children(result: Result) -> Iterator[Record]:
+    return _sizes(result) if result.summary["kind"] == "study" else _candidates(result)
+
+
+def _candidates(result: Result) -> Iterator[Record]:
+    folds = result.table("folds.csv")
+    columns = {name: folds[column].to_numpy() for column, name in _FOLD_METRICS.items() if column in folds}
+    rows_of = folds.groupby("candidate").indices
+    for row in result.table("leaderboard.csv").to_dict("records"):
+        params, failed = json.loads(row["params"]), row["status"] == "failed"
+        metrics = _metrics({key: row.get(key) for key in _LEADERBOARD_METRICS})
+        for name, values in columns.items():
+            metrics += [
+                (name, value, fold)
+                for fold, value in enumerate(values[rows_of[row["candidate"]]].tolist())
+                if math.isfinite(value)
+            ]
+        tags = {"foldwise.candidate": row["candidate"], "foldwise.metric": result.summary["metric"]}
+        if failed:
+            tags["mlflow.note.content"] = _as_markdown(row["error"])
+        if row["candidate"] == result.summary["winner"]["candidate"]:
+            tags["foldwise.winner"] = "true"
+        shown = _params({"family": row["family"], **params}, keep_none=True)
+        yield Record(
+            row["candidate"], "candidate", describe(row["family"], params)[:240], shown, metrics, tags, failed
+        )
+
+
+def _sizes(result: Result) -> Iterator[Record]:
+    trials = result.table("trials.csv")
+    risk = result.table("risk.csv") if result.summary["regret"] else None
+    for size in result.summary["sizes"]:
+        metrics = _metrics(size)
+        for row in trials[trials["size"].between(size["smallest"], size["largest"])].to_dict("records"):
+            metrics += [
+                ("trial_best", float(row["best"]), row["trial"]),
+                ("trial_score", row["score"], row["trial"]),
+            ]
+        if risk is not None:
+            metrics += _metrics(
+                {"regret": risk[risk["size"] == size["size"]].set_index("strategy")["regret_mean"].to_dict()}
+            )
+        yield Record(
+            str(size["size"]), "size", f"size {size['size']:,}", _params({"size": size["size"]}), metrics
+        )
+
+
+def _flat(content: dict[str, Any], joint: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in content.items():
+        if isinstance(value, dict):
+            yield from _flat(value, joint, f"{prefix}{key}{joint}")
+        else:
+            yield _key(f"{prefix}{key}"), value
+
+
+def _key(name: str) -> str:
+    """MLflow refuses most punctuation in keys; a hash keeps altered ones apart."""
+    safe = re.sub(r"[^\w. -]|\.(?=\.)|^\.", "_", name)[:200]
+    return name if safe == name else f"{safe}_{digest(name, length=6)}"
+
+
+def _params(content: dict[str, Any], keep_none: bool = False) -> dict[str, str]:
+    return {
+        key: str(value)[:_LONGEST_VALUE]
+        for key, value in _flat(content, ".")
+        if keep_none or value not in (None, [])
+    }
+
+
+def _metrics(content: dict[str, Any]) -> list[tuple[str, float, int]]:
+    numbers = ((key, value) for key, value in _flat(content, "_") if isinstance(value, int | float))
+    return [(key, float(value), 0) for key, value in numbers if math.isfinite(value)]
+
+
+def _as_markdown(text: str) -> str:
+    """The UI renders descriptions as Markdown, and these hold users' names and labels."""
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"[\\`*\[\]]", lambda match: f"&#{ord(match[0])};", text)

@@ -1,0 +1,81 @@
+"""Opening a tracking store: the user's, or the SQLite one inside --out."""
+
+import os
+import sqlite3
+from contextlib import closing
+from functools import cache
+
+from mlflow import MlflowClient
+from mlflow.entities import Experiment
+from mlflow.store.db import utils as database
+from sqlalchemy import URL, create_engine
+
+from foldwise.store import files
+from foldwise.store.keys import digest
+from foldwise.store.layout import Out
+
+_LOCATIONS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+}
+
+
+@cache
+def connect(out: Out, uri: str | None) -> MlflowClient:
+    if uri:
+        return MlflowClient(uri)
+    prepare_embedded(out)
+    # A URI cannot hold every path (`?` ends it), so the file is named from within its folder.
+    os.chdir(out.root)
+    return MlflowClient(f"sqlite:///{out.database.name}")
+
+
+def prepare_embedded(out: Out) -> None:
+    if not out.database.exists():
+        _create(out)
+    _follow_move(out)
+
+
+def experiment_for(client: MlflowClient, out: Out, name: str) -> Experiment:
+    found = client.get_experiment_by_name(name)
+    if found is None:
+        served = client.tracking_uri.startswith(("http", "databricks"))
+        location = None if served else (out.artifacts / digest(name, length=8)).as_uri()
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        return client.get_experiment(client.create_experiment(name, location, tags))
+    if found.lifecycle_stage == "deleted":  # MLflow never frees a deleted experiment's name
+        client.restore_experiment(found.experiment_id)
+    return found
+
+
+def _create(out: Out) -> None:
+    """Migrates in memory and then renames: a store killed in its first migration would never open again."""
+    engine = create_engine(URL.create("sqlite"))
+    database._initialize_tables(engine)
+    with (
+        engine.connect() as connection,
+        files.atomic(out.database) as path,
+        closing(sqlite3.connect(path)) as target,
+    ):
+        connection.connection.driver_connection.backup(target)  # type: ignore[union-attr]
+    engine.dispose()
+
+
+def _follow_move(out: Out) -> None:
+    """MLflow stores artifact locations as absolute paths; points those of a moved or copied --out at it."""
+    here, marker = f"{out.artifacts.as_uri()}/", f"/{out.artifacts.name}/"
+    with closing(sqlite3.connect(out.database, timeout=60)) as connection, connection:
+        stored = connection.execute("SELECT artifact_location FROM experiments").fetchall()
+        before = {
+            place.rpartition(marker)[0] + marker
+            for (place,) in stored
+            if place.startswith("file:") and marker in place
+        }
+        for old in before - {here}:
+            for table, column in _LOCATIONS.items():
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column}, 1, length(:old)) = :old",
+                    {"here": here, "old": old},
+                )

@@ -1,0 +1,28 @@
+"""Numbers and counts as they are written for people."""
+
+from typing import Any
+
+
+def number(value: float | None) -> str:
+    if value is None or value != value:
+        return "-"
+    if abs(value) >= 1e4:
+        return f"{value:,.0f}" if abs(value) < 1e12 else f"{value:.3e}"
+    return f"{value:.4f}" if 0.01 <= abs(value) <= 1 or value == 0 else f"{value:#.4g}".rstrip(".")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def with_interval(estimate: dict[str, Any]) -> str:
+    if estimate.get("low") is None:
+        return number(estimate["score"])
+    return (
+        f"{number(estimate['score'])} (95% interval {number(estimate['low'])} to {number(estimate['high'])})"
+    )
+
+
+def quoted(names: list[str], most: int = 6) -> str:
+    shown = ", ".join(f"'{name}'" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,0 +1,1 @@
+"""Starts Snakemake and lends its rules warm workers."""

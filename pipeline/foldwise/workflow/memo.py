@@ -1,0 +1,41 @@
+"""Remembers which result a request led to, so that a rerun need not read the data or start Snakemake."""
+
+from functools import cache
+from pathlib import Path
+
+from foldwise.data import sources
+from foldwise.plan import Entry
+from foldwise.request import Request
+from foldwise.store import files, fingerprints
+from foldwise.store.keys import digest, file_digest
+from foldwise.store.layout import Out
+
+_file_digest = cache(file_digest)
+
+
+def key_of(request: Request) -> str:
+    estimators = sorted({path for family in request.families for path in family.estimator.values()})
+    return digest(
+        request.model_dump_json(exclude={"axes", "overrides", "conf"}),
+        [_file_digest(path) for path in sources.files(request.settings)],
+        [fingerprints.user_code(path, request.code_folder).digest for path in estimators],
+        fingerprints.versions(),
+        fingerprints.own_code(),
+    )
+
+
+def recall(out: Out, key: str) -> Entry | None:
+    """The entry, if its result is still there."""
+    try:
+        entry = Entry.model_validate_json(_path(out, key).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return entry if (out.root / entry.folder).is_dir() else None
+
+
+def keep(out: Out, key: str, entry: Entry) -> None:
+    files.write_text(_path(out, key), entry.model_dump_json())
+
+
+def _path(out: Out, key: str) -> Path:
+    return out.cache / "requests" / f"{key}.json"

@@ -1,0 +1,68 @@
+"""The life of a worker process: take a call, run it, send back the outcome."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pkgutil import resolve_name
+from typing import Any
+
+from foldwise.credentials import redact
+from foldwise.errors import InputError, RunError, explain
+
+
+@dataclass(frozen=True)
+class Call:
+    # "module:function", so that the driver need not import it.
+    function: str
+    arguments: tuple[Any, ...] = ()
+    # Takes whatever the call prints.
+    log: str = os.devnull
+    # Whether the function takes `tell` as its last argument.
+    tells: bool = False
+
+
+def serve(connection: Connection, code_folder: str | None) -> None:
+    from foldwise.models.building import allow_imports_from
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    allow_imports_from(code_folder)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            connection.send(_outcome(connection.recv(), connection))
+    os._exit(0)
+
+
+def _outcome(call: Call, connection: Connection) -> tuple[str, Any]:
+    def tell(event: str, detail: Any) -> None:
+        connection.send((event, detail))
+
+    try:
+        with open(call.log, "ab") as log:  # noqa: PTH123
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        return "returned", resolve_name(call.function)(*call.arguments, *([tell] if call.tells else []))
+    except (InputError, RunError) as error:
+        return "raised", type(error)(str(error))
+    except Exception as error:
+        with suppress(OSError):
+            print(redact(traceback.format_exc()), file=sys.stderr)
+        where = "" if call.log == os.devnull or isinstance(error, OSError) else f" See {call.log}"
+        return "raised", RunError(explain(error) + where)
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,176 @@
+"""One command's hold on --out: lock, plan, let Snakemake run, collect the outcome, tidy up."""
+
+import os
+import shutil
+import signal
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from foldwise.errors import InputError
+from foldwise.plan import Campaign, Entry, Invocation
+from foldwise.request import Request
+from foldwise.store import files, lock
+from foldwise.store.keys import digest
+from foldwise.store.layout import Out, Workspace
+from foldwise.store.results import Outcome, Result
+from foldwise.workflow import memo
+from foldwise.workflow.chain import Chain
+from foldwise.workflow.serving import Call
+from foldwise.workflow.tracker import Tracker
+from foldwise.workflow.workers import Workers
+
+
+class Session:
+    def __init__(
+        self, out: Out, requests: list[Request], command: str, *, queued: bool = False, track: bool = True
+    ) -> None:
+        self.out, self._requests, self._track = out, requests, track
+        self._invocation = Invocation(token=uuid.uuid4().hex[:8], command=command, queued=queued)
+        self._code_folder = requests[0].code_folder
+        self.uri = requests[0].settings.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
+        self._workers = Workers(self._code_folder)
+        self.tracker = Tracker(out, self.uri, self._code_folder)
+        self.chain: Chain
+        self.interrupted = False
+
+    @contextmanager
+    def opened(
+        self, say: Callable[[str], None], meanwhile: Callable[[], object] = lambda: None
+    ) -> Iterator["Session"]:
+        """Holds --out and makes the plan. `meanwhile` runs while a worker reads the data."""
+        keys = [memo.key_of(request) for request in self._requests]
+        with lock.hold_out(self.out, say):
+            shutil.rmtree(self.out.work, ignore_errors=True)
+            previous = signal.signal(signal.SIGINT, self._interrupt)
+            try:
+                self.chain = Chain(self.out, self._plan(keys, meanwhile), self._workers, self.tracker)
+                yield self
+            finally:
+                signal.signal(signal.SIGINT, previous)
+                self._workers.close()
+                self.tracker.close()
+                self._tidy()
+
+    def prepare_to_run(self) -> None:
+        if self.chain.targets():
+            files.write_text(self.out.campaign_plan, self.chain.campaign.model_dump_json())
+            self.tracker.warm_up(with_store=self._track)
+
+    def cached_cells(self, entry: Entry) -> int:
+        if entry.key not in self.chain.campaign.pending:
+            return entry.cells
+        return self._workers.run(Call("foldwise.stages.census:run", (Workspace(self.out, entry.key),)))
+
+    def outcomes(self) -> list[Outcome]:
+        campaign = self.chain.campaign
+        outcomes = [
+            self._outcome(entry, axes) for entry, axes in zip(campaign.entries, campaign.axes, strict=True)
+        ]
+        if self.campaign_folder and (campaign.pending or not (self.campaign_folder / "report.html").exists()):
+            errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
+            self._workers.run(
+                Call("foldwise.stages.compare:run", (self.out, campaign, errors), self._log("campaign"))
+            )
+        return outcomes
+
+    @property
+    def campaign_folder(self) -> Path | None:
+        return self.out.campaign(self.chain.campaign.id) if len(self._requests) > 1 else None
+
+    def _plan(self, keys: list[str], meanwhile: Callable[[], object]) -> Campaign:
+        known = {key: memo.recall(self.out, key) for key in keys}
+        if unknown := {
+            key: request for key, request in zip(keys, self._requests, strict=True) if not known[key]
+        }:
+            self.tracker.warm_up(with_store=False)
+            call = Call(
+                "foldwise.planning.planner:plan_all",
+                (list(unknown.values()), self.out, self._invocation),
+                self._log("plan"),
+            )
+            with ThreadPoolExecutor(1) as background:
+                planned = background.submit(self._workers.run, call, then_end=True)
+                meanwhile()
+            for key, entry in zip(unknown, planned.result(), strict=True):
+                known[key] = entry
+                memo.keep(self.out, key, entry)
+        entries = [entry for key in keys if (entry := known[key])]
+        distinct = {entry.key: entry for entry in entries}
+        pending = [key for key, entry in distinct.items() if not (self.out.root / entry.folder).is_dir()]
+        untracked = [
+            key for key, entry in distinct.items() if key in pending or not self.tracker.has_seen(entry)
+        ]
+        return Campaign(
+            id=digest(
+                [entry.key for entry in entries], [request.axes for request in self._requests], length=12
+            ),
+            entries=tuple(entries),
+            axes=tuple(request.axes for request in self._requests),
+            command=self._invocation.command,
+            code_folder=self._code_folder,
+            pending=tuple(pending),
+            untracked=tuple(untracked if self._track else ()),
+            scored_before=self._scored_before(list(distinct.values()), pending),
+        )
+
+    def _scored_before(self, entries: list[Entry], pending: list[str]) -> dict[str, list[str]]:
+        """For each pending experiment, the winners in finished results that its holdout rows have scored.
+
+        Those later in this plan do not count, so that a resumed campaign counts as an unbroken one does.
+        """
+        position = {self.out.root / entry.folder: at for at, entry in enumerate(entries)}
+        scored: dict[str, list[tuple[int, str]]] = {}
+        for folder in self.out.results() if pending else ():
+            with suppress(InputError):
+                if holdout := Result(folder).summary.get("holdout"):
+                    scored.setdefault(holdout["rows_key"], []).append(
+                        (position.get(folder, -1), holdout["winner_key"])
+                    )
+        return {
+            entry.key: sorted(
+                {winner for place, winner in scored.get(entry.holdout_key or "", ()) if place < at}
+            )
+            for at, entry in enumerate(entries)
+            if entry.key in pending
+        }
+
+    def _outcome(self, entry: Entry, axes: dict[str, Any]) -> Outcome:
+        folder = self.out.root / entry.folder
+        if not folder.is_dir():
+            error = (
+                self.chain.error_of(entry.key) or f"It did not finish. See {self.out.logs / 'snakemake.log'}"
+            )
+            return Outcome(entry, axes, None, {}, error)
+        result, cells = Result(folder), Counter({"computed": 0, "reused": 0})
+        for counts in (Workspace(self.out, entry.key) / "counts").glob("*.json"):
+            cells.update(files.read_json(counts))
+        if entry.key not in self.chain.campaign.pending:
+            cells["reused"] = result.summary.get("cell_count", entry.cells)
+        return Outcome(entry, axes, result, dict(cells), None)
+
+    def _log(self, name: str) -> str:
+        self.out.logs.mkdir(exist_ok=True)
+        return str(self.out.logs / f"{name}.log")
+
+    def _interrupt(self, *_: object) -> None:
+        # Snakemake would wait for its job threads, and they for their workers.
+        self.interrupted = True
+        self._workers.close()
+        self.tracker.close()
+        raise KeyboardInterrupt
+
+    def _tidy(self) -> None:
+        shutil.rmtree(self.out.work, ignore_errors=True)
+        folders = list(self.out.logs.glob(f"{'[0-9a-f]' * 12}-*"))
+        own = [self.out.logs / "plan.log", self.out.logs / "campaign.log"]
+        for path in [*own, *(log for folder in folders for log in folder.glob("*.log")), *folders]:
+            with suppress(OSError):
+                if path.is_dir():
+                    path.rmdir()
+                elif not path.stat().st_size:
+                    path.unlink()

@@ -1,0 +1,64 @@
+"""The one worker that imports MLflow, and so the store's one writer."""
+
+import shutil
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from foldwise.credentials import redact
+from foldwise.errors import RunError
+from foldwise.plan import Entry
+from foldwise.store.keys import digest
+from foldwise.store.layout import Out
+from foldwise.workflow.serving import Call
+from foldwise.workflow.workers import Workers
+
+
+class Tracker:
+    def __init__(self, out: Out, uri: str | None, code_folder: str | None) -> None:
+        self._out, self._uri = out, uri
+        self._workers = Workers(code_folder)
+        self._turn = threading.Lock()
+        # Why the store could not be written to; after one failure the rest is left to `foldwise sync`.
+        self.failure: str | None = None
+        if uri is None and not out.database.exists():
+            shutil.rmtree(self._receipts, ignore_errors=True)
+
+    def has_seen(self, entry: Entry) -> bool:
+        return (self._receipts / entry.key).exists()
+
+    def warm_up(self, *, with_store: bool) -> None:
+        def call() -> None:
+            with suppress(RunError):  # `track` will meet the same fault, and report it
+                self.run(
+                    Call(
+                        "foldwise.stages.track:warm_up",
+                        (self._out if with_store and not self._uri else None,),
+                    )
+                )
+
+        threading.Thread(target=call, daemon=True).start()
+
+    def run(self, call: Call) -> Any:
+        with self._turn:
+            return self._workers.run(call)
+
+    def track(self, entry: Entry, log: str) -> None:
+        if self.failure:
+            return
+        try:
+            self.run(Call("foldwise.stages.track:run", (self._out, self._uri, entry.folder), log))
+            self._receipts.mkdir(parents=True, exist_ok=True)
+            (self._receipts / entry.key).touch()
+        except (RunError, OSError) as error:
+            self.failure = redact(str(error))
+
+    def close(self) -> None:
+        self._workers.close()
+
+    @property
+    def _receipts(self) -> Path:
+        """Lets a rerun with nothing to do finish without importing MLflow. Names the folder, to notice a move."""
+        store = redact(self._uri) if self._uri else str(self._out.root)
+        return self._out.cache / "tracked" / digest(store, length=12)

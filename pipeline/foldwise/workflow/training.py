@@ -1,0 +1,41 @@
+"""Sees a train job through crashes and timeouts, so that they fail one candidate and nothing else."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from foldwise.supervision import Incidents
+from foldwise.workflow.serving import Call
+from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
+
+_MOST_LOSSES_BETWEEN_FITS = 2
+
+
+def supervise(
+    workers: Workers, call: Call, timeout: float | None, on_progress: Callable[[float], None]
+) -> None:
+    incidents, losses_between_fits = Incidents(), 0
+    fitting: list[str] = []
+
+    def hear(event: str, detail: Any) -> None:
+        if event == "progress":
+            on_progress(detail)
+        else:
+            fitting[:] = detail
+            worker.deadline = time.monotonic() + timeout if timeout and detail else None
+
+    while True:
+        fitting.clear()
+        try:
+            with workers.lease() as worker:
+                return worker.run(replace(call, arguments=(*call.arguments, incidents), tells=True), hear)
+        except WorkerLost as loss:
+            if not fitting and (losses_between_fits := losses_between_fits + 1) > _MOST_LOSSES_BETWEEN_FITS:
+                raise
+            if len(fitting) == 1 and isinstance(loss, TimedOut):
+                incidents.failed[fitting[0]] = f"it ran past train.timeout={timeout:g} seconds"
+            elif len(fitting) == 1 and fitting[0] in incidents.alone:
+                incidents.failed[fitting[0]] = f"it crashed: {loss}"
+            # A first death may be someone else's doing, such as a kill from outside, so it earns another try.
+            incidents.alone.update(fitting)

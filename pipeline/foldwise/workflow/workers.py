@@ -1,0 +1,136 @@
+"""Warm worker processes, one call at a time each, so that a crash takes down only its own job.
+
+They are forked from a server that has imported pandas and scikit-learn once; the driver imports neither.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from multiprocessing import forkserver
+from typing import Any
+
+from foldwise import environment
+from foldwise.errors import RunError
+from foldwise.workflow.serving import Call, serve
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_SECONDS_BETWEEN_CHECKS = 0.25
+_STARTING = threading.Lock()
+
+
+class WorkerLost(RunError):
+    """A worker died, or was ended for taking too long."""
+
+
+class TimedOut(WorkerLost):
+    pass
+
+
+def start_server() -> None:
+    """Returns at once; the imports go on beside whatever the caller does next."""
+    with _STARTING:
+        _start_server()
+
+
+@cache
+def _start_server() -> None:
+    environment.one_thread_per_process()
+    # Keeps a user's random.py, say, in the working folder from shadowing the standard library.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    _CONTEXT.set_forkserver_preload(["foldwise.workflow.preload"])
+    forkserver.ensure_running()
+    del os.environ["PYTHONSAFEPATH"]
+
+
+class Worker:
+    def __init__(self, code_folder: str | None) -> None:
+        start_server()
+        self._connection, theirs = _CONTEXT.Pipe()
+        self._process = _CONTEXT.Process(target=serve, args=(theirs, code_folder), name="foldwise-worker")
+        self._process.start()
+        theirs.close()
+        # A call that is still silent at this time.monotonic() is ended.
+        self.deadline: float | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._process.is_alive()
+
+    def run(self, call: Call, on_event: Callable[[str, Any], None] = lambda event, detail: None) -> Any:
+        self.deadline = None
+        try:
+            self._connection.send(call)
+            while (message := self._receive())[0] not in ("returned", "raised"):
+                on_event(*message)
+        except (EOFError, ConnectionError):
+            self.end()
+            code = self._process.exitcode or 0
+            how = f"signal {signal.strsignal(-code)!r}" if code < 0 else f"exit status {code}"
+            raise WorkerLost(f"its process died ({how})") from None
+        if message[0] == "raised":
+            raise message[1]
+        return message[1]
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.join(5)
+
+    def _receive(self) -> tuple[str, Any]:
+        while not self._connection.poll(_SECONDS_BETWEEN_CHECKS):
+            if not self.alive:  # an estimator's own subprocess may be keeping the pipe open
+                raise EOFError
+            if self.deadline is not None and time.monotonic() > self.deadline:
+                self.end()
+                raise TimedOut("it took too long")
+        return self._connection.recv()
+
+
+class Workers:
+    """Lends idle workers, and makes one where there is none. Snakemake bounds how many are out at once."""
+
+    def __init__(self, code_folder: str | None) -> None:
+        self._code_folder = code_folder
+        self._idle: list[Worker] = []
+        self._all: list[Worker] = []
+        self._lock = threading.Lock()
+        self.closed = False
+
+    @contextmanager
+    def lease(self) -> Iterator[Worker]:
+        with self._lock:
+            self._idle = [worker for worker in self._idle if worker.alive]
+            worker = self._idle.pop() if self._idle else None
+        if worker is None and not self.closed:
+            self._all.append(worker := Worker(self._code_folder))
+        if worker is None or self.closed:
+            self.close()
+            raise RunError("The run was stopped.")
+        try:
+            yield worker
+        finally:
+            with self._lock:
+                self._idle.append(worker)
+
+    def run(self, call: Call, *, then_end: bool = False) -> Any:
+        """A worker that is lost is replaced once. `then_end` gives the memory of a large call back."""
+        for last_try in (False, True):
+            with self.lease() as worker:
+                try:
+                    return worker.run(call)
+                except WorkerLost:
+                    if last_try:
+                        raise
+                finally:
+                    if then_end:
+                        worker.end()
+        raise AssertionError
+
+    def close(self) -> None:
+        self.closed = True
+        for worker in self._all:
+            worker.end()
