@@ -54,13 +54,7 @@ def fetch(name: CorpusName) -> Path:
     missing = {file: url for file, url in _urls(name).items() if not _packed_or_not(folder / file)}
     for file, url in list(missing.items()):
         try:
-            pooch.retrieve(
-                url,
-                known_hash=None,
-                fname=file,
-                path=folder,
-                downloader=_download,
-            )
+            pooch.retrieve(url, known_hash=None, fname=file, path=folder, downloader=_download)
         except (OSError, ValueError) as error:
             listed = "".join(f"\n  {url}" for url in missing.values())
             raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
@@ -81,8 +82,9 @@ class OkapiKNN(ClassifierMixin, BaseEstimator):
         scores = self._label_scores(similarities, rows)
         chosen = scores >= similarities.sum(axis=1, keepdims=True) / 2
         chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
-        return (chosen & (scores > 0)).astype(np.int8)
+        return (chosen & (scores > 0)).astype(np.int64)
 
+    @available_if(lambda self: not getattr(self, "multilabel_", False))
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the votes, or of the training documents where nobody votes."""
         return next(self.predict_proba_path(X, [self.n_neighbors]))

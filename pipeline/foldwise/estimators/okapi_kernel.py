@@ -1,35 +1,92 @@
 """The compiled loops of OkapiKNN: exact top-k inner products, and label rankings for many k.
 
-A block of queries is indexed by term and the training documents stream past one accumulator per query, so
-the training set needs no index. That pass runs in float32 and only shortlists. Whatever it cannot rule out,
-rounding included, is scored again in float64 in term order, so no result depends on the block.
+A block of queries is indexed by term and the training documents stream past one total per query, so the
+training set needs no index. That pass is rough and only shortlists. Whatever it cannot rule out, rounding
+included, is scored again in float64 in term order, so no result depends on the block.
 
-Every loop has one declared signature. Unsigned indices spare Numba's test for negative ones.
+Unsigned indices spare Numba's test for negative ones, and `n += condition` spares a branch on the data.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
+from numba import njit
+from numba.extending import register_jitable
 from scipy import sparse
 
 _MOST_QUERIES_A_BLOCK = 1024
-# Accumulators are padded to whole 64-byte vectors of flags.
-_LANES = 64
-# A term in more than this share of a block's queries is cheaper as a dense row than as a list.
-_DENSE_SHARE = 0.04
-# Float32 weights are raised to this, so that a product is zero only if the exact one is.
+# Blocks are padded to whole vectors.
+_LANES = 128
+# A term in over a sixteenth of a block's queries is cheaper as a dense row than as a list.
+_DENSE_FROM = 16
+# Lists come in chunks of one length, so that no loop's end depends on the term.
+_CHUNK = 8
+_MOST_CHUNKS = _MOST_QUERIES_A_BLOCK // _DENSE_FROM // _CHUNK
+# Rough weights are raised to this, so that a product is zero only if the exact one is.
 _LEAST_WEIGHT = 1e-15
 
+_signed: Any = np.int64
+_unsigned: Any = np.uint64
+_compiled = njit(cache=True, nogil=True, error_model="numpy")
+# Steps are compiled into their caller, and need no cache of their own.
+_step = register_jitable(error_model="numpy")
+_rough_step = register_jitable(error_model="numpy", fastmath={"contract"})
 
-def _read(dtype: types.Type, dimensions: int = 1) -> types.Array:
-    return types.Array(dtype, dimensions, "C", readonly=True)
+
+class _Rows(NamedTuple):
+    """A compressed sparse matrix."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
 
 
-_Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
-_COUNT_ROWS = types.Tuple((_read(types.uint64), _read(types.uint32), _read(types.float32)))
-_WEIGHT_ROWS = types.Tuple((_read(types.uint64), _read(types.uint32), _read(types.float64)))
-_FLOATS = _read(types.float64)
+class _Exact(NamedTuple):
+    """What exact similarities are made from."""
+
+    queries: _Rows
+    counts: _Rows
+    damping: np.ndarray
+    idf: np.ndarray
+
+
+class _Index(NamedTuple):
+    """A block's weights by term, cut to the upper half of a float32 to stay in the processor's cache.
+
+    Slots number the terms, commonest first, and slot 0 is for the terms of no query. A common term has a row
+    of `dense`, each word of which holds the weights of two queries, half a block apart. Any other term has a
+    run of `chunks`, each word of which holds a weight and its query.
+    """
+
+    slot_of: np.ndarray
+    dense: np.ndarray
+    first_chunk: np.ndarray
+    chunks: np.ndarray
+
+
+class _Shortlists(NamedTuple):
+    """Per query, the rows that may be in its top k, ascending, and the score that another must beat."""
+
+    scores: np.ndarray
+    rows: np.ndarray
+    sizes: np.ndarray
+    bars: np.ndarray
+
+
+class _Scratch(NamedTuple):
+    """Working space, so that the search allocates nothing."""
+
+    totals: np.ndarray
+    flags: np.ndarray
+    found: np.ndarray
+    found_too: np.ndarray
+    slots: np.ndarray
+    weights: np.ndarray
+    chunks: np.ndarray
+    chunk_weights: np.ndarray
+    partitions: np.ndarray
+    weight_of: np.ndarray
 
 
 def lengths_and_idf(counts: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -51,11 +108,14 @@ def nearest(
     size = math.ceil(n / math.ceil(n / _MOST_QUERIES_A_BLOCK))
     training = _rows(counts)
     for start in range(0, n, size):
-        block = slice(start, start + size)
-        found, found_rows = _search_block(queries[block], training, damping, idf, k)
-        order = np.argsort(-found, axis=1, kind="stable")
-        similarities[block] = np.take_along_axis(found, order, axis=1)
-        rows[block] = np.take_along_axis(found_rows, order, axis=1)
+        block = queries[start : start + size]
+        width = math.ceil(block.shape[0] / _LANES) * _LANES
+        exact = _Exact(_rows(block), training, _frozen(damping), _frozen(idf))
+        lists, scratch = _workspace(block.shape, width, capacity=2 * k + 16)
+        _search(exact, _index(block, idf, width), k, lists, scratch)
+        order = np.argsort(-lists.scores[:, :k], axis=1, kind="stable")
+        similarities[start : start + size] = np.take_along_axis(lists.scores, order, axis=1)
+        rows[start : start + size] = np.take_along_axis(lists.rows, order, axis=1)
     return similarities, rows
 
 
@@ -63,64 +123,86 @@ def ranked_labels(
     similarities: np.ndarray, rows: np.ndarray, labels: sparse.csr_matrix, ks: np.ndarray, top: int
 ) -> np.ndarray:
     """The `top` labels by (-votes, label) after each number of neighbours, then -1; (len(ks), n, top)."""
-    n, n_labels = len(rows), labels.shape[1]
-    ranked = np.full((len(ks), n, top), -1, dtype=np.int32)
-    indptr, indices, _ = _rows(labels)
-    _vote(similarities, rows, indptr, indices, n_labels, ks, np.argsort(ks), ranked)
+    ranked = np.full((len(ks), len(rows), top), -1, dtype=np.int32)
+    starts, columns, _ = _rows(labels)
+    _vote(similarities, rows, starts, columns, labels.shape[1], ks, np.argsort(ks), ranked)
     return ranked
 
 
-def _rows(matrix: sparse.csr_matrix | sparse.csc_matrix) -> _Rows:
-    indices = np.ascontiguousarray(matrix.indices, dtype=np.int32).view(np.uint32)
-    return matrix.indptr.astype(np.uint64), indices, np.ascontiguousarray(matrix.data)
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view, since Numba would compile once more for arrays that happen to be read-only."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
-def _aligned_zeros(rows: int, width: int) -> np.ndarray:
-    spare = np.zeros(rows * width + 16, dtype=np.float32)
-    start = -spare.ctypes.data % 64 // spare.itemsize
-    return spare[start : start + rows * width].reshape(rows, width)
+def _rows(matrix: sparse.csr_matrix) -> _Rows:
+    columns = np.ascontiguousarray(matrix.indices, dtype=np.int32).view(np.uint32)
+    return _Rows(matrix.indptr.astype(np.uint64), _frozen(columns), _frozen(matrix.data))
 
 
-def _search_block(
-    queries: sparse.csr_matrix, training: _Rows, damping: np.ndarray, idf: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The top k of each query; among equal similarities, rows ascend."""
-    n = queries.shape[0]
-    width = math.ceil(n / _LANES) * _LANES
-    by_term = queries.tocsc()
-    frequency = np.diff(by_term.indptr)
-    by_term.data = np.maximum(by_term.data * np.repeat(idf, frequency), _LEAST_WEIGHT).astype(np.float32)
+def _aligned_zeros(size: int, dtype: type) -> np.ndarray:
+    spare: np.ndarray = np.zeros(size + _LANES, dtype=dtype)
+    start = -spare.ctypes.data % _LANES // spare.itemsize
+    return spare[start : start + size]
 
-    frequent = np.flatnonzero(frequency > _DENSE_SHARE * width)
-    # Row 0 stays zero: it stands for every other term.
-    dense = _aligned_zeros(len(frequent) + 1, width)
-    dense[1:, :n] = by_term[:, frequent].T.toarray()
-    dense_row = np.zeros(len(frequency), dtype=np.uint32)
-    dense_row[frequent] = np.arange(1, len(frequent) + 1)
-    by_term.data[np.repeat(dense_row > 0, frequency)] = 0
-    by_term.eliminate_zeros()
 
-    similarities, rows = np.zeros((n, k)), np.empty((n, k), dtype=np.int64)
-    totals = _aligned_zeros(2, width)
-    _search(
-        training,
-        damping,
-        idf,
-        _rows(queries),
-        _rows(by_term),
-        dense_row,
-        dense,
-        totals[0],
-        totals[1],
-        similarities,
-        rows,
+def _index(queries: sparse.csr_matrix, idf: np.ndarray, width: int) -> _Index:
+    rough = np.maximum(queries.data * idf[queries.indices], _LEAST_WEIGHT).astype(np.float32)
+    frequency = np.bincount(queries.indices, minlength=len(idf))
+    used = np.flatnonzero(frequency)
+    slot_of = np.zeros(len(idf), dtype=np.uint32)
+    slot_of[used[np.argsort(-frequency[used])]] = np.arange(1, len(used) + 1)
+    by_slot = sparse.csc_matrix(
+        (rough, slot_of[queries.indices], queries.indptr), shape=(len(used) + 1, queries.shape[0])
+    ).tocsr()
+
+    halved = (by_slot.data.view(np.uint32) + 0x8000) & 0xFFFF0000
+    lengths = np.diff(by_slot.indptr)
+    slots = np.repeat(np.arange(len(lengths)), lengths)
+    n_dense = 1 + np.count_nonzero(lengths > width // _DENSE_FROM)
+    common, rare = slice(by_slot.indptr[n_dense]), slice(by_slot.indptr[n_dense], None)
+
+    spread = np.zeros((n_dense, width), dtype=np.uint32)
+    spread[slots[common], by_slot.indices[common]] = halved[common]
+    dense = _aligned_zeros(spread.size // 2, np.uint32).reshape(n_dense, -1)
+    dense[:] = spread[:, : width // 2] | spread[:, width // 2 :] >> 16
+
+    lengths[:n_dense] = 0
+    first_chunk = np.append(0, np.cumsum(-(-lengths // _CHUNK)))
+    # Unused places add zero to spare totals beyond the block.
+    chunks = np.tile(np.arange(width, width + _CHUNK, dtype=np.uint32), first_chunk[-1])
+    places = np.arange(len(slots)) + (first_chunk * _CHUNK - by_slot.indptr)[slots]
+    chunks[places[rare]] = halved[rare] | by_slot.indices[rare]
+    return _Index(slot_of, dense, first_chunk.astype(np.uint32), chunks)
+
+
+def _workspace(shape: tuple[int, int], width: int, capacity: int) -> tuple[_Shortlists, _Scratch]:
+    n_queries, n_terms = shape
+    lists = _Shortlists(
+        scores=np.empty((n_queries, capacity)),
+        rows=np.empty((n_queries, capacity), dtype=np.uint32),
+        sizes=np.zeros(n_queries, dtype=np.int64),
+        bars=_aligned_zeros(width, np.float32),
     )
-    return similarities, rows
+    scratch = _Scratch(
+        totals=_aligned_zeros(width + _CHUNK, np.float32),
+        flags=_aligned_zeros(width, np.uint8),
+        found=np.empty(max(n_terms, width) + 4, dtype=np.uint64),
+        found_too=np.empty(max(n_terms, width) + 4, dtype=np.uint64),
+        slots=np.empty((n_terms + 4, 3), dtype=np.uint32),
+        weights=np.empty(n_terms + 4, dtype=np.float32),
+        chunks=np.empty((n_terms + 1) * _MOST_CHUNKS, dtype=np.uint32),
+        chunk_weights=np.empty((n_terms + 1) * _MOST_CHUNKS, dtype=np.float32),
+        partitions=np.empty((3, capacity)),
+        weight_of=np.zeros(n_terms),
+    )
+    return lists, scratch
 
 
-@njit(types.void(_COUNT_ROWS, types.float64[::1], types.float64[::1]), cache=True, nogil=True)
-def _count(training: _Rows, lengths: np.ndarray, idf: np.ndarray) -> None:
-    indptr, terms, tf = training
+@_compiled
+def _count(counts: _Rows, lengths: np.ndarray, idf: np.ndarray) -> None:
+    indptr, terms, tf = counts
     for row in range(len(lengths)):
         length = 0.0
         for entry in range(indptr[row], indptr[row + 1]):
@@ -133,9 +215,160 @@ def _count(training: _Rows, lengths: np.ndarray, idf: np.ndarray) -> None:
             idf[term] = max(0.0, math.log((len(lengths) - df + 0.5) / (df + 0.5)))
 
 
-@njit(
-    types.float64(types.float64[::1], types.int64, types.int64, types.float64[:, ::1]), cache=True, nogil=True
-)
+@_compiled
+def _search(exact: _Exact, index: _Index, k: int, lists: _Shortlists, scratch: _Scratch) -> None:
+    """Leave each query's top k, with exact scores, at the front of its shortlist."""
+    scores, rows, sizes, bars = lists
+    totals, capacity = scratch.totals, scores.shape[1]
+    for row in range(len(exact.damping)):
+        _score_roughly(exact.counts, row, exact.damping[row], index, scratch)
+        for i in range(_find_above(totals, bars, scratch.flags, scratch.found, scratch.found_too)):
+            query = _signed(scratch.found[i])
+            scores[query, sizes[query]], rows[query, sizes[query]] = totals[query], row
+            sizes[query] += 1
+            if sizes[query] == capacity:
+                _prune(exact.queries, query, k, lists, scratch.partitions)
+                # Only exact scores can thin out a crowd of near ties.
+                if 2 * sizes[query] > capacity + k:
+                    _settle(exact, query, k, lists, scratch)
+        for query in range(len(totals)):
+            totals[query] = 0
+
+    for query in range(len(sizes)):
+        if sizes[query] > k:
+            _prune(exact.queries, query, k, lists, scratch.partitions)
+        _settle(exact, query, k, lists, scratch)
+        # A list that falls short is filled with the lowest rows of similarity zero.
+        row = passed = 0
+        for place in range(sizes[query], k):
+            while passed < sizes[query] and rows[query, passed] == row:
+                row, passed = row + 1, passed + 1
+            scores[query, place], rows[query, place] = 0.0, row
+            row += 1
+
+
+@_rough_step
+def _score_roughly(counts: _Rows, row: int, damping: float, index: _Index, scratch: _Scratch) -> None:
+    """Add one training document's similarity to every query's total."""
+    starts, terms, tf = counts
+    slot_of, dense, first_chunk, chunks = index
+    totals, common, due, due_weights = scratch.totals, scratch.found, scratch.chunks, scratch.chunk_weights
+    slots, weights = scratch.slots, scratch.weights
+    start, n_terms = starts[row], starts[row + 1] - starts[row]
+    for i in range(n_terms):
+        slot = slot_of[terms[start + i]]
+        slots[i, 0], slots[i, 1], slots[i, 2] = slot, first_chunk[slot], first_chunk[slot + np.uint32(1)]
+        weights[i] = max(tf[start + i] / (np.float32(damping) + tf[start + i]), np.float32(_LEAST_WEIGHT))
+    # Writing the most chunks that a term can have, and then keeping its own, needs no branch.
+    n_common = n_due = 0
+    for i in range(n_terms):
+        slot, first, end, weight = slots[i, 0], slots[i, 1], slots[i, 2], weights[i]
+        common[_unsigned(n_common)] = i
+        for step in range(_MOST_CHUNKS):
+            due[_unsigned(n_due) + _unsigned(step)] = first + step
+        for step in range(_MOST_CHUNKS):
+            due_weights[_unsigned(n_due) + _unsigned(step)] = weight
+        n_common += (slot > 0) & (slot < len(dense))
+        n_due += _signed(end - first)
+
+    # Four rows at a time, to write the totals less often. Row 0, all zeros, pads the last four.
+    slots[n_terms, 0], weights[n_terms] = 0, 0
+    for i in range(4):
+        common[n_common + i] = n_terms
+    half = _unsigned(dense.shape[1])
+    for i in range(0, n_common, 4):
+        ia, ib, ic, id_ = common[i], common[i + 1], common[i + 2], common[i + 3]
+        a, b, c, d = slots[ia, 0], slots[ib, 0], slots[ic, 0], slots[id_, 0]
+        wa, wb, wc, wd = weights[ia], weights[ib], weights[ic], weights[id_]
+        for q in range(half):
+            xa, xb, xc, xd = dense[a, q], dense[b, q], dense[c, q], dense[d, q]
+            totals[q] = totals[q] + wa * _upper(xa) + wb * _upper(xb) + wc * _upper(xc) + wd * _upper(xd)
+            r = half + q
+            totals[r] = totals[r] + wa * _lower(xa) + wb * _lower(xb) + wc * _lower(xc) + wd * _lower(xd)
+
+    for i in range(n_due):
+        at, weight = due[i] * _unsigned(_CHUNK), due_weights[i]
+        for lane in range(_CHUNK):
+            word = chunks[at + _unsigned(lane)]
+            totals[np.uint16(word)] += weight * _upper(word)
+
+
+@_step
+def _upper(word: np.uint32) -> np.float32:
+    return np.uint32(word & 0xFFFF0000).view(np.float32)
+
+
+@_step
+def _lower(word: np.uint32) -> np.float32:
+    return np.uint32(word << 16).view(np.float32)
+
+
+@_step
+def _find_above(
+    totals: np.ndarray, bars: np.ndarray, flags: np.ndarray, found: np.ndarray, raised: np.ndarray
+) -> int:
+    """List in `found` the queries whose total is above their bar. Returns how many there are."""
+    for q in range(len(bars)):
+        flags[q] = totals[q] > bars[q]
+    eights = flags.view(np.uint64)
+    n_raised = n_found = 0
+    for eight in range(len(eights)):
+        raised[_unsigned(n_raised)] = eight
+        n_raised += eights[eight] != 0
+    for i in range(n_raised):
+        for lane in range(8):
+            query = _unsigned(8) * raised[i] + _unsigned(lane)
+            found[_unsigned(n_found)] = query
+            n_found += flags[query]
+    return n_found
+
+
+@_step
+def _prune(queries: _Rows, query: int, k: int, lists: _Shortlists, partitions: np.ndarray) -> None:
+    """Raise a query's bar to a rough score at which a document is certainly not among the top k.
+
+    Relative to the truth, a rough score over m terms is off by at most 2**-8 for the halved weights and
+    about (m + 8) * 2**-24 for float32. The bar allows for that on both sides, and for the second part twice.
+    Its last term covers `_LEAST_WEIGHT`.
+    """
+    scores, size = lists.scores[query], lists.sizes[query]
+    m = _signed(queries.starts[query + 1] - queries.starts[query])
+    kth = _kth_largest(scores, size, k, partitions)
+    bar = max(0.0, kth * (1 - 2.0**-7 - (m + 8) * 2.0**-22) - m * 1e-11)
+    lists.bars[query] = bar
+    lists.sizes[query] = _keep_above(scores, lists.rows[query], size, bar, _signed(0))
+
+
+@_step
+def _settle(exact: _Exact, query: int, k: int, lists: _Shortlists, scratch: _Scratch) -> None:
+    """Score a query's shortlist exactly, and cut it to the top k."""
+    queries, (starts, terms, tf), damping, idf = exact
+    scores, rows, size = lists.scores[query], lists.rows[query], lists.sizes[query]
+    weight_of, shared = scratch.weight_of, scratch.found_too
+    for entry in range(queries.starts[query], queries.starts[query + 1]):
+        weight_of[queries.columns[entry]] = queries.values[entry]
+    for place in range(size):
+        row = rows[place]
+        n_shared = 0
+        for entry in range(starts[row], starts[row + 1]):
+            shared[_unsigned(n_shared)] = entry
+            n_shared += weight_of[terms[entry]] > 0
+        total = 0.0
+        for i in range(n_shared):
+            term, count = terms[shared[i]], tf[shared[i]]
+            total += weight_of[term] * (count / (damping[row] + count) * idf[term])
+        scores[place] = total
+    for entry in range(queries.starts[query], queries.starts[query + 1]):
+        weight_of[queries.columns[entry]] = 0.0
+
+    if size > k:
+        kth, ties = _kth_largest(scores, size, k, scratch.partitions), k
+        for place in range(size):
+            ties -= scores[place] > kth
+        lists.sizes[query] = _keep_above(scores, rows, size, kth, ties)
+
+
+@_step
 def _kth_largest(values: np.ndarray, n: int, k: int, scratch: np.ndarray) -> float:
     """Quickselect among the first n values, with no branch on the data inside a pass."""
     for i in range(n):
@@ -145,26 +378,22 @@ def _kth_largest(values: np.ndarray, n: int, k: int, scratch: np.ndarray) -> flo
         a, b, c = scratch[source, 0], scratch[source, n // 2], scratch[source, n - 1]
         pivot = max(min(a, b), min(max(a, b), c))
         high, low = (source + 1) % 3, (source + 2) % 3
-        above = below = np.uint64(0)
+        above = below = _unsigned(0)
         for i in range(n):
             value = scratch[source, i]
             scratch[high, above] = value
             scratch[low, below] = value
-            above += np.uint64(value > pivot)
-            below += np.uint64(value < pivot)
-        if k <= np.int64(above):
-            source, n = high, np.int64(above)
-        elif k <= n - np.int64(below):
+            above += _unsigned(value > pivot)
+            below += _unsigned(value < pivot)
+        if k <= _signed(above):
+            source, n = high, _signed(above)
+        elif k <= n - _signed(below):
             return pivot
         else:
-            source, k, n = low, k - (n - np.int64(below)), np.int64(below)
+            source, k, n = low, k - (n - _signed(below)), _signed(below)
 
 
-@njit(
-    types.int64(types.float64[::1], types.uint32[::1], types.int64, types.float64, types.int64),
-    cache=True,
-    nogil=True,
-)
+@_step
 def _keep_above(values: np.ndarray, rows: np.ndarray, n: int, bar: float, ties: int) -> int:
     """Keep, in order, the entries above the bar and the first `ties` on it. Returns how many are left."""
     kept = 0
@@ -177,211 +406,7 @@ def _keep_above(values: np.ndarray, rows: np.ndarray, n: int, bar: float, ties: 
     return kept
 
 
-@njit(
-    types.int64(
-        _COUNT_ROWS,
-        _FLOATS,
-        _FLOATS,
-        _WEIGHT_ROWS,
-        types.int64,
-        types.float64[::1],
-        types.uint32[::1],
-        types.int64,
-        types.int64,
-        types.float64[::1],
-        types.float64[:, ::1],
-    ),
-    cache=True,
-    nogil=True,
-    error_model="numpy",
-)
-def _settle(
-    training: _Rows,
-    damping: np.ndarray,
-    idf: np.ndarray,
-    queries: _Rows,
-    query: int,
-    values: np.ndarray,
-    rows: np.ndarray,
-    n: int,
-    k: int,
-    weight_of: np.ndarray,
-    scratch: np.ndarray,
-) -> int:
-    """Score a query's shortlist exactly, and cut it to the top k. Returns how many are left."""
-    indptr, terms, tf = training
-    query_indptr, query_terms, query_weights = queries
-    for entry in range(query_indptr[query], query_indptr[query + 1]):
-        weight_of[query_terms[entry]] = query_weights[entry]
-    for i in range(n):
-        row = rows[i]
-        total = 0.0
-        for entry in range(indptr[row], indptr[row + 1]):
-            term = terms[entry]
-            total += weight_of[term] * (tf[entry] / (damping[row] + tf[entry]) * idf[term])
-        values[i] = total
-    for entry in range(query_indptr[query], query_indptr[query + 1]):
-        weight_of[query_terms[entry]] = 0.0
-    if n <= k:
-        return n
-    bar = _kth_largest(values, n, k, scratch)
-    ties = k
-    for i in range(n):
-        ties -= values[i] > bar
-    return _keep_above(values, rows, n, bar, ties)
-
-
-@njit(
-    types.float64(types.float64[::1], types.int64, types.int64, types.int64, types.float64[:, ::1]),
-    cache=True,
-    nogil=True,
-)
-def _safe_bar(values: np.ndarray, n: int, k: int, n_terms: int, scratch: np.ndarray) -> float:
-    """A float32 score at or below which a document is certainly not among the top k.
-
-    A float32 sum of m positive products is within (m + 3) / 2**24 of the truth, relatively and to first
-    order. That is allowed for on both sides, and doubled. The last term covers `_LEAST_WEIGHT`.
-    """
-    return max(0.0, _kth_largest(values, n, k, scratch) * (1 - (n_terms + 8) * 2.0**-22) - n_terms * 1e-11)
-
-
-@njit(
-    types.void(
-        _COUNT_ROWS,
-        _FLOATS,
-        _FLOATS,
-        _WEIGHT_ROWS,
-        _COUNT_ROWS,
-        _read(types.uint32),
-        _read(types.float32, 2),
-        types.float32[::1],
-        types.float32[::1],
-        types.float64[:, ::1],
-        types.int64[:, ::1],
-    ),
-    cache=True,
-    nogil=True,
-    error_model="numpy",
-)
-def _search(
-    training, damping, idf, queries, postings, dense_row, dense, totals, bars, similarities, neighbours
-) -> None:
-    indptr, terms, tf = training
-    starts, posted_query, posted_weight = postings
-    n_queries, k = similarities.shape
-    width = len(totals)
-    capacity = 2 * k + 16
-    values = np.empty((n_queries, capacity))
-    rows = np.empty((n_queries, capacity), dtype=np.uint32)
-    listed = np.zeros(n_queries, dtype=np.int64)
-    scratch = np.empty((3, capacity))
-    weight_of = np.zeros(len(idf))
-    picked = np.zeros(len(dense) + 4, dtype=np.uint32)
-    picked_weight = np.zeros(len(dense) + 4, dtype=np.float32)
-    rare = np.zeros(len(idf) + 1, dtype=np.uint32)
-    rare_weight = np.zeros(len(idf) + 1, dtype=np.float32)
-    flags = np.zeros(width, dtype=np.uint8)
-    words = flags.view(np.uint64)
-    raised = np.zeros(width + 1, dtype=np.uint32)
-    hits = np.zeros(width + 1, dtype=np.uint32)
-
-    for row in range(len(damping)):
-        n_picked = n_rare = 0
-        for entry in range(indptr[row], indptr[row + 1]):
-            term = terms[entry]
-            weight = np.float32(max(tf[entry] / (damping[row] + tf[entry]), _LEAST_WEIGHT))
-            picked[np.uint64(n_picked)] = dense_row[term]
-            picked_weight[np.uint64(n_picked)] = weight
-            n_picked += dense_row[term] > 0
-            rare[np.uint64(n_rare)] = term
-            rare_weight[np.uint64(n_rare)] = weight
-            n_rare += starts[term + 1] > starts[term]
-        for i in range(4):
-            picked[n_picked + i] = 0
-        for i in range(0, n_picked, 4):
-            a, b, c, d = picked[i], picked[i + 1], picked[i + 2], picked[i + 3]
-            wa, wb, wc, wd = (
-                picked_weight[i],
-                picked_weight[i + 1],
-                picked_weight[i + 2],
-                picked_weight[i + 3],
-            )
-            for q in range(width):
-                totals[q] += (wa * dense[a, q] + wb * dense[b, q]) + (wc * dense[c, q] + wd * dense[d, q])
-        for i in range(n_rare):
-            term, weight = rare[i], rare_weight[i]
-            for posting in range(starts[term], starts[term + 1]):
-                totals[posted_query[posting]] += weight * posted_weight[posting]
-
-        for q in range(width):
-            flags[q] = totals[q] > bars[q]
-        n_raised = n_hits = 0
-        for word in range(len(words)):
-            raised[np.uint64(n_raised)] = word
-            n_raised += words[word] != 0
-        for i in range(n_raised):
-            for lane in range(8):
-                hit = np.uint32(8 * raised[i] + lane)
-                hits[np.uint64(n_hits)] = hit
-                n_hits += flags[hit]
-        for i in range(n_hits):
-            query = hits[i]
-            n = listed[query]
-            values[query, n], rows[query, n] = totals[query], row
-            n += 1
-            if n == capacity:
-                n_terms = np.int64(queries[0][query + 1] - queries[0][query])
-                bar = _safe_bar(values[query], n, k, n_terms, scratch)
-                bars[query] = bar
-                n = _keep_above(values[query], rows[query], n, bar, 0)
-                if 2 * n > capacity + k:
-                    n = _settle(
-                        training,
-                        damping,
-                        idf,
-                        queries,
-                        query,
-                        values[query],
-                        rows[query],
-                        n,
-                        k,
-                        weight_of,
-                        scratch,
-                    )
-            listed[query] = n
-        for q in range(width):
-            totals[q] = 0
-
-    for q in range(n_queries):
-        n = listed[q]
-        if n > k:
-            n_terms = np.int64(queries[0][q + 1] - queries[0][q])
-            n = _keep_above(values[q], rows[q], n, _safe_bar(values[q], n, k, n_terms, scratch), 0)
-        n = _settle(training, damping, idf, queries, q, values[q], rows[q], n, k, weight_of, scratch)
-        for i in range(n):
-            similarities[q, i], neighbours[q, i] = values[q, i], rows[q, i]
-        row = passed = 0
-        for i in range(n, k):
-            while passed < n and rows[q, passed] == row:
-                row, passed = row + 1, passed + 1
-            neighbours[q, i] = row
-            row += 1
-
-
-@njit(
-    types.void(
-        _read(types.float64, 2),
-        _read(types.int64, 2),
-        _read(types.uint64),
-        _read(types.uint32),
-        types.int64,
-        _read(types.int64),
-        _read(types.int64),
-        types.int32[:, :, ::1],
-    ),
-    cache=True,
-    nogil=True,
-)
+@_compiled
 def _vote(
     similarities: np.ndarray,
     rows: np.ndarray,
