@@ -1,12 +1,93 @@
-from pathlib import Path
+"""report.html for an experiment, a study or a campaign: one file, with no script and no network."""
 
+import operator
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from foldwise import wording
+from foldwise.plan import describe
+from foldwise.report import (
+    campaign,
+    canvas,
+    equations,
+    folds,
+    holdout,
+    leaderboard,
+    study_figures,
+    validation,
+)
+from foldwise.report.scales import Scale
+from foldwise.report.values import is_number, spelled
 from foldwise.store import files
 from foldwise.store.results import Result
 
 
 def write_result(result: Result) -> None:
-    files.write_text(result.folder / "report.html", "")
+    kind = result.summary["kind"]
+    with canvas.style():
+        parts = _study(result) if kind == "study" else _experiment(result)
+    _write(result.folder, kind, summary=result.summary, provenance=result.provenance, **parts)
 
 
 def write_campaign(folder: Path) -> None:
-    files.write_text(folder / "report.html", "")
+    summary = files.read_json(folder / "campaign.json")
+    members = campaign.members(folder, summary)
+    with canvas.style():
+        charts = campaign.charts(members)
+    _write(folder, "campaign", summary=summary, members=members, charts=charts, wins=campaign.wins(members))
+
+
+def _experiment(result: Result) -> dict[str, Any]:
+    summary, board, by_fold = result.summary, leaderboard.read(result), result.table("folds.csv")
+    fitted = result.exhibits.get("fitted")
+    return {
+        "board": board,
+        "validation": validation.draw(result, board),
+        "folds": None
+        if summary["pooled"]
+        else folds.draw(by_fold, board, summary["metric"], summary["higher_is_better"]),
+        "equations": equations.per_fold(result, board, by_fold),
+        "fitted": equations.fitted_curves(fitted, board) if fitted else None,
+        "splits": result.exhibits["splits"],
+        "holdout": holdout.draw(result),
+    }
+
+
+def _study(result: Result) -> dict[str, Any]:
+    study = study_figures.Study.of(result)
+    return {
+        "charts": study_figures.draw(result, study),
+        "risk": [] if study.risk is None else study.risk.to_dict("records"),
+    }
+
+
+def _write(folder: Path, kind: str, **parts: Any) -> None:
+    files.write_text(folder / "report.html", _templates().get_template(f"{kind}.html").render(parts))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "number": wording.number,
+        "counted": wording.counted,
+        "with_interval": wording.with_interval,
+        "grouped": "{:,}".format,
+        "spelled": spelled,
+        "place": campaign.place,
+        "size_name": study_figures.size_name,
+        "runs": lambda letters: re.findall(r"T+|V+|H+|\.+", letters),
+    }
+    templates.tests |= {"known": is_number, "contains": operator.contains}
+    templates.globals |= {"describe": describe, "Scale": Scale}
+    return templates

@@ -1,0 +1,139 @@
+"""Matplotlib set up for speed, for repeatable bytes, and for text that stays the user's own."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from foldwise.store import files
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#6b7480", "#1c2430"
+_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, GREY)
+_MARKERS = "os^DvPX<>*"
+_DASHES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
+
+PANEL = (3.7, 2.7)
+TALL = (5.4, 3.9)
+# Left, bottom, right and top, in inches. Fixed, since measuring the text would draw each figure twice.
+MARGINS = (0.76, 0.52, 0.16, 0.1)
+# Beyond this, points become one embedded image, so that a page does not grow with them.
+_MOST_VECTOR_POINTS = 300
+
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "foldwise",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans"],
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": "#aab2bd",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e9ecf0",
+    "xtick.color": "#4a5462",
+    "ytick.color": "#4a5462",
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 5,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 4.5,
+    "legend.fontsize": 8.5,
+    "legend.edgecolor": "none",
+    "legend.labelspacing": 0.3,
+    "legend.handlelength": 2.6,
+}
+# Matplotlib's settings belong to the whole process.
+_IN_USE = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: Markup
+    caption: str = ""
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Figures are built and saved inside this, which also sets a user's matplotlibrc aside."""
+    with _IN_USE, matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        # The browser draws the text, in fonts that have more scripts than the one that measures it.
+        warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
+        yield
+
+
+def plot(
+    x_name: str, y_name: str, size: tuple[float, float] = PANEL, margins: Sequence[float] = MARGINS
+) -> Axes:
+    (width, height), (left, bottom, right, top) = size, margins
+    inner = width - left - right, height - bottom - top
+    axes = Figure(size).add_axes((left / width, bottom / height, inner[0] / width, inner[1] / height))
+    axes.set_xlabel(shortened(x_name, int(inner[0] * 13)))
+    axes.set_ylabel(shortened(y_name, int(inner[1] * 14)))
+    axes.xaxis.set_label_coords(0.5, -0.29 / inner[1])
+    axes.yaxis.set_label_coords((0.19 - left) / inner[0], 0.5)
+    axes.set_title("", y=1)  # a fixed place spares the search for one
+    return axes
+
+
+def look(series: int, **changes: Any) -> dict[str, Any]:
+    """A series differs from the others in marker and dashes as well as in colour."""
+    return {
+        "color": _COLOURS[series % len(_COLOURS)],
+        "marker": _MARKERS[series % len(_MARKERS)],
+        "linestyle": _DASHES[series % len(_DASHES)],
+    } | changes
+
+
+def points(axes: Axes, x: Any, y: Any, **looks: Any) -> Any:
+    many = len(x) > _MOST_VECTOR_POINTS
+    plain = {"color": BLUE, "marker": "o", "markersize": 3 if many else 4.5, "alpha": 0.4 if many else 0.65}
+    looks = plain | {"rasterized": many} | looks | {"linestyle": "none", "markeredgewidth": 0}
+    return axes.plot(x, y, **looks)[0]
+
+
+def legend(axes: Axes, entries: Sequence[tuple[Any, str]], **placing: Any) -> None:
+    labels = [shortened(label, 44) for _, label in entries]
+    # Some versions drop a label that starts with an underscore, so the texts are set afterwards.
+    drawn = axes.legend([artist for artist, _ in entries], ["-"] * len(entries), **placing)
+    for text, label in zip(drawn.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
+def shortened(text: str, most: int) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None) -> Chart:
+    """The figure for a page and, given a `stem`, also as PNG and SVG files."""
+    figure, buffer = axes.figure, io.StringIO()
+    assert isinstance(figure, Figure)
+    figure.savefig(
+        buffer, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    )
+    if stem:
+        files.write_text(stem.with_suffix(".svg"), buffer.getvalue())
+        with files.atomic(stem.with_suffix(".png")) as temporary:
+            figure.savefig(temporary, dpi=160, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    body = buffer.getvalue().partition("<svg ")[2]
+    # Group ids would repeat from figure to figure, and six decimals of a point cannot be seen.
+    body = re.sub(r'<g id="[^"]*"', "<g", re.sub(r">\s*\n\s*<", "><", body))
+    body = re.sub(r"<[^>]*>", lambda tag: re.sub(r"(\.\d{3})\d+", r"\1", tag[0]), body)
+    return Chart(title, Markup('<svg role="img" aria-label="{}" ').format(title) + Markup(body), caption)

@@ -1,0 +1,49 @@
+"""Numbers as places and shades, for the pictures that are plain HTML."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+# The darkest shade still carries dark text, so no cell needs a second text colour.
+_LIGHTEST, _DARKEST = np.array([247, 250, 253]), np.array([94, 168, 219])
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+
+    @classmethod
+    def over(cls, values: Iterable[float | None]) -> Self:
+        known = [value for value in values if value is not None and np.isfinite(value)]
+        return cls(min(known, default=0.0), max(known, default=0.0))
+
+    def share(self, value: float) -> float:
+        if self.high <= self.low or np.isnan(value):
+            return 0.5
+        return min(1.0, max(0.0, (value - self.low) / (self.high - self.low)))
+
+    def percent(self, value: float) -> str:
+        return f"{100 * self.share(value):.1f}%"
+
+    def shade(self, value: float, rising: bool = True) -> str:
+        share = self.share(value) if rising else 1 - self.share(value)
+        red, green, blue = (_LIGHTEST + share * (_DARKEST - _LIGHTEST)).astype(int)
+        return f"#{red:02x}{green:02x}{blue:02x}"
+
+
+def without_stragglers(scores: Iterable[float], higher_is_better: bool) -> list[float]:
+    """Less the scores so far behind that they would squeeze all the others together."""
+    known = np.array([score for score in scores if np.isfinite(score)])
+    if len(known) < 4:
+        return known.tolist()
+    behind = known.max() - known if higher_is_better else known - known.min()
+    usual = np.quantile(behind, 0.75, method="lower")
+    return known[behind <= 6 * usual].tolist() if usual > 1e-12 else known.tolist()
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """At most `most` positions among `count`, the first and last included."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()

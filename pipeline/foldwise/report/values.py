@@ -1,0 +1,28 @@
+"""The values of settings, and the user's text as the tables hold it."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def spelled(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    """Numbers ascending, then the rest as text, with None (no bound) last."""
+
+    def order(value: Any) -> tuple[int, Any]:
+        return (0, value) if is_number(value) else (2 if value is None else 1, str(value))
+
+    return sorted({repr(value): value for value in values}.values(), key=order)
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a CSV cell from being a spreadsheet's formula."""
+    return re.sub(r"^'(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])", "", cell)
