@@ -36,7 +36,7 @@ def study(out, *overrides, **options):
 
 def table(summary, name):
     path = Path(summary["path"]) / name
-    return pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, float_precision="round_trip")
+    return pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
 
 
 def run_statuses(out):

@@ -36,5 +36,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, InputError | RunError):
         return str(error)
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
-        return "The disk is full. Free some space (`foldwise prune` empties the cache) and run the same command again."
+        return (
+            "The disk is full. Free some space (`foldwise prune` empties the cache) and run "
+            "the same command again."
+        )
     return redact(f"{type(error).__name__}: {error}")

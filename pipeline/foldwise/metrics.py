@@ -6,6 +6,7 @@ thousand bootstrap draws in one matrix product. ROC AUC, which is about pairs of
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,14 @@ class Metric:
     terms: Callable[[Truth, Output], np.ndarray] | None
     formula: Callable[[np.ndarray], np.ndarray] = _mean
     two_classes_only: bool = False
+
+    @property
+    def perfect(self) -> float:
+        return 1.0 if self.sign > 0 else 0.0
+
+    def clipped(self, scores: Any) -> Any:
+        """Ends of a t interval, kept to what the metric can be."""
+        return np.clip(scores, -np.inf if self.name == "r2" else 0, 1 if self.sign > 0 else np.inf)
 
     @property
     def is_row_mean(self) -> bool:
@@ -76,7 +85,7 @@ def _r2_terms(truth: Truth, output: Output) -> np.ndarray:
 def _r2(means: np.ndarray) -> np.ndarray:
     variance = means[2] - np.square(means[1])
     # For a constant target, scikit-learn's convention: 1 if met exactly, else 0.
-    return np.where(variance > 1e-12 * means[2], 1 - _ratio(means[0], variance), np.sign(means[0]) * -1 + 1)
+    return np.where(variance > 1e-12 * means[2], 1 - _ratio(means[0], variance), means[0] == 0)
 
 
 def _correct(truth: Truth, output: Output) -> np.ndarray:

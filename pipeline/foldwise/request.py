@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from foldwise.settings import Preprocess, Section, Settings, Task
 
 Kind = Literal["experiment", "study"]
@@ -25,9 +27,9 @@ class Axis(Section):
 class Family(Section):
     name: str
     estimator: dict[Task, str]
-    params: dict[str, Any] = {}
-    grid: dict[str, Axis] = {}
-    simpler: dict[str, Literal["lower", "higher"]] = {}
+    params: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Axis] = Field(default_factory=dict)
+    simpler: dict[str, Literal["lower", "higher"]] = Field(default_factory=dict)
     input: Literal["features", "counts"] = "features"
 
 
@@ -48,5 +50,5 @@ class Request(Section):
     # --conf as it was typed.
     conf: str | None = None
     # This experiment's place on the axes of its campaign.
-    axes: dict[str, Any] = {}
+    axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()

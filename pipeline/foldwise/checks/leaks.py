@@ -38,8 +38,10 @@ def duplicates(twins: int, total: int, where: str) -> Iterator[Finding]:
     if twins >= max(3, total / 100):
         yield Finding(
             code="duplicate_rows",
-            message=f"{twins:,} of {total:,} {where} rows also occur, target and all, among the rows trained on.",
-            remedy="If they are copies, remove them or join them by data.group: they reward models that memorise.",
+            message=f"{twins:,} of {total:,} {where} rows also occur, target and all, "
+            "among the rows trained on.",
+            remedy="If they are copies, remove them or join them by data.group: "
+            "they reward models that memorise.",
         )
 
 

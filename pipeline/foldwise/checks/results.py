@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from foldwise.metrics import Metric
 from foldwise.plan import Candidate, Finding
 from foldwise.selection import ordering
 from foldwise.wording import counted, number
@@ -14,7 +15,8 @@ def failures(candidates: Sequence[Candidate], errors: Sequence[str | None]) -> I
     if failed := [(candidate, error) for candidate, error in zip(candidates, errors, strict=True) if error]:
         yield Finding(
             code="failed_candidates",
-            message=f"{counted(len(failed), 'candidate')} failed and cannot win; {failed[0][0].label}, {failed[0][1].rstrip('.')}.",
+            message=f"{counted(len(failed), 'candidate')} failed and cannot win; "
+            f"{failed[0][0].label}, {failed[0][1].rstrip('.')}.",
             remedy="leaderboard.csv gives each reason.",
         )
 
@@ -46,26 +48,32 @@ def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Fi
         if side and len(numbers) >= 3:
             yield Finding(
                 code="grid_edge",
-                message=f"The winning {setting}, {value}, is the {side} that was tried; a better one may lie beyond.",
+                message=f"The winning {setting}, {value}, is the {side} that was tried; "
+                "a better one may lie beyond.",
                 remedy=f"Widen model.{setting}: only the new values will be fitted.",
             )
 
 
 def baseline(
-    summary: dict[str, Any], sign: int, pooled_baseline: float, p_against_baseline: float | None
+    summary: dict[str, Any], metric: Metric, pooled_baseline: float, p_against_baseline: float | None
 ) -> Iterator[Finding]:
     winner, constant = summary["winner"]["cv_mean"], summary["baseline"]
+    sign = metric.sign
     if constant is None:
         return
     if corrected := summary["corrected"]:
         shown = sign * (corrected["low" if sign > 0 else "high"] - pooled_baseline) > 0
     else:
         shown = p_against_baseline is None or p_against_baseline < 0.05
-    if sign * (winner - constant) <= ordering.TIE or not shown:
+    # Few or uneven folds can leave even a huge gain unproven, which is not what this warning is about.
+    far_ahead = abs(metric.perfect - winner) < abs(metric.perfect - constant) / 4
+    if sign * (winner - constant) <= ordering.TIE or not (shown or far_ahead):
         yield Finding(
             code="no_better_than_baseline",
-            message=f"The winner ({number(winner)}) is not shown to beat a constant prediction ({number(constant)}).",
-            remedy="Look for better features or more rows; with unequal classes, try metric=balanced_accuracy or roc_auc.",
+            message=f"The winner ({number(winner)}) is not shown to beat a constant prediction "
+            f"({number(constant)}).",
+            remedy="Look for better features or more rows; with unequal classes, "
+            "try metric=balanced_accuracy or roc_auc.",
         )
 
 
@@ -73,7 +81,8 @@ def size_drift(settings: Sequence[str], train_rows: float, refit_rows: int, rule
     if settings and rule != "size_aware" and train_rows <= _DRIFT_SHARE * refit_rows:
         yield Finding(
             code="size_drift",
-            message=f"{settings[0]} was tuned on about {train_rows:,.0f} rows but is refitted on {refit_rows:,}, where another value may be best.",
+            message=f"{settings[0]} was tuned on about {train_rows:,.0f} rows but is refitted on "
+            f"{refit_rows:,}, where another value may be best.",
             remedy="Use selection=size_aware, or splits with more training rows.",
         )
 
@@ -84,9 +93,11 @@ def holdout_surprise(holdout: dict[str, Any], expected: dict[str, Any] | None) -
     if holdout["high"] < expected["low"] or holdout["low"] > expected["high"]:
         yield Finding(
             code="holdout_surprise",
-            message=f"The holdout score, {number(holdout['score'])}, is far outside the {number(expected['low'])} to "
+            message=f"The holdout score, {number(holdout['score'])}, "
+            f"is far outside the {number(expected['low'])} to "
             f"{number(expected['high'])} that cross-validation led to expect.",
-            remedy="See whether the holdout differs in time, source or group; if so, set data.time or data.group.",
+            remedy="See whether the holdout differs in time, source or group; if so, "
+            "set data.time or data.group.",
         )
 
 

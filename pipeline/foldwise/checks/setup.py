@@ -18,7 +18,8 @@ def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Ite
     if data.time and unordered:
         yield Finding(
             code="shuffled_time",
-            message=f"The rows are ordered by '{data.time}', but {' and '.join(unordered)} lets models learn from later rows.",
+            message=f"The rows are ordered by '{data.time}', "
+            f"but {' and '.join(unordered)} lets models learn from later rows.",
             remedy="Use holdout=last and cv=time, unless you will only ever fill in the past.",
         )
     if data.time and data.group and (settings.cv.kind == "time" or settings.holdout.kind == "last"):
@@ -32,7 +33,8 @@ def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Ite
         if shared:
             yield Finding(
                 code="groups_overlap",
-                message=f"{counted(shared, 'value')} of '{data.group}' occur in both the development rows and the holdout.",
+                message=f"{counted(shared, 'value')} of '{data.group}' occur in both the "
+                "development rows and the holdout.",
                 remedy="Mark whole groups as holdout, or use holdout=random.",
             )
 

@@ -80,5 +80,6 @@ def show_dry_run(session: Session, as_json: bool) -> None:
         what = counted(len(counts), campaign.entries[0].kind).replace("studys", "studies")
         finished = sum(entry.key not in campaign.pending for entry in campaign.entries)
         print(
-            f"{what}, {finished:,} finished. {counted(needed, 'cell')} needed: {cached:,} already there, {needed - cached:,} to compute."
+            f"{what}, {finished:,} finished. {counted(needed, 'cell')} needed: "
+            f"{cached:,} already there, {needed - cached:,} to compute."
         )

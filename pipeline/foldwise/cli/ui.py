@@ -28,6 +28,7 @@ def main(arguments: Namespace) -> int:
     with server.running(out, uri, arguments.port) as running:
         print(views.link(running.address, experiment, newest.summary["id"]), flush=True)
         terminal.say(
-            f"That is the leaderboard of {newest.summary['name']}/{newest.summary['id']}. Ctrl-C stops the server."
+            f"That is the leaderboard of {newest.summary['name']}/{newest.summary['id']}. "
+            "Ctrl-C stops the server."
         )
         return running.wait()

@@ -13,9 +13,11 @@ Model = TypeVar("Model", bound=BaseModel)
 def keys_of(model: type[BaseModel], prefix: str = "") -> list[str]:
     keys = []
     for name, field in model.model_fields.items():
-        kind = field.annotation
-        nested = isinstance(kind, type) and issubclass(kind, BaseModel)
-        keys += keys_of(kind, f"{prefix}{name}.") if kind and nested else [prefix + name]
+        kind: Any = field.annotation
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            keys += keys_of(kind, f"{prefix}{name}.")
+        else:
+            keys.append(prefix + name)
     return keys
 
 

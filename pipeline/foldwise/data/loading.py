@@ -28,7 +28,7 @@ def load(data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]:
         if data.target != target:
             data = data.model_copy(update={"drop": (*data.drop, target)})
     else:
-        table = _read(Path(data.path), data, holdout)
+        table = _read(sources.existing("data.path", Path(data.path)), data, holdout)
     return _from_table(table, data, holdout)
 
 
@@ -182,7 +182,8 @@ def _check_complete(
     for key, name, codes in (("data.group", data.group, groups), ("data.time", data.time, times)):
         if codes is not None and len(gaps := np.flatnonzero((codes < 0) & present)):
             raise InputError(
-                f"{key}: '{name}' is missing in {len(gaps):,} rows (first in data row {gaps[0] + 1}), so they "
+                f"{key}: '{name}' is missing in {len(gaps):,} rows (first in data row "
+                f"{gaps[0] + 1}), so they "
                 "cannot be placed in a split. Fill or remove them, or list the spelling in data.not_missing."
             )
 
@@ -211,6 +212,7 @@ def _check_labels_meet(dataset: Dataset, path: str) -> None:
             for codes in (trained, held)
         )
         raise InputError(
-            f"No label in {Path(path).name} matches a training label: it has {theirs}, and training has {ours}. "
+            f"No label in {Path(path).name} matches a training label: it has {theirs}, "
+            f"and training has {ours}. "
             "Spell them alike in both files."
         )

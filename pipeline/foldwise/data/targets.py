@@ -32,7 +32,8 @@ def guess_task(values: pd.Series, kind: str, data: Data) -> tuple[Task, str | No
     if kind == "text":
         if data.text and _holds_label_lists(values):
             return "multilabel", (
-                f"'{values.name}' is taken as lists of labels; data.task=classification keeps each cell whole."
+                f"'{values.name}' is taken as lists of labels; "
+                "data.task=classification keeps each cell whole."
             )
         return "classification", None
     distinct = values.dropna().unique()

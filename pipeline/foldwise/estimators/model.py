@@ -15,7 +15,10 @@ RANKED_LABELS = 5
 
 
 class Model:
-    """Preprocessing and estimator together. Its attributes are plain values, so later versions can load it."""
+    """Preprocessing and estimator together.
+
+    Its attributes are plain values, so later versions can load it.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,8 @@ class Model:
         return label_values(self.labels, self.reading["numeric_labels"])
 
     def predict(self, X: Any) -> np.ndarray:
-        """A number or a label for each row of a data frame; for multi-label text, a list of labels, best first."""
+        """A number or a label for each row of a data frame; for multi-label text, a list of labels,
+        best first."""
         return decode(self._output(self._typed(X)).prediction, self.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -14,6 +14,9 @@ _INPUT = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
 
 class _Neighbours(BaseEstimator):
+    X_: Any
+    y_: np.ndarray
+
     def __init__(
         self, n_neighbors: int = 5, weights: str = "uniform", p: float = 2, metric: str = "minkowski"
     ) -> None:

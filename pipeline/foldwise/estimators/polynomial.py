@@ -12,7 +12,8 @@ MOST_TERMS = 5_000
 
 
 class PolynomialRegression(RegressorMixin, BaseEstimator):
-    """Standardises before expanding: raw powers differ so much in size that least squares loses the answer."""
+    """Standardises before expanding: raw powers differ so much in size that least squares loses the
+    answer."""
 
     def __init__(self, degree: int = 2, fit_intercept: bool = True, interaction_only: bool = False) -> None:
         self.degree = degree
@@ -34,7 +35,7 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
         self.expansion_ = PolynomialFeatures(
             self.degree, interaction_only=self.interaction_only, include_bias=False
         )
-        self.linear_ = LinearRegression(fit_intercept=self.fit_intercept, tol=1e-14, copy_X=False)
+        self.linear_ = LinearRegression(fit_intercept=self.fit_intercept, tol=1e-12, copy_X=False)
         self.linear_.fit(self.expansion_.fit_transform(scaled), y)
         return self
 

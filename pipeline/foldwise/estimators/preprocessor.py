@@ -21,12 +21,18 @@ class Preprocessor:
     """`kind` is `auto`, `none` (the columns as they are), `counts` (of the text's terms) or `nothing`."""
 
     def __init__(
-        self, kind: str, impute: str = "median", scale: bool = True, max_categories: int = 100
+        self,
+        kind: str,
+        impute: str = "median",
+        scale: bool = True,
+        max_categories: int = 100,
+        centre: bool = True,
     ) -> None:
         self.kind = kind
         self.impute = impute
         self.scale = scale
         self.max_categories = max_categories
+        self.centre = centre
 
     def fit(self, features: Features, rows: np.ndarray) -> "Preprocessor":
         # name -> (value for a gap, centre, spread)
@@ -101,7 +107,7 @@ class Preprocessor:
             return fill, 0.0, 1.0
         filled = np.where(gaps, fill, values)
         varies = len(known) and known.min() < known.max()
-        return fill, float(filled.mean()), float(filled.std()) if varies else 1.0
+        return fill, float(filled.mean()) if self.centre else 0.0, float(filled.std()) if varies else 1.0
 
 
 def _expanded(features: Features, rows: np.ndarray) -> Iterator[tuple[str, Any]]:
@@ -112,7 +118,7 @@ def _expanded(features: Features, rows: np.ndarray) -> Iterator[tuple[str, Any]]
         elif column.dtype.kind == "M":
             dates = pd.DatetimeIndex(column[rows])
             yield f"{name} (days)", ((dates - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(dtype=float)
-            parts = (("month", dates.month, 13), ("weekday", dates.dayofweek, 7), ("hour", dates.hour, 24))
+            parts = (("month", dates.month, 13), ("weekday", dates.day_of_week, 7), ("hour", dates.hour, 24))
             for part, values, count in parts:
                 codes = values.fillna(-1).to_numpy(dtype=np.intp)
                 yield f"{name} ({part})", (codes, [*map(str, range(count)), MISSING])

@@ -60,12 +60,14 @@ def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
     return estimator.set_params(**later) if later else estimator
 
 
-def preprocessing_of(candidate: Candidate) -> tuple[str, str, bool, int]:
+def preprocessing_of(candidate: Candidate) -> tuple[Any, ...]:
     """Preprocessor's arguments; candidates that agree on them share one fit per split."""
     chosen = candidate.preprocess
     if candidate.input != "features":
-        return (candidate.input, "median", True, 0)
-    return (chosen.kind, chosen.impute, chosen.scale, chosen.max_categories)
+        return (candidate.input,)
+    # With no intercept the fit must pass through the user's origin, which centring would move.
+    centre = bool(candidate.arguments.get("fit_intercept", True))
+    return (chosen.kind, chosen.impute, chosen.scale, chosen.max_categories, centre)
 
 
 def preprocessor(candidate: Candidate) -> Preprocessor:

@@ -65,7 +65,8 @@ def _in_values(before: Any, after: Any, where: str) -> Iterator[str]:
 def _in_tables(before: pd.DataFrame, after: pd.DataFrame, name: str) -> list[str]:
     if len(before) != len(after) or not set(before) <= set(after):
         return [
-            f"{name} had {before.shape[0]:,} rows and {before.shape[1]} columns, and has {after.shape[0]:,} and {after.shape[1]}"
+            f"{name} had {before.shape[0]:,} rows and {before.shape[1]} columns, "
+            f"and has {after.shape[0]:,} and {after.shape[1]}"
         ]
     changed = []
     for column in before:

@@ -63,11 +63,5 @@ def nested(
     margin = comparisons.half_width(
         comparisons.corrected_error(scores, outer.validation_per_train), len(scores)
     )
-    mean = scores.mean()
-    return {
-        "score": mean,
-        "low": mean - margin,
-        "high": mean + margin,
-        "sd": scores.std(),
-        "folds": folds,
-    }, None
+    low, high = outer.metric.clipped(scores.mean() + np.array([-margin, margin]))
+    return {"score": scores.mean(), "low": low, "high": high, "sd": scores.std(), "folds": folds}, None

@@ -20,7 +20,10 @@ _ROC_POINTS = 200
 
 
 def split_picture(design: Design, development: Dataset, holdout: Dataset) -> dict[str, Any]:
-    """For each split, a letter per row: Train, Validation, Holdout, or `.` for unused. Shows evenly spaced rows."""
+    """For each split, a letter per row: Train, Validation, Holdout, or `.` for unused.
+
+    Shows evenly spaced rows.
+    """
     by, field = ("time", "times") if development.times is not None else ("group", "groups")
     if getattr(development, field) is None:
         by, field = "row", "rows"

@@ -39,8 +39,8 @@ def leaderboard(candidates: Sequence[Candidate], board: Board, in_sample: Board 
             "status": ["failed" if error else "ok" for error in board.errors],
             "cv_mean": board.means,
             "cv_sd": board.scores.std(axis=1),
-            "cv_low": board.means - margin,
-            "cv_high": board.means + margin,
+            "cv_low": board.metric.clipped(board.means - margin),
+            "cv_high": board.metric.clipped(board.means + margin),
             **({"development_score": in_sample.means} if in_sample else {}),
             "error": board.errors,
         }

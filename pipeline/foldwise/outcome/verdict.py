@@ -14,8 +14,10 @@ def _who_won(summary: dict[str, Any]) -> str:
     winner, selection, splits = summary["winner"], summary["selection"], summary["splits"]
     how = "on the pooled predictions of" if summary["pooled"] else "over"
     sentence = (
-        f"{describe(winner['family'], winner['params'])} wins among {counted(summary['candidates'], 'candidate')}, "
-        f"with {summary['metric']} {number(winner['cv_mean'])} {how} {counted(splits, 'split' if splits == 1 else 'fold')}"
+        f"{describe(winner['family'], winner['params'])} wins among "
+        f"{counted(summary['candidates'], 'candidate')}, "
+        f"with {summary['metric']} {number(winner['cv_mean'])} {how} "
+        f"{counted(splits, 'split' if splits == 1 else 'fold')}"
     )
     plain = selection["plain_winner"]
     if plain["candidate"] != winner["candidate"]:
@@ -29,20 +31,22 @@ def _how_clearly(summary: dict[str, Any]) -> str | None:
     if not rivals:
         return None
     if level is None:
-        return f"{'Pooled predictions give' if summary['pooled'] else 'One split gives'} no test of whether its lead is real."
+        return (
+            f"{'Pooled predictions give' if summary['pooled'] else 'One split gives'} no test "
+            "of whether its lead is real."
+        )
     if not level:
         return f"It is shown to beat {'its rival' if rivals == 1 else f'all {rivals:,} rivals'}."
-    who = (
-        "Its rival is"
-        if rivals == 1
-        else f"{len(level):,} of its {rivals:,} rivals {'is' if len(level) == 1 else 'are'}"
-    )
+    if len(level) == rivals:
+        finding = "Its rival is not shown" if rivals == 1 else f"None of its {rivals:,} rivals is shown"
+    else:
+        finding = f"{len(level):,} of its {rivals:,} rivals {'is' if len(level) == 1 else 'are'} not shown"
     advice = (
         ", though so few folds have little power (cv.repeats adds some)"
         if summary["repeats_would_help"]
         else ""
     )
-    return f"{who} not shown to differ from it{advice}."
+    return f"{finding} to differ from it{advice}."
 
 
 def _what_to_expect(summary: dict[str, Any]) -> str | None:

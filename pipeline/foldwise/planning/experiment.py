@@ -33,7 +33,8 @@ def design_for(
     for fold in design.main.folds if metric.name == "roc_auc" else ():
         if len(present := np.unique(development.y[design.validation(fold)])) < 2:
             raise InputError(
-                f"ROC AUC needs two classes in every fold, and fold {fold} has only '{development.labels[present[0]]}'. "
+                "ROC AUC needs two classes in every fold, "
+                f"and fold {fold} has only '{development.labels[present[0]]}'. "
                 "Use fewer folds, or another metric."
             )
     if (
@@ -59,10 +60,12 @@ def _check_selection(settings: Settings, candidates: list[Candidate], metric: Me
         for family, names in ordered.items():
             if len(names) > 1:
                 raise InputError(
-                    f"selection={rule} follows one ordered setting, and {family} sweeps {' and '.join(names)}. "
+                    f"selection={rule} follows one ordered setting, "
+                    f"and {family} sweeps {' and '.join(names)}. "
                     "Give all but one a single value."
                 )
         if not any(ordered.values()):
             raise InputError(
-                f"selection={rule} needs a numeric setting with several values, as in 'model.n_neighbors=range(1,31)'."
+                f"selection={rule} needs a numeric setting with several values, "
+                "as in 'model.n_neighbors=range(1,31)'."
             )

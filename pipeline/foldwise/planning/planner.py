@@ -1,5 +1,6 @@
 """Requests to plans on disk."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -169,7 +170,8 @@ def _check_target(development: Dataset) -> None:
     if development.task != "multilabel" and development.y.min() == development.y.max():
         only = development.labels[0] if development.labels else f"{development.y[0]:g}"
         raise InputError(
-            f"The target '{target}' has one value, '{only}', in all development rows: there is nothing to learn."
+            f"The target '{target}' has one value, '{only}', in all development rows: "
+            "there is nothing to learn."
         )
 
 
@@ -221,7 +223,7 @@ def _blocks(n_units: int, work: int, request: Request, queued: bool) -> tuple[tu
         .astype(int)
         .tolist()
     )
-    return tuple(zip(edges[:-1], edges[1:], strict=True))
+    return tuple(itertools.pairwise(edges))
 
 
 def _memory_mb(development: Dataset) -> int:

@@ -33,7 +33,8 @@ def narrow(request: Request, task: Task) -> tuple[Request, str]:
     if len(given) > 1 or (given and setting != given[0]) or (swept and not setting):
         names = " and ".join(sorted({*swept, setting} - {""}))
         raise InputError(
-            f"A study follows one setting, not {names}. Name it in study.setting and give the others one value."
+            f"A study follows one setting, not {names}. "
+            "Name it in study.setting and give the others one value."
         )
     if setting not in axes or len(axes[setting].values) < 2:
         raise InputError(
@@ -56,7 +57,10 @@ def plan(
         study.test_size or min(DEFAULT_TEST_SIZE, max(1, population.size // 4)), population.size
     )
     largest = trials.largest_size(population, test_size)
-    supply = f"{population.size:,} development rows supply at most {largest:,} for training beside {test_size:,} test rows"
+    supply = (
+        f"{population.size:,} development rows supply at most {largest:,} for training beside "
+        f"{test_size:,} test rows"
+    )
     uniform = bool(study.min_size or study.max_size)
     wanted = sorted(set(study.sizes or _default_sizes(largest)))
     smallest = (study.min_size or 1) if uniform else wanted[0]

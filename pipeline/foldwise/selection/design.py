@@ -34,8 +34,11 @@ class Design:
         self.in_sample = self._add([Split(everything, everything)])[0] if self._train_scores else None
         self.nested: list[Round] = []
         if settings.nested.folds:
-            kind = "time" if settings.cv.kind == "time" else "kfold"
-            scheme = CrossValidation(kind=kind, folds=settings.nested.folds, shuffle=settings.cv.shuffle)
+            scheme = CrossValidation(
+                kind="time" if settings.cv.kind == "time" else "kfold",
+                folds=settings.nested.folds,
+                shuffle=settings.cv.shuffle,
+            )
             for outer in folds.make(population, scheme, settings.seed, "nested.folds"):
                 self.nested.append(self._round(population, outer.train, settings, self._add([outer])[0]))
 

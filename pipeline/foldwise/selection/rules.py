@@ -87,5 +87,8 @@ def _one_se(
     for name in reversed(settings):
         orders = {at: ordering.value_order(candidates[at].params[name]) for at in near}
         near.sort(key=orders.__getitem__, reverse=simpler[name] == "higher")
-    reason = f"It is the simplest of {len(near)} {family} candidates within one standard error ({error:.3g}) of the best."
+    reason = (
+        f"It is the simplest of {len(near)} {family} candidates within one standard error "
+        f"({error:.3g}) of the best."
+    )
     return Selected(near[0], plain, reason)

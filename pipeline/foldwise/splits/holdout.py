@@ -24,7 +24,10 @@ def sample_rows(dataset: Dataset, settings: Settings) -> np.ndarray:
 
 
 def set_aside(dataset: Dataset, sample: np.ndarray, settings: Settings) -> tuple[Dataset, Dataset]:
-    """Development rows and holdout rows. Labels seen only in the holdout are numbered last, and only there."""
+    """Development rows and holdout rows.
+
+    Labels seen only in the holdout are numbered last, and only there.
+    """
     held = np.zeros(len(sample), dtype=bool)
     held[_holdout_rows(dataset, sample, settings)] = True
     if held.all():

@@ -11,6 +11,7 @@ from foldwise.checks import leaks, results
 from foldwise.data.dataset import Dataset
 from foldwise.data.writing import write_table
 from foldwise.metrics import METRICS, Truth
+from foldwise.models.fitting import Cell
 from foldwise.outcome import estimates, exhibits, summary, tables
 from foldwise.outcome.board import Board
 from foldwise.plan import Finding, Plan
@@ -25,7 +26,7 @@ def run(workspace: Workspace) -> None:
     plan, draft = workspace.plan, workspace.draft
     development: Dataset = files.read_object(workspace / "development.pkl")
     design: Design = files.read_object(workspace / "folds.pkl")
-    cells = {}
+    cells: dict[int, list[Cell]] = {}
     for block in range(len(plan.entry.blocks)):
         cells |= files.read_object(workspace / f"train/{block}.pkl")
     truth = Truth(development.y, len(development.labels), plan.positive)
@@ -115,7 +116,7 @@ def _findings(
     yield from results.grid_edge(candidates, chosen)
     if not board.errors[-1]:
         pooled = board.metric.score(board.pooled_truth, board.pooled_output(len(candidates)))
-        yield from results.baseline(content, board.metric.sign, pooled, p_against_baseline)
+        yield from results.baseline(content, board.metric, pooled, p_against_baseline)
     settings = ordering.ordered_settings(candidates, chosen.family)
     yield from results.size_drift(
         settings, board.n_train.mean(), summary.refit_rows(plan), plan.settings.selection

@@ -1,5 +1,8 @@
 """For --dry-run: how many of a plan's cells the cache already holds."""
 
+from collections.abc import Iterator
+
+from foldwise.plan import Plan
 from foldwise.selection import strategies
 from foldwise.selection.design import Design
 from foldwise.splits import holdout, trials
@@ -9,9 +12,6 @@ from foldwise.stages.supply import split_key
 from foldwise.store import files
 from foldwise.store.cells import CellCache
 from foldwise.store.layout import Workspace
-
-from collections.abc import Iterator
-from foldwise.plan import Plan
 
 
 def run(workspace: Workspace) -> int:

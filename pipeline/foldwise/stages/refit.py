@@ -56,7 +56,8 @@ def run(workspace: Workspace, earlier_winners: list[str]) -> None:
         if plan.settings.refit.include_holdout:
             model = _refit(plan, winner, _whole_sample(workspace))
             summary["notes"].append(
-                "The saved model was refitted on every row, the holdout included, so it has no score of its own: "
+                "The saved model was refitted on every row, the holdout included, "
+                "so it has no score of its own: "
                 "the holdout score is that of the same settings fitted without those rows."
             )
     summary["verdict"] = verdict.of_experiment(summary)

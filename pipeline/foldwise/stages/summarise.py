@@ -1,5 +1,7 @@
 """Gathers a study's trials."""
 
+from typing import Any
+
 from foldwise.data.writing import write_table
 from foldwise.errors import RunError
 from foldwise.metrics import METRICS
@@ -31,7 +33,7 @@ def run(workspace: Workspace) -> None:
         write_table(choices, draft / "choices.csv")
         write_table(risk, draft / "risk.csv")
         regret = risk.groupby("strategy", sort=False)["regret_mean"].sum().to_dict()
-    content = summary.common(plan) | {
+    content: dict[str, Any] = summary.common(plan) | {
         "family": plan.candidates[0].family,
         "setting": plan.study.setting,
         "trials": len(table),
@@ -58,7 +60,10 @@ def _findings(plan: Plan, trials: list[study.Trial]) -> list[Finding]:
     assert plan.study is not None
     findings, setting = [], plan.study.setting
     if failed := [trial for trial in trials if trial.best is None or None in trial.chosen.values()]:
-        message = f"{len(failed):,} of {len(trials):,} trials gave no result; at size {failed[0].size}: {_reason(failed[0])}"
+        message = (
+            f"{len(failed):,} of {len(trials):,} trials gave no result; "
+            f"at size {failed[0].size}: {_reason(failed[0])}"
+        )
         findings.append(
             Finding(code="failed_trials", message=message, remedy="Use larger sizes, or other values.")
         )

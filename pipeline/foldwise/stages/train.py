@@ -1,5 +1,6 @@
 """Fits every candidate on one fold, or on a block of them."""
 
+from foldwise.models.fitting import Cell
 from foldwise.stages import supply
 from foldwise.store import files
 from foldwise.store.layout import Workspace
@@ -10,7 +11,7 @@ def run(workspace: Workspace, block: int, incidents: Incidents, tell: Tell) -> N
     plan, design = workspace.plan, files.read_object(workspace / "folds.pkl")
     development = files.read_object(workspace / "development.pkl")
     splits = range(*plan.entry.blocks[block])
-    cells = {}
+    cells: dict[int, list[Cell]] = {}
 
     def progress(share: float) -> None:
         tell("progress", (len(cells) + share) / len(splits))

@@ -21,7 +21,8 @@ Batch = dict[str, dict[str, Any]]
 
 
 class CellCache:
-    """`writer` names this job's batches, so that after a crash it still knows which cells are its own work."""
+    """`writer` names this job's batches, so that after a crash it still knows which cells are its
+    own work."""
 
     def __init__(self, folder: Path, writer: str = "reader") -> None:
         self._folder = folder

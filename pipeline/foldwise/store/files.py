@@ -40,7 +40,8 @@ def read_json(path: Path) -> Any:
 
 
 def write_object(path: Path, content: Any) -> None:
-    """Passes an object between the stages of one run: its large arrays, then its pickle, then where each lies."""
+    """Passes an object between the stages of one run: its large arrays, then its pickle, then where
+    each lies."""
     spans: list[tuple[int, int]] = []
     with atomic(path) as temporary, temporary.open("wb") as file:
 

@@ -1,4 +1,7 @@
-"""The code that computes a result: library versions, foldwise's own source and a user's. Imports none of it."""
+"""The code that computes a result: library versions, foldwise's own source and a user's.
+
+Imports none of it.
+"""
 
 import ast
 import platform

@@ -55,7 +55,8 @@ def versions_explained(folder: Path) -> Iterator[None]:
         fitted = files.read_json(folder / RECORD)["versions"]
         versions = ", ".join(changed.get(name, f"{name} {fitted[name]}") for name in _PICKLED_LIBRARIES)
         raise RunError(
-            f"The model cannot be used ({type(error).__name__}: {error}). It was fitted with {versions}. {_remedy(folder)}"
+            f"The model cannot be used ({type(error).__name__}: {error}). "
+            f"It was fitted with {versions}. {_remedy(folder)}"
         ) from error
 
 

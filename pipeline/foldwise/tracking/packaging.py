@@ -15,7 +15,8 @@ from foldwise.store.models import RECORD
 
 # Enough of foldwise to predict where it is not installed.
 _BUNDLED = (
-    "__init__.py credentials.py errors.py limits.py settings.py estimators/*.py data/__init__.py data/dataset.py "
+    "__init__.py credentials.py errors.py limits.py settings.py estimators/*.py "
+    "data/__init__.py data/dataset.py "
     "data/documents.py data/reading/*.py store/__init__.py store/files.py store/models.py"
 )
 _REQUIRED = ("cloudpickle", "mlflow", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")

@@ -103,8 +103,10 @@ def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
         )
     if (command := config.get("command", "run")) not in ("run", "study"):
         raise unknown("command", command, ("run", "study"))
+    # Snakemake strips a quote from either end of a value, so the command line itself is the better source.
+    typed = [word.removeprefix("overrides=") for word in sys.argv if word.startswith("overrides=")]
     try:
-        words = shlex.split(str(config.get("overrides") or ""))
+        words = shlex.split(typed[-1] if typed else str(config.get("overrides") or ""))
     except ValueError as error:
         raise InputError(f"Cannot split overrides into words: {error}.") from None
     sys.argv = [redact(word) for word in sys.argv]

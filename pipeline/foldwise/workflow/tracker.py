@@ -59,6 +59,9 @@ class Tracker:
 
     @property
     def _receipts(self) -> Path:
-        """Lets a rerun with nothing to do finish without importing MLflow. Names the folder, to notice a move."""
+        """Lets a rerun with nothing to do finish without importing MLflow.
+
+        Names the folder, to notice a move.
+        """
         store = redact(self._uri) if self._uri else str(self._out.root)
         return self._out.cache / "tracked" / digest(store, length=12)

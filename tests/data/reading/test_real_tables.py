@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
+from shared_data import shared
 
 from foldwise.data.reading import ReadOptions, read_like, read_table
 from foldwise.errors import InputError
-from shared_data import shared
 
 # File, options, rows, and the first letter of each column's kind.
 TABLES = [

@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+from shared_data import shared
+from stagewise import codes, compute
+
+ABOUT_THE_DATA = {
+    "duplicate_rows",
+    "id_column",
+    "target_leak",
+    "rare_class",
+    "no_better_than_baseline",
+    "holdout_surprise",
+}
+
+
+@pytest.fixture
+def frame():
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": generator.normal(size=200), "b": generator.normal(size=200)})
+    return frame.assign(y=frame["a"] + generator.normal(scale=0.5, size=200))
+
+
+def warned(tmp_path, frame, *words):
+    frame.to_parquet(tmp_path / "t.parquet")
+    summary = compute(tmp_path, f"data.path={tmp_path}/t.parquet", "data.target=y", "model=tree", *words)
+    return {warning["code"]: warning["message"] for warning in summary["warnings"]}
+
+
+@pytest.mark.parametrize("data", ["breast_cancer", "diabetes", "wine", "iris"])
+def test_clean_data_raises_no_alarm(tmp_path, data):
+    assert not codes(compute(tmp_path, f"data={data}")) & ABOUT_THE_DATA
+
+
+def test_the_plain_frame_raises_none(tmp_path, frame):
+    assert warned(tmp_path, frame) == {}
+
+
+def test_bike_day_has_a_leak_and_a_counter(tmp_path):
+    summary = compute(
+        tmp_path, f"data.path={shared('tables/bike-day.csv')}", "data.target=cnt", "model=ridge"
+    )
+    messages = {warning["code"]: warning["message"] for warning in summary["warnings"]}
+    assert "'registered', 'casual'." in messages["target_leak"]
+    assert "'instant'" in messages["id_column"]
+
+
+@pytest.mark.parametrize("leak", [lambda y: np.where(y > 0, "p", "q"), lambda y: y])
+def test_a_column_that_gives_away_the_class(tmp_path, frame, leak):
+    assert "'tell'" in warned(tmp_path, frame.assign(tell=leak(frame["y"]), y=frame["y"] > 0))["target_leak"]
+
+
+def test_copied_rows(tmp_path, frame):
+    assert "duplicate_rows" in warned(tmp_path, pd.concat([frame, frame.head(40)]))
+
+
+def test_copies_joined_by_a_group_are_fine(tmp_path, frame):
+    assert "duplicate_rows" not in warned(
+        tmp_path, pd.concat([frame, frame]).reset_index(), "data.group=index"
+    )
+
+
+def test_ids_and_free_text_are_left_out(tmp_path, frame):
+    found = warned(
+        tmp_path,
+        frame.assign(who=[f"p{n}" for n in range(200)], said=[f"it was day {n} then" for n in range(200)]),
+    )
+    assert "'who'" in found["id_column"]
+    assert "'said'" in found["free_text"]
+
+
+def test_noise(tmp_path, frame):
+    assert "no_better_than_baseline" in warned(tmp_path, frame, "data.drop=a")
+
+
+def test_a_rare_class_is_named_with_its_count(tmp_path, frame):
+    labels = np.where(np.arange(200) < 2, "rare", np.where(frame["y"] > 0, "up", "down"))
+    assert "'rare' (2 rows)" in warned(tmp_path, frame.assign(y=labels), "holdout=none")["rare_class"]
+
+
+def test_a_holdout_from_another_world(tmp_path, frame):
+    frame.loc[160:, "y"] += 4
+    assert "holdout_surprise" in warned(tmp_path, frame, "holdout=last")
+
+
+def test_the_edge_of_the_grid(tmp_path, frame):
+    assert "is the lowest" in warned(tmp_path, frame, "model.max_depth=3,10,20")["grid_edge"]
+
+
+def test_tuning_on_half(tmp_path, frame):
+    assert (
+        "80 rows but is refitted on 160" in warned(tmp_path, frame, "cv=single", "cv.size=0.5")["size_drift"]
+    )
+
+
+def test_time_and_groups(tmp_path, frame):
+    frame = frame.assign(day=np.arange(200) // 2, who=np.arange(200) % 9, part=np.arange(200) % 4)
+    assert "shuffled_time" in warned(tmp_path, frame, "data.time=day", "cv=kfold")
+    assert "time_over_group" in warned(tmp_path, frame, "data.time=day", "data.group=who")
+    assert "groups_overlap" in warned(
+        tmp_path, frame, "data.group=who", "holdout.column=part", "holdout.value=0"
+    )

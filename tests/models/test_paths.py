@@ -1,0 +1,110 @@
+"""A path gives what separate fits give, whichever other values are on it."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from foldwise.data.dataset import Dataset, Features
+from foldwise.models import building
+from foldwise.models.fitting import Fitter
+from foldwise.plan import Candidate
+from foldwise.planning.candidates import keyed
+from foldwise.settings import Preprocess
+from foldwise.splits.split import Split
+
+SPLIT = Split(np.arange(60), np.arange(60, 90))
+KNN = "foldwise.estimators.neighbours.Neighbours"
+
+
+def dataset(seed, task):
+    """Few distinct rows, so that most distances tie."""
+    generator = np.random.default_rng(seed)
+    columns = {name: generator.integers(3, size=90).astype(float) for name in "abc"}
+    y = columns["a"] + generator.normal(size=90)
+    if task == "regression":
+        return Dataset(task, Features(columns), y, (), np.arange(90))
+    return Dataset(task, Features(columns), np.digitize(y, [0.5, 1.5]), ("x", "y", "z"), np.arange(90))
+
+
+def candidate(estimator, **arguments):
+    return keyed(
+        Candidate(
+            id="", family="f", params={}, estimator=estimator, arguments=arguments, preprocess=Preprocess()
+        )
+    )
+
+
+def cells(data, candidates):
+    fits = []
+    found = {
+        key: cell
+        for part in Fitter(data, 0, fits.append).cells(SPLIT, candidates)
+        for key, cell in part.items()
+    }
+    return [found[each.key] for each in candidates], fits
+
+
+def check(estimator, setting, values, seed, same=np.testing.assert_array_equal, **fixed):
+    data = dataset(seed, "classification" if "Classifier" in estimator else "regression")
+    candidates = [candidate(estimator, **{setting: value}, **fixed) for value in values]
+    together, fits = cells(data, candidates)
+    assert len(fits) == 1
+    prepared = building.preprocessor(candidates[0]).fit(data.features, SPLIT.train)
+    X, validation = (prepared.transform(data.features, rows) for rows in (SPLIT.train, SPLIT.validation))
+    for each, cell in zip(candidates, together, strict=True):
+        separate = building.build(each, 0).fit(X, data.y[SPLIT.train])
+        same(cell.output.prediction, separate.predict(validation))
+        if data.labels:
+            same(cell.output.probability, separate.predict_proba(validation))
+        np.testing.assert_array_equal(cell.output.prediction, cells(data, [each])[0][0].output.prediction)
+
+
+@given(
+    st.sampled_from(["Classifier", "Regressor"]),
+    st.sets(st.integers(1, 60), min_size=1, max_size=6),
+    st.integers(0, 10**6),
+    st.sampled_from(["uniform", "distance"]),
+)
+def test_neighbours(kind, ks, seed, weights):
+    check(KNN + kind, "n_neighbors", list(ks), seed, weights=weights)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_boosting_rounds(kind):
+    check(
+        f"sklearn.ensemble.HistGradientBoosting{kind}",
+        "max_iter",
+        [12, 1, 5],
+        0,
+        early_stopping=False,
+        min_samples_leaf=3,
+        max_features=0.5,
+    )
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_forest_size(kind):
+    check(f"sklearn.ensemble.RandomForest{kind}", "n_estimators", [12, 1, 5], 0, min_samples_leaf=2)
+
+
+@settings(max_examples=15)
+@given(st.sets(st.floats(1e-4, 1e4), min_size=1, max_size=4), st.integers(0, 10**6), st.booleans())
+def test_ridge(alphas, seed, intercept):
+    def close(ours, theirs):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12)
+
+    check("sklearn.linear_model.Ridge", "alpha", list(alphas), seed, close, fit_intercept=intercept)
+
+
+def test_a_k_above_the_training_size_fails_alone_with_both_numbers():
+    (small, large), _ = cells(
+        dataset(0, "regression"), [candidate(f"{KNN}Regressor", n_neighbors=k) for k in (60, 61)]
+    )
+    assert small.error is None
+    assert "n_neighbors=61 is more than the 60 training rows" in large.error
+
+
+def test_a_list_reaches_an_estimator_as_a_tuple():
+    built = building.build(candidate("sklearn.neural_network.MLPClassifier", hidden_layer_sizes=[1, 2]), 4)
+    assert (built.hidden_layer_sizes, built.random_state) == ((1, 2), 4)

@@ -1,0 +1,196 @@
+"""The real MLflow: embedded, behind a server, and on PostgreSQL."""
+
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from commands import BIN, foldwise, run, run_statuses, study, table
+from mlflow import MlflowClient
+from processes import free_port, started, wait_for_port
+
+WORDS = ("data=iris", "model=knn", "model.n_neighbors=1,15,60,500")
+SECRET = "s3cr3t-pw"
+
+
+@pytest.fixture(scope="module")
+def tracked(tmp_path_factory):
+    out = tmp_path_factory.mktemp("tracked") / "out"
+    return out, run(out, *WORDS)[0]
+
+
+def check_runs(uri, summary, downloads):
+    client = MlflowClient(uri)
+    runs = {
+        run.info.run_name: run
+        for run in client.search_runs([client.get_experiment_by_name("iris").experiment_id])
+    }
+    (parent,) = (run for run in runs.values() if "mlflow.parentRunId" not in run.data.tags)
+    assert [run.data.tags.get("mlflow.parentRunId") for run in runs.values()].count(parent.info.run_id) == 5
+    assert {name for name, run in runs.items() if run.info.status != "FINISHED"} == {"knn n_neighbors=500"}
+    assert parent.data.metrics["holdout_score"] == summary["holdout"]["score"]
+    assert parent.data.tags["mlflow.note.content"].startswith(summary["verdict"])
+    assert parent.inputs.dataset_inputs[0].dataset.name == "iris"
+    child = runs["knn n_neighbors=15"]
+    scores = table(summary, "folds.csv").query(f"candidate == '{child.data.tags['foldwise.candidate']}'")[
+        "score"
+    ]
+    assert child.data.params == {"family": "knn", "n_neighbors": "15"}
+    assert child.data.metrics["cv_mean"] == pytest.approx(scores.mean())
+    assert sorted(
+        (m.step, m.value) for m in client.get_metric_history(child.info.run_id, "fold_score")
+    ) == list(enumerate(scores))
+    report = client.download_artifacts(parent.info.run_id, "report.html", downloads)
+    assert Path(report).read_bytes() == Path(summary["path"], "report.html").read_bytes()
+    return parent
+
+
+def check_no_secret(*outputs, out):
+    assert not any(SECRET in output for output in outputs)
+    assert not [path for path in out.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
+
+
+@contextmanager
+def server(folder, backend):
+    port = free_port()
+    command = [
+        BIN / "mlflow",
+        "server",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        port,
+        "--workers",
+        1,
+        "--backend-store-uri",
+        backend,
+    ]
+    with started(command, cwd=folder, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}):
+        wait_for_port(port)
+        yield port
+
+
+def test_a_parent_with_a_child_per_candidate(tracked, tmp_path):
+    check_runs(f"sqlite:///{tracked[0]}/mlflow.db", tracked[1], tmp_path)
+
+
+def test_sync_follows_a_moved_folder_and_adds_nothing(tracked, tmp_path):
+    moved = shutil.copytree(tracked[0], tmp_path / "moved here")
+    assert "0 runs added" in foldwise("sync", "--out", moved).stdout
+    parent = check_runs(f"sqlite:///{moved}/mlflow.db", tracked[1], tmp_path)
+    assert parent.info.artifact_uri.startswith(moved.as_uri())
+
+
+def test_sync_rebuilds_a_deleted_store(tracked, tmp_path):
+    out = shutil.copytree(
+        tracked[0], tmp_path / "out", ignore=shutil.ignore_patterns("mlflow.db", "mlartifacts")
+    )
+    assert "6 runs added" in foldwise("sync", "--out", out).stdout
+    check_runs(f"sqlite:///{out}/mlflow.db", tracked[1], tmp_path)
+
+
+def test_a_study_has_a_child_per_size(tracked, tmp_path):
+    out = shutil.copytree(tracked[0], tmp_path / "out")
+    (summary,) = study(out, "data=wine", "study.sizes=[20,60]", "study.trials=3", "study.strategies=[kfold]")
+    client = MlflowClient(f"sqlite:///{out}/mlflow.db")
+    (child,) = client.search_runs([client.get_experiment_by_name("wine").experiment_id], "params.size = '60'")
+    assert child.data.metrics["best_mean"] == summary["sizes"][1]["best_mean"]
+    assert len(run_statuses(out)) == 6 + 3
+
+
+def test_a_server_that_is_down_loses_nothing_and_shows_no_credential(tmp_path):
+    out = tmp_path / "out"
+    down = foldwise(
+        "run",
+        *WORDS,
+        f"tracking.uri=http://me:{SECRET}@127.0.0.1:{free_port()}",
+        "--out",
+        out,
+        "--json",
+        cwd=tmp_path,
+    )
+    assert "foldwise sync" in down.stderr
+    with server(tmp_path, "sqlite:///served.db") as port:
+        environment = os.environ | {"MLFLOW_TRACKING_URI": f"http://me:{SECRET}@127.0.0.1:{port}"}
+        synced = foldwise("sync", "--out", out, env=environment)
+        again = foldwise("run", *WORDS, "--out", out, env=environment, cwd=tmp_path)
+        assert "foldwise sync" not in again.stderr
+        check_runs(f"http://127.0.0.1:{port}", json.loads(down.stdout), tmp_path)
+    check_no_secret(
+        down.stdout, down.stderr, synced.stdout, synced.stderr, again.stdout, again.stderr, out=out
+    )
+
+
+@pytest.mark.postgres
+def test_postgresql_behind_a_server_and_directly(tmp_path):
+    programs, port = max(Path("/usr/lib/postgresql").glob("*/bin")), free_port()
+    # PostgreSQL refuses to run as root.
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            os.chown(folder, pwd.getpwnam(user).pw_uid, -1)
+        Path(folder, "password").write_text(SECRET)
+        options = {"user": user, "cwd": folder}
+        subprocess.run(
+            [programs / "initdb", "-D", "data", "-U", "me", "--pwfile=password", "-A", "md5", "-N"],
+            check=True,
+            **options,
+        )
+        control = [
+            programs / "pg_ctl",
+            "-D",
+            "data",
+            "-w",
+            "-l",
+            "log",
+            "-o",
+            f"-h 127.0.0.1 -p {port} -k {folder}",
+        ]
+        subprocess.run([*control, "start"], check=True, **options)
+        try:
+            backend = f"postgresql+psycopg2://me:{SECRET}@127.0.0.1:{port}/postgres"
+            with server(tmp_path, backend) as served:
+                (summary,) = run(tmp_path / "out", *WORDS, f"tracking.uri=http://127.0.0.1:{served}")
+                direct = foldwise(
+                    "run", "data=wine", f"tracking.uri={backend}", "--out", tmp_path / "out", cwd=tmp_path
+                )
+                check_runs(f"http://127.0.0.1:{served}", summary, tmp_path)
+                assert MlflowClient(f"http://127.0.0.1:{served}").get_experiment_by_name("wine")
+            assert "foldwise sync" not in direct.stderr
+            check_no_secret(direct.stdout, direct.stderr, out=tmp_path / "out")
+        finally:
+            subprocess.run([*control, "-m", "immediate", "stop"], check=True, **options)
+
+
+def test_mlflow_serves_the_model(tracked):
+    port = free_port()
+    command = [
+        BIN / "mlflow",
+        "models",
+        "serve",
+        "-m",
+        f"{tracked[1]['path']}/model",
+        "--env-manager",
+        "local",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        port,
+    ]
+    columns = [f"{part} {measure} (cm)" for part in ("petal", "sepal") for measure in ("length", "width")]
+    body = json.dumps(
+        {"dataframe_split": {"columns": columns, "data": [[1, 0.2, 5, 3.5], [6, 2.2, 7, None]]}}
+    )
+    with started(command, cwd=tracked[0].parent, env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}):
+        wait_for_port(port)
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}/invocations", body.encode(), {"Content-Type": "application/json"}
+        )
+        with urllib.request.urlopen(request) as answer:
+            assert json.load(answer) == {"predictions": [0, 2]}

@@ -1,0 +1,37 @@
+"""Run by: scripts/one-node-slurm uv run --extra slurm pytest -m slurm"""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from commands import run, run_statuses, study
+
+pytestmark = pytest.mark.slurm
+
+
+def queued_jobs():
+    words = ["squeue", "--noheader", "--states=all", "--format=%T"]
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
+
+
+def text(summary, name):
+    return (Path(summary["path"]) / name).read_text()
+
+
+def test_a_campaign_gives_the_same_leaderboards_on_slurm(tmp_path):
+    words, before = ("data=wine,diabetes", "seed=0,1"), len(queued_jobs())
+    local, queued = run(tmp_path / "local", *words), run(tmp_path / "on slurm", *words, "--profile", "slurm")
+    assert len(queued) == 4
+    for ours, theirs in zip(local, queued, strict=True):
+        assert ours | {"path": None} == theirs | {"path": None}
+        assert text(ours, "leaderboard.csv") == text(theirs, "leaderboard.csv")
+    assert len(queued_jobs()) - before == 8, "one train job and one refit for each small experiment"
+    assert run_statuses(tmp_path / "on slurm") == run_statuses(tmp_path / "local")
+
+
+def test_a_study_gives_the_same_trials_on_slurm(tmp_path):
+    (local,), (queued,) = (
+        study(tmp_path / "local"),
+        study(tmp_path / "slurm", "train.jobs=2", "--profile", "slurm"),
+    )
+    assert text(local, "trials.csv") == text(queued, "trials.csv")
