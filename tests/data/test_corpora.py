@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from shared_data import shared
 
 from foldwise.data.corpora import read_rcv1, read_reuters
 from foldwise.data.documents import count_terms
 from foldwise.data.downloads import corpus_files
 from foldwise.errors import InputError
-from shared_data import shared
 
 TOKENS = b".I 7\n.W\noil oil\ngas\n\n.I 9\n.W\ngas\n\n"
 QRELS = b"M14 7 1\nC11 7 1\nC11 9 1\n"

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 
+import literal_okapi as literal
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
-import literal_okapi as literal
 from foldwise.data.documents import count_terms
 from foldwise.estimators.okapi import OkapiKNN
 
