@@ -96,14 +96,16 @@ def _by_axis(group: list[Member], key: str, metric: str) -> Chart:
     else:
         places = ticks.placed(axes, values, letters=62)
     x = np.array([places[repr(member.axes[key])] for member in group])
-    entries = []
+    entries, dot = [], 6 if len(group) <= 40 else 4
     for at, (column, name) in enumerate((("cv_mean", "validation"), ("holdout_score", "holdout"))):
         scores = np.array([member.line[column] for member in group], dtype=float)
         if not np.isnan(scores).all():
             beside = (0.16 * at - 0.08) * few
-            entries.append((canvas.points(axes, x + beside, scores, **canvas.look(at), markersize=6), name))
+            entries.append((canvas.points(axes, x + beside, scores, **canvas.look(at), markersize=dot), name))
     ticks.scores(axes.yaxis, [member.line["cv_mean"] for member in group])
-    canvas.legend(axes, entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+    canvas.legend(
+        axes, entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handlelength=1
+    )
     return canvas.chart(axes, f"The winner's {metric} by {key}", "A point for each experiment and score.")
 
 

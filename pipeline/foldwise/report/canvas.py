@@ -24,6 +24,7 @@ _MARKERS = "os^DvPX<>*"
 _DASHES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
 
 PANEL = (3.7, 2.7)
+WIDE = (5.4, 3.1)
 TALL = (5.4, 3.9)
 # Left, bottom, right and top, in inches. Fixed, since measuring the text would draw each figure twice.
 MARGINS = (0.76, 0.52, 0.16, 0.1)
@@ -117,8 +118,10 @@ def legend(axes: Axes, entries: Sequence[tuple[Any, str]], **placing: Any) -> No
 
 
 def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since names that begin alike tend to differ at the end."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
 def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None) -> Chart:

@@ -50,15 +50,14 @@ def _leaders(board: Leaderboard) -> list[Row]:
 
 
 def _winner_chart(scores: np.ndarray, winner: Row, metric: str) -> Chart:
-    size = (5.4, 2.7)
     if len(scores) <= _MOST_IN_ORDER:
-        axes = canvas.plot("fold", metric, size)
+        axes = canvas.plot("fold", metric, canvas.WIDE)
         canvas.points(axes, np.arange(len(scores)), scores)
         axes.axhline(winner.mean, color=canvas.ORANGE, linestyle="--")
         ticks.linear(axes.xaxis, whole=True)
         ticks.linear(axes.yaxis)
     else:
-        axes = canvas.plot(metric, "folds", size)
+        axes = canvas.plot(metric, "folds", canvas.WIDE)
         counts, edges = np.histogram(scores[np.isfinite(scores)], bins=30)
         axes.stairs(counts, edges, fill=True, color=canvas.BLUE, alpha=0.7)
         axes.axvline(winner.mean, color=canvas.ORANGE, linestyle="--")

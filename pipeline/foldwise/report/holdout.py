@@ -42,8 +42,9 @@ def draw(result: Result) -> Holdout | None:
     if result.summary["holdout"] is None:
         return None
     if result.summary["task"] == "classification":
-        found = _confusion(result.exhibits["confusion"])
-        found.charts = [_roc(result.exhibits["roc"])] if result.exhibits["roc"] else []
+        confusion, curves = result.exhibits["confusion"], result.exhibits["roc"]
+        found = _confusion(confusion)
+        found.charts = [_roc(curves, len(confusion["labels"]))] if curves else []
         return found
     table = pd.read_csv(result.folder / "holdout.csv", dtype=str, keep_default_na=False)
     if result.summary["task"] == "multilabel":
@@ -84,18 +85,19 @@ def _by_label(true: Counter[str], predicted: Counter[str], right: Counter[str]) 
     return Holdout(labels=labels, n_labels=len(true))
 
 
-def _roc(curves: list[dict[str, Any]]) -> Chart:
+def _roc(curves: list[dict[str, Any]], n_classes: int) -> Chart:
     axes = canvas.plot("false positive rate", "true positive rate", (4.3, 3.8))
     axes.plot([0, 1], [0, 1], color=canvas.GREY, linestyle=":", linewidth=1)
     entries = []
     for at, curve in enumerate(curves):
         look = canvas.look(at) | ({"markevery": 0.25 + at / 50} if len(curves) > 1 else {"marker": ""})
         (line,) = axes.plot(curve["false_positive_rate"], curve["true_positive_rate"], **look)
-        entries.append((line, f"{canvas.shortened(str(curve['label']), 18)} (AUC {curve['auc']:.3f})"))
+        entries.append((line, f"{canvas.shortened(str(curve['label']), 22)} (AUC {curve['auc']:.3f})"))
     canvas.legend(axes, entries, loc="lower right")
     ticks.linear(axes.xaxis)
     ticks.linear(axes.yaxis)
-    which = "The positive label" if len(curves) == 1 else f"Each of the {len(curves)} commonest labels"
+    which = "Each class" if len(curves) == n_classes else f"Each of the {len(curves)} commonest classes"
+    which = "The positive label" if n_classes == 2 else which
     return canvas.chart(axes, "ROC", f"{which} against the rest. The dotted line is chance.")
 
 
@@ -109,7 +111,7 @@ def _residuals(table: pd.DataFrame) -> list[Chart]:
         ("Truth against prediction", "truth", truth, ends),
         ("Residuals", "truth less prediction", truth - predicted, [0, 0]),
     ):
-        axes = canvas.plot("prediction", name, (5.4, 3.3))
+        axes = canvas.plot("prediction", name, canvas.WIDE)
         axes.plot(ends, perfect, color=canvas.GREY, linestyle="--", linewidth=1)
         canvas.points(axes, predicted, y)
         ticks.linear(axes.xaxis)

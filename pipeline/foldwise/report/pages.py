@@ -21,7 +21,7 @@ from foldwise.report import (
     validation,
 )
 from foldwise.report.scales import Scale
-from foldwise.report.values import is_number, spelled
+from foldwise.report.values import is_number, like
 from foldwise.store import files
 from foldwise.store.results import Result
 
@@ -66,7 +66,8 @@ def _study(result: Result) -> dict[str, Any]:
 
 
 def _write(folder: Path, kind: str, **parts: Any) -> None:
-    files.write_text(folder / "report.html", _templates().get_template(f"{kind}.html").render(parts))
+    page = _templates().get_template(f"{kind}.html").render(parts)
+    files.write_text(folder / "report.html", re.sub(r">\s*\n\s*<", ">\n<", page))
 
 
 @cache
@@ -75,7 +76,6 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.filters |= {
@@ -83,7 +83,7 @@ def _templates() -> jinja2.Environment:
         "counted": wording.counted,
         "with_interval": wording.with_interval,
         "grouped": "{:,}".format,
-        "spelled": spelled,
+        "like": like,
         "place": campaign.place,
         "size_name": study_figures.size_name,
         "runs": lambda letters: re.findall(r"T+|V+|H+|\.+", letters),

@@ -34,14 +34,14 @@ class Scale:
         return f"#{red:02x}{green:02x}{blue:02x}"
 
 
-def without_stragglers(scores: Iterable[float], higher_is_better: bool) -> list[float]:
-    """Less the scores so far behind that they would squeeze all the others together."""
+def without_stragglers(scores: Iterable[float], higher_is_better: bool, reach: float = 30) -> list[float]:
+    """Less the scores over `reach` times further behind than most, which would squeeze the rest together."""
     known = np.array([score for score in scores if np.isfinite(score)])
     if len(known) < 4:
         return known.tolist()
     behind = known.max() - known if higher_is_better else known - known.min()
     usual = np.quantile(behind, 0.75, method="lower")
-    return known[behind <= 6 * usual].tolist() if usual > 1e-12 else known.tolist()
+    return known[behind <= reach * usual].tolist() if usual > 1e-12 else known.tolist()
 
 
 def evenly(count: int, most: int) -> list[int]:

@@ -1,6 +1,7 @@
 """A study's figures, numbered as in Olsson (SIGIR 2006)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,17 @@ class Study:
     def score_name(self) -> str:
         return f"{self.summary['metric']} at the best value"
 
+    @cached_property
+    def values(self) -> np.ndarray:
+        return np.unique(self.curves["value"])
+
+    def interval(self, size: dict[str, Any], column: str) -> tuple[float, float]:
+        """For the mean of a size's trials; NaN for a single trial."""
+        low, high = np.array([size[f"{column}_low"], size[f"{column}_high"]], dtype=float)
+        if column == "best" and ticks.log_spaced(self.values):  # it may pass zero, which a log axis lacks
+            low = np.maximum(low, self.values[0])
+        return low, high
+
     @property
     def series(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         """The sizes that get a curve and a box, each with its look: darker is larger."""
@@ -53,18 +65,17 @@ def draw(result: Result, study: Study) -> list[Chart]:
     summary = study.summary
     setting, metric = summary["setting"], summary["metric"]
     trials = "A point for each trial; the line joins the means, with their 95% intervals."
-    stopped = (
-        " A curve ends where more than a tenth of its trials had stopped." if summary["patience"] else ""
-    )
+    stopped = " Values that under 90% of them scored are left out." if summary["patience"] else ""
     some = f" {_MOST_SIZES} of the sizes are shown." if len(summary["sizes"]) > _MOST_SIZES else ""
     figures = [
         ("figure_1a", score_curves, f"Figure 1a. {metric} against {setting}",
          f"The mean over each size's trials; the large marker is its best point.{stopped}{some}"),
-        ("figure_1b", peak_scores, f"Figure 1b. Peak {metric} against size", trials),
+        ("figure_1b", peak_scores, f"Figure 1b. Best {metric} against size", trials),
         ("figure_1c", best_values, f"Figure 1c. Best {setting} against size", trials),
         ("figure_2", best_against_score, f"Figure 2. Best {setting} and its score",
          "A point for each trial. A box spans the quartiles, with a dot at the median; "
-         f"its waist is the mean, and its notch the 95% interval for the mean.{some}"),
+         f"its waist is the mean, and its notch the 95% interval for the mean, "
+         f"which folds back where it is wider than the box.{some}"),
     ]  # fmt: skip
     if study.risk is not None:
         figures.append(("risk", regrets, "Regret of each way of tuning", "Means, with one standard error."))
@@ -104,14 +115,14 @@ def peak_scores(study: Study) -> Axes:
 
 def best_values(study: Study) -> Axes:
     axes = _against_size(study, "best", study.best_name)
-    ticks.numeric(axes.yaxis, study.curves["value"].unique())
+    ticks.numeric(axes.yaxis, study.values)
     return axes
 
 
 def best_against_score(study: Study) -> Axes:
-    width, height, strip, gap = 5.4, 4.9, 1.15, 0.08
+    width, height, strip, gap = 5.4, 5.0, 1.25, 0.08
     left, bottom = canvas.MARGINS[:2]
-    axes = canvas.plot(study.best_name, study.score_name, (width, height), (left, bottom, 1.4, 1.3))
+    axes = canvas.plot(study.best_name, study.score_name, (width, height), (left, bottom, 1.4, 1.45))
     box = axes.get_position()
     above = axes.figure.add_axes((box.x0, box.y1 + gap / height, box.width, strip / height), sharex=axes)
     beside = axes.figure.add_axes((box.x1 + gap / width, box.y0, strip / width, box.height), sharey=axes)
@@ -120,18 +131,17 @@ def best_against_score(study: Study) -> Axes:
         trials = _within(study.trials, size)
         canvas.points(axes, trials["best"], trials["score"], **look, markersize=4.5, rasterized=many)
         entries.append((canvas.points(axes, [], [], **look, alpha=1, markersize=5), size_name(size)))
-        _box(above, at, trials["best"], size, "best", look)
-        _box(beside, at, trials["score"], size, "score", look)
-    ticks.numeric(axes.xaxis, study.curves["value"].unique())
+        _box(above, at, study, size, "best", look)
+        _box(beside, at, study, size, "score", look)
+    ticks.numeric(axes.xaxis, study.values)
     ticks.scores(axes.yaxis, study.trials["score"])
     above.set_ylim(-0.6, len(entries) - 0.4)
     beside.set_xlim(-0.6, len(entries) - 0.4)
     above.set_axis_off()
     beside.set_axis_off()
-    small = len(entries) > 6
     corner = {"loc": "lower left", "bbox_to_anchor": (1, 1), "handlelength": 1, "borderpad": 0}
-    crowded = {"fontsize": 6.5, "labelspacing": 0.12} if small else {"title": _SIZE, "alignment": "left"}
-    canvas.legend(axes, entries[::-1], **corner, **crowded)
+    crowded = {"fontsize": 7.5, "labelspacing": 0.1} if len(entries) > 6 else {}
+    canvas.legend(axes, entries[::-1], title=_SIZE, alignment="left", **corner, **crowded)
     return axes
 
 
@@ -168,8 +178,9 @@ def _within(table: pd.DataFrame, size: dict[str, Any]) -> pd.DataFrame:
 def _against_size(study: Study, column: str, name: str) -> Axes:
     axes = canvas.plot(_SIZE, name, canvas.TALL)
     canvas.points(axes, study.trials["size"], study.trials[column])
-    keys = ("size", f"{column}_mean", f"{column}_low", f"{column}_high")
-    size, mean, low, high = np.array([[one[key] for key in keys] for one in study.summary["sizes"]], float).T
+    size, mean, low, high = np.array(
+        [(one["size"], one[f"{column}_mean"], *study.interval(one, column)) for one in study.summary["sizes"]]
+    ).T
     axes.vlines(size, low, high, color=canvas.ORANGE, zorder=3)
     axes.plot(size, mean, color=canvas.ORANGE, marker="D", markeredgecolor="white", markersize=6, zorder=3)
     size_axis(axes, study.trials["size"])
@@ -177,10 +188,10 @@ def _against_size(study: Study, column: str, name: str) -> Axes:
 
 
 def _box(
-    axes: Axes, place: int, values: pd.Series, size: dict[str, Any], column: str, look: dict[str, Any]
+    axes: Axes, place: int, study: Study, size: dict[str, Any], column: str, look: dict[str, Any]
 ) -> None:
-    (box,) = cbook.boxplot_stats(values.to_numpy())
-    mean, low, high = (size[f"{column}_{part}"] for part in ("mean", "low", "high"))
+    (box,) = cbook.boxplot_stats(_within(study.trials, size)[column].to_numpy())
+    mean, (low, high) = size[f"{column}_mean"], study.interval(size, column)
     # Matplotlib notches a box about "med" and marks "mean", so the two change places.
     box |= {"med": mean, "mean": box["med"], "cilo": low, "cihi": high}
     stroke = {"color": look["color"], "linewidth": 1}
@@ -188,7 +199,7 @@ def _box(
         [box],
         positions=[place],
         widths=0.72,
-        shownotches=low is not None,
+        shownotches=not np.isnan(low),
         showmeans=True,
         showfliers=False,
         showcaps=False,

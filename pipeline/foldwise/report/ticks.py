@@ -37,7 +37,7 @@ def _short(value: float, digits: int) -> str:
 
 
 def linear(axis: Axis, whole: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3))
     axis.set_major_formatter(_Short())
 
 

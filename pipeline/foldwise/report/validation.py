@@ -35,6 +35,8 @@ class Validation:
     charts: list[Chart] = field(default_factory=list)
     heat_maps: list[HeatMap] = field(default_factory=list)
     left_out: int = 0
+    # Whether there are so few charts that each is drawn larger.
+    roomy: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,16 @@ class _Family:
 
 
 def draw(result: Result, board: Leaderboard) -> Validation:
-    found, summary = Validation(), result.summary
-    for family in _families(result, board):
+    families, summary = _families(result, board), result.summary
+    found = Validation(roomy=sum(len(family.swept) for family in families) in (1, 2, 4))
+    size = canvas.WIDE if found.roomy else canvas.PANEL
+    for family in families:
         gridded = [name for name in family.swept if name not in family.drawn]
         if len(gridded) > 1:
             found.heat_maps.append(_heat_map(family, gridded, summary["higher_is_better"]))
         for setting in family.swept:
             if len(found.charts) < _MOST_CHARTS:
-                found.charts.append(_chart(family, setting, summary["metric"], board.winner))
+                found.charts.append(_chart(family, setting, summary["metric"], board.winner, size))
             else:
                 found.left_out += 1
     return found
@@ -99,12 +103,12 @@ def _drawn(result: Result, family: str) -> set[str]:
     return {name for name, axis in (grid | model["params"]).items() if axis["drawn"]}
 
 
-def _chart(family: _Family, setting: str, metric: str, winner: Row) -> Chart:
+def _chart(family: _Family, setting: str, metric: str, winner: Row, size: tuple[float, float]) -> Chart:
     line = family.through_anchor(setting)
     scattered = setting in family.drawn or len(line) < 2
     tried = [row for row in family.rows if setting in row.params] if scattered else line
-    axes = canvas.plot(setting, metric)
-    values = distinct(row.params[setting] for row in tried)
+    axes = canvas.plot(setting, metric, size)
+    values = distinct(row.params[setting] for row in tried if row.error is None)
     places = ticks.placed(axes, values)
 
     def place(row: Row) -> float:
@@ -112,14 +116,17 @@ def _chart(family: _Family, setting: str, metric: str, winner: Row) -> Chart:
 
     rows = sorted((row for row in tried if row.error is None), key=place)
     x, means = np.array([place(row) for row in rows]), np.array([row.mean for row in rows])
-    logarithmic = ticks.scores(axes.yaxis, [*means, winner.mean])
+    logarithmic = ticks.scores(axes.yaxis, means)
     if scattered:
         canvas.points(axes, x, means)
         caption = "A point for each candidate." if len(family.swept) > 1 else "A point for each draw."
     else:
-        _curve(axes, x, rows, ordered=any(map(is_number, values)), logarithmic=logarithmic)
+        _curve(axes, x, rows, setting, logarithmic)
         caption = family.holding(setting)
-    axes.axhline(winner.mean, color=canvas.GREY, linestyle=":", linewidth=1.1)
+    low, high = axes.get_ylim()
+    # A winner that is far ahead of this family would flatten its curve.
+    if (low / 3 if logarithmic else 2 * low - high) <= winner.mean <= 2 * high - low:
+        axes.axhline(winner.mean, color=canvas.GREY, linestyle=":", linewidth=1.1)
     if winner in rows:
         axes.plot(place(winner), winner.mean, color=canvas.ORANGE, zorder=4, clip_on=False, **_STAR)
     if failed := len(tried) - len(rows):
@@ -127,16 +134,21 @@ def _chart(family: _Family, setting: str, metric: str, winner: Row) -> Chart:
     return canvas.chart(axes, f"{family.anchor.family}: {setting}", caption.strip())
 
 
-def _curve(axes: Axes, x: np.ndarray, rows: list[Row], ordered: bool, logarithmic: bool) -> None:
+def _curve(axes: Axes, x: np.ndarray, rows: list[Row], setting: str, logarithmic: bool) -> None:
     means, low, high = np.array([(row.mean, row.low, row.high) for row in rows]).T
     if logarithmic:
         low = np.maximum(low, means.min() / 3)
-    if ordered and len(rows) > 2:
-        axes.fill_between(x, low, high, color=canvas.BLUE, alpha=0.14, linewidth=0, rasterized=len(x) > 500)
-    else:
-        axes.vlines(x, low, high, color=canvas.BLUE, alpha=0.3, linewidth=3)
-    marker = "o" if len(rows) <= _MOST_MARKERS or not ordered else ""
-    axes.plot(x, means, color=canvas.BLUE, marker=marker, linestyle="-" if ordered else "none")
+    # Only numbers have an order for a line to follow.
+    joined = np.array([is_number(row.params[setting]) for row in rows])
+    joined &= joined.sum() > 1
+    if joined.any():
+        band = x[joined], low[joined], high[joined]
+        axes.fill_between(*band, color=canvas.BLUE, alpha=0.14, linewidth=0, rasterized=len(x) > 500)
+        marker = "o" if len(rows) <= _MOST_MARKERS else ""
+        axes.plot(x[joined], means[joined], color=canvas.BLUE, marker=marker, rasterized=len(x) > 500)
+    if (apart := ~joined).any():
+        axes.vlines(x[apart], low[apart], high[apart], color=canvas.BLUE, alpha=0.25, linewidth=4)
+        canvas.points(axes, x[apart], means[apart], alpha=1, markersize=5.5)
 
 
 def _heat_map(family: _Family, gridded: list[str], higher_is_better: bool) -> HeatMap:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from foldwise.wording import number
+
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
@@ -12,6 +14,15 @@ def is_number(value: Any) -> bool:
 
 def spelled(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def like(value: float | None, model: float) -> str:
+    """With the decimals that `model` is written with, so that a column lines up."""
+    written = number(model)
+    if value is None or not is_number(value) or "e" in written or abs(value) > 100 * (abs(model) or 1):
+        return number(value)
+    commas, decimals = "," if abs(value) >= 1e4 else "", len(written.partition(".")[2])
+    return f"{value:z{commas}.{decimals}f}"
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:
