@@ -61,11 +61,11 @@ def by_params(summary, *names):
 def test_the_worked_example_gives_the_exhibit(worked_example):
     board = table(worked_example, "leaderboard.csv").set_index("family")
     line = board.loc["linear", "candidate"]
-    folds = table(worked_example, "folds.csv").query("candidate == @line")
+    folds = table(worked_example, "folds.csv").query(f"candidate == {line!r}")
     assert folds["score"].round(2).tolist() == [1.98, 0.94, 2.02]
     assert folds["validation_rss"].tolist() == pytest.approx(4 * folds["score"])
     assert board.loc["linear", ["cv_mean", "cv_sd"]].astype(float).round(2).tolist() == [1.65, 0.50]
-    fitted = table(worked_example, "coefficients.csv").query("candidate == @line and fold == 1")
+    fitted = table(worked_example, "coefficients.csv").query(f"candidate == {line!r} and fold == 1")
     assert dict(zip(fitted["term"], fitted["value"].round(3), strict=True)) == {
         "intercept": 0.430,
         "x": 1.088,

@@ -54,6 +54,7 @@ def running(out: Out, uri: str | None, port: int | None) -> Iterator[Server]:
         "MLFLOW_BACKEND_STORE_URI": uri or f"sqlite:///{out.database.name}",
         "MLFLOW_ARTIFACTS_DESTINATION": str(out.artifacts),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
     log = out.logs / "ui.log"
     log.parent.mkdir(exist_ok=True)
