@@ -1,4 +1,4 @@
 estimator:
-  regression: sklearn.linear_model.LinearRegression
+  regression: foldwise.estimators.least_squares.LeastSquares
 params:
   tol: 1.0e-12  # the default drops small singular values, which changes the least-squares answer

@@ -8,7 +8,7 @@ def number(value: float | None) -> str:
         return "-"
     if abs(value) >= 1e4:
         return f"{value:,.0f}" if abs(value) < 1e12 else f"{value:.3e}"
-    return f"{value:.4f}" if 0.01 <= abs(value) <= 1 or value == 0 else f"{value:#.4g}".rstrip(".")
+    return f"{value:z.4f}" if 0.001 <= abs(value) <= 1 or value == 0 else f"{value:#.4g}".rstrip(".")
 
 
 def counted(count: int, noun: str) -> str:

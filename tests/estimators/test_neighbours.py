@@ -20,6 +20,17 @@ def test_neighbours_go_by_distance_then_row(seed, k, p, offset):
         )
 
 
+@pytest.mark.parametrize("scales", [(1, 1, 1), (1e9, 1, 1e-3), (1e-30, 1e-30, 1e-30), (1e30, 1e30, 1)])
+def test_the_screen_drops_no_neighbour_whatever_the_scale(scales):
+    generator = np.random.default_rng(0)
+    train, queries = (
+        generator.integers(12, size=(count, 3)) * np.array(scales, dtype=float) for count in (3001, 60)
+    )
+    queries[0] *= 1e12
+    expected = np.argsort(np.sqrt(np.square(queries[:, None] - train).sum(axis=2)), axis=1, kind="stable")
+    assert np.array_equal(nearest(train, queries, 9, "euclidean", 2)[1], expected[:, :9])
+
+
 @pytest.mark.parametrize("options", [{}, {"weights": "distance"}, {"p": 1}, {"p": 3}, {"metric": "cosine"}])
 def test_without_ties_it_is_scikit_learns(options):
     generator = np.random.default_rng(0)

@@ -46,3 +46,10 @@ def test_a_date_gives_a_trend_and_its_place_in_the_calendar():
 def test_only_the_commonest_categories_get_a_column():
     features = Features.from_frame(pd.DataFrame({"k": list("abbcccdddd")}), ["k"], [])
     assert Preprocessor("auto", max_categories=2).fit(features, np.arange(10)).names == ["k=c", "k=d"]
+
+
+def test_a_table_built_in_parts_is_the_same():
+    values = np.random.default_rng(0).normal(size=(120_001, 2))
+    features, rows = Features({"a": values[:, 0], "b": values[:, 1]}), np.arange(120_001)[::-1]
+    found = Preprocessor("auto").fit(features, rows).transform(features, rows)
+    np.testing.assert_allclose(found, StandardScaler().fit_transform(values[rows]), atol=1e-12)

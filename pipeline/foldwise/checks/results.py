@@ -88,9 +88,10 @@ def size_drift(settings: Sequence[str], train_rows: float, refit_rows: int, rule
 
 
 def holdout_surprise(holdout: dict[str, Any], expected: dict[str, Any] | None) -> Iterator[Finding]:
-    if not expected or holdout["low"] is None:
+    if not expected or holdout["score"] is None:
         return
-    if holdout["high"] < expected["low"] or holdout["low"] > expected["high"]:
+    low, high = (holdout["score"] if holdout[end] is None else holdout[end] for end in ("low", "high"))
+    if high < expected["low"] or low > expected["high"]:
         yield Finding(
             code="holdout_surprise",
             message=f"The holdout score, {number(holdout['score'])}, "

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
 
-_BLOCK_ELEMENTS = 2_000_000
+_BLOCK_ELEMENTS = 4_000_000
+_PAIR_ELEMENTS = 100_000
+_POOLED = 8
 
 
 def nearest(train: Any, queries: Any, k: int, metric: str, p: float) -> tuple[np.ndarray, np.ndarray]:
@@ -33,9 +35,14 @@ def nearest(train: Any, queries: Any, k: int, metric: str, p: float) -> tuple[np
 
 
 def _within(distances: np.ndarray, k: int, slack: Any) -> tuple[np.ndarray, np.ndarray]:
-    """(query, row) of every entry no more than `slack` beyond its query's k-th smallest."""
-    kth = np.partition(distances, k - 1, axis=1)[:, k - 1]
-    return np.divmod(np.flatnonzero(distances <= (kth + slack)[:, None]), distances.shape[1])
+    """(query, row) of at least every entry no more than `slack` beyond its query's k-th smallest."""
+    n_queries, n_rows = distances.shape
+    pooled = distances
+    if n_rows >= 10 * _POOLED * k:
+        # The k-th smallest of the groups' minima is a close upper bound, and far cheaper to find.
+        pooled = distances[:, : n_rows - n_rows % _POOLED].reshape(n_queries, _POOLED, -1).min(axis=1)
+    bound = np.partition(pooled, k - 1, axis=1)[:, k - 1] + slack
+    return np.divmod(np.flatnonzero(distances <= bound.astype(distances.dtype)[:, None]), n_rows)
 
 
 class _EuclideanScreen:
@@ -47,21 +54,37 @@ class _EuclideanScreen:
     def __init__(self, train: np.ndarray) -> None:
         self.train = train
         self.centre = train.mean(axis=0)
-        centred = train - self.centre
-        squares = np.einsum("ij,ij->i", centred, centred)
-        self.largest_square = squares.max()
-        # [x, |x|²] . [-2q, 1] is |x - q|² less a constant of the query.
-        self.extended = np.column_stack([centred, squares])
+        self._prepare(np.float32)
 
     def shortlist(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        centred = queries - self.centre
-        rough = np.column_stack([-2 * centred, np.ones(len(queries))]) @ self.extended.T
-        width = self.train.shape[1]
-        magnitude = self.largest_square + np.einsum("ij,ij->i", centred, centred)
-        query, row = _within(rough, k, 16 * (width + 4) * np.finfo(float).eps * magnitude)
+        query, row = self._near(queries, k)
+        if len(row) > len(queries) * (4 * k + 50) and self.extended.dtype == np.float32:
+            self._prepare(
+                np.float64
+            )  # columns of very different sizes: single precision rules out too little
+            query, row = self._near(queries, k)
         squares = np.empty(len(row))
-        step = max(1, _BLOCK_ELEMENTS // (8 * width))
+        step = max(1, _PAIR_ELEMENTS // self.train.shape[1])
         for start in range(0, len(row), step):
             part = slice(start, start + step)
             squares[part] = np.square(self.train[row[part]] - queries[query[part]]).sum(axis=1)
         return query, row, np.sqrt(squares)
+
+    def _prepare(self, precision: type) -> None:
+        centred = self.train - self.centre
+        self.radius = np.sqrt(np.einsum("ij,ij->i", centred, centred).max()) or 1.0
+        centred /= self.radius
+        # [x, |x|²] . [-2q, 1] is |x - q|² less a constant of the query.
+        self.extended: np.ndarray = np.column_stack(
+            [centred, np.einsum("ij,ij->i", centred, centred)]
+        ).astype(precision)
+
+    def _near(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        centred = (queries - self.centre) / self.radius
+        # Scaled per query, so that an outlier cannot overflow and every sum is at most 3.
+        lengths = np.maximum(1, np.sqrt(np.einsum("ij,ij->i", centred, centred)))
+        factors = np.column_stack([-2 * centred, np.ones(len(queries))]) / lengths[:, None]
+        rough = factors.astype(self.extended.dtype) @ self.extended.T
+        # The rounding of the product, and of the direct measurement that has the last word.
+        terms = self.train.shape[1] + 4
+        return _within(rough, k, 4 * terms * (np.finfo(rough.dtype).eps + np.finfo(float).eps * lengths))

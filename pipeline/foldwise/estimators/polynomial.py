@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+from foldwise.estimators.least_squares import LeastSquares
 
 MOST_TERMS = 5_000
 
@@ -35,7 +36,7 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
         self.expansion_ = PolynomialFeatures(
             self.degree, interaction_only=self.interaction_only, include_bias=False
         )
-        self.linear_ = LinearRegression(fit_intercept=self.fit_intercept, tol=1e-12, copy_X=False)
+        self.linear_ = LeastSquares(fit_intercept=self.fit_intercept, tol=1e-12, copy_X=False)
         self.linear_.fit(self.expansion_.fit_transform(scaled), y)
         return self
 

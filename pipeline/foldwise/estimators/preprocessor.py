@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from foldwise.data.dataset import Features, is_category
 
 MISSING = "(missing)"
+_ROWS_AT_ONCE = 50_000
 
 
 class Preprocessor:
@@ -62,20 +63,13 @@ class Preprocessor:
             return features.documents.counts[rows]
         if self.kind == "none" and any(column.dtype != float for column in features.columns.values()):
             return pd.DataFrame({name: np.asarray(column[rows]) for name, column in features.columns.items()})
-        matrix = np.zeros((len(rows), len(self.names)), order="F")
-        number_at, category_at = 0, len(self.numbers_)
-        for name, values in _expanded(features, rows):
-            if isinstance(values, tuple):
-                codes, levels = values
-                known = {level: position for position, level in enumerate(self.categories_[name])}
-                positions = np.array([known.get(level, -1) for level in levels])[codes]
-                seen = np.flatnonzero(positions >= 0)
-                matrix[seen, category_at + positions[seen]] = 1
-                category_at += len(known)
-            else:
-                fill, centre, spread = self.numbers_[name]
-                matrix[:, number_at] = (np.where(np.isnan(values), fill, values) - centre) / spread
-                number_at += 1
+        if len(rows) <= _ROWS_AT_ONCE:
+            matrix = self._dense(features, rows)
+        else:  # in row order, which spares logistic regression a copy
+            matrix = np.empty((len(rows), len(self.names)))
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                part = slice(start, start + _ROWS_AT_ONCE)
+                matrix[part] = self._dense(features, rows[part])
         if self.terms_ is None:
             return matrix
         assert features.documents is not None
@@ -92,6 +86,23 @@ class Preprocessor:
         pairs = [(centre, spread) for _, centre, spread in self.numbers_.values()]
         centres, spreads = np.array(pairs + [(0.0, 1.0)] * (len(self.names) - len(pairs))).T
         return centres, spreads
+
+    def _dense(self, features: Features, rows: np.ndarray) -> np.ndarray:
+        matrix = np.zeros((len(rows), len(self.names)), order="F")
+        number_at, category_at = 0, len(self.numbers_)
+        for name, values in _expanded(features, rows):
+            if isinstance(values, tuple):
+                codes, levels = values
+                known = {level: position for position, level in enumerate(self.categories_[name])}
+                positions = np.array([known.get(level, -1) for level in levels])[codes]
+                seen = np.flatnonzero(positions >= 0)
+                matrix[seen, category_at + positions[seen]] = 1
+                category_at += len(known)
+            else:
+                fill, centre, spread = self.numbers_[name]
+                matrix[:, number_at] = (np.where(np.isnan(values), fill, values) - centre) / spread
+                number_at += 1
+        return matrix
 
     def _commonest(self, codes: np.ndarray, levels: list[str]) -> list[str]:
         counts = np.bincount(codes % len(levels), minlength=len(levels))

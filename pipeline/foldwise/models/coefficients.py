@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
 from foldwise.estimators.polynomial import PolynomialRegression
 from foldwise.estimators.preprocessor import Preprocessor
 
 MOST_TERMS = 1_000
+_LINEAR = (LinearRegression, Ridge, RidgeClassifier, ElasticNet, LogisticRegression)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ def equation(estimator: Any, preprocessor: Preprocessor, X: Any, y: np.ndarray, 
     score (in logistic regression, the log-odds) of the later label."""
     polynomial = isinstance(estimator, PolynomialRegression)
     linear = estimator.linear_ if polynomial else estimator
-    if not isinstance(X, np.ndarray) or not type(linear).__module__.startswith("sklearn.linear_model"):
+    if not isinstance(X, np.ndarray) or not isinstance(linear, _LINEAR):
         return None
     slopes, intercept = np.ravel(getattr(linear, "coef_", ())), np.ravel(getattr(linear, "intercept_", ()))
     if len(slopes) > MOST_TERMS or len(intercept) != 1 or not (polynomial or len(slopes) == X.shape[1]):

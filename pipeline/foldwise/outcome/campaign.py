@@ -79,7 +79,7 @@ def _spread(scores: list[float]) -> dict[str, float | None]:
 def _verdict(total: int, finished: int, kind: str, groups: list[dict[str, Any]]) -> str:
     noun = "experiments" if kind == "experiment" else "studies"
     sentences = [
-        f"All {total:,} {noun} finished."
+        f"{'Both' if total == 2 else f'All {total:,}'} {noun} finished."
         if finished == total
         else f"{finished:,} of {total:,} {noun} finished; the others failed."
     ]

@@ -18,11 +18,12 @@ def corrected(
     plan: Plan, board: Board, development: Dataset, winner: int
 ) -> tuple[dict[str, Any] | None, str | None]:
     """The corrected score, or else a sentence on why there is none."""
-    settings, remedy = plan.settings, "nested.folds=5 estimates it by refitting."
+    settings = plan.settings
+    remedy = "" if settings.nested.folds else " nested.folds=5 estimates it by refitting."
     if settings.cv.kind == "time" or development.times is not None:
-        return None, f"No corrected score: resampling rows is not valid for data in time order; {remedy}"
+        return None, f"No corrected score: resampling rows is not valid for data in time order.{remedy}"
     if settings.selection != "best":
-        return None, f"No corrected score: it describes selection=best, not {settings.selection}; {remedy}"
+        return None, f"No corrected score: it describes selection=best, not {settings.selection}.{remedy}"
     outputs = {at: board.pooled_output(at) for at in range(len(plan.candidates) - 1) if not board.errors[at]}
     units = board.rows if development.groups is None else development.groups[board.rows]
     estimate = bootstrap.selection_corrected(

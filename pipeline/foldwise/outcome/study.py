@@ -81,6 +81,9 @@ def by_size(trials: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
                 f"{name}_high": mean + margin,
             }
         )
+    # A t interval knows no bounds, and a negative alpha or k means nothing.
+    table["best_low"] = table["best_low"].clip(lower=min(0, trials["best"].min()))
+    table["best_median"] = grouped["best"].median()
     return table.rename_axis("size").reset_index()
 
 

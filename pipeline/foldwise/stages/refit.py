@@ -97,7 +97,7 @@ def _score(
         units, unit = bootstrap.time_blocks(holdout.times), "stretches of time"
     elif holdout.groups is not None:
         units, unit = holdout.groups, "groups"
-    if (count := len(np.unique(units))) < _FEW_UNITS:
+    if 1 < (count := len(np.unique(units))) < _FEW_UNITS:
         summary["notes"].append(f"The holdout's interval is rough: it rests on few {unit} ({count}).")
     return asdict(bootstrap.holdout_estimate(METRICS[plan.metric], truth, output, units, plan.settings.seed))
 
