@@ -3,9 +3,13 @@
 from importlib import import_module
 from typing import Any
 
-__all__ = ["OkapiKNN", "load_model"]
+__all__ = ["OkapiKNN", "count_terms", "load_model"]
 
-_HOMES = {"OkapiKNN": "foldwise.estimators.okapi", "load_model": "foldwise.store.models"}
+_HOMES = {
+    "OkapiKNN": "foldwise.estimators.okapi",
+    "count_terms": "foldwise.data.documents",
+    "load_model": "foldwise.store.models",
+}
 
 
 def __getattr__(name: str) -> Any:

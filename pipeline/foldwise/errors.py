@@ -31,13 +31,19 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
     return InputError(message)
 
 
+def is_disk_full(error: BaseException) -> bool:
+    # Arrow and SQLite report it in words, with no error number.
+    in_words = any(words in str(error) for words in ("No space left", "disk is full"))
+    return in_words or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+
+
 def explain(error: BaseException) -> str:
-    """An error that is no fault of the input, in a sentence."""
+    """Any error, in a sentence."""
+    if is_disk_full(error):
+        return (
+            "The disk is full. Free some space (`foldwise prune` empties the cache) "
+            "and run the same command again."
+        )
     if isinstance(error, InputError | RunError):
         return str(error)
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
-        return (
-            "The disk is full. Free some space (`foldwise prune` empties the cache) and run "
-            "the same command again."
-        )
     return redact(f"{type(error).__name__}: {error}")

@@ -12,7 +12,8 @@ def number(value: float | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = "studies" if noun == "study" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def with_interval(estimate: dict[str, Any]) -> str:

@@ -49,6 +49,12 @@ def test_content_decides_and_not_time_or_place(tmp_path):
     assert changed["cells"]["reused"] == 0
 
 
+def test_a_setting_for_reading_new_files_makes_a_new_result(tmp_path):
+    load_iris(as_frame=True).frame.to_csv(tmp_path / "a.csv", index=False)
+    words = (f"data.path={tmp_path}/a.csv", "data.target=target")
+    assert plan(tmp_path, *words).key != plan(tmp_path, *words, "data.missing=-200").key
+
+
 def test_the_order_of_candidates_is_no_part_of_the_id(tmp_path):
     words = [("model=knn,tree", "model.max_depth=1,2"), ("model.max_depth=2,1", "model=tree,knn")]
     assert len({plan(tmp_path, *each).key for each in words}) == 1

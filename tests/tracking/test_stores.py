@@ -11,9 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from alembic.command import upgrade
 from commands import BIN, foldwise, run, run_statuses, study, table
 from mlflow import MlflowClient
+from mlflow.store.db.utils import _get_alembic_config
+from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
 from processes import free_port, started, wait_for_port
+from sqlalchemy import create_engine, text
 
 WORDS = ("data=iris", "model=knn", "model.n_neighbors=1,15,60,500")
 SECRET = "s3cr3t-pw"
@@ -93,6 +97,20 @@ def test_sync_rebuilds_a_deleted_store(tracked, tmp_path):
     )
     assert "6 runs added" in foldwise("sync", "--out", out).stdout
     check_runs(f"sqlite:///{out}/mlflow.db", tracked[1], tmp_path)
+
+
+def test_a_store_of_an_older_mlflow_is_upgraded_with_its_content(tracked, tmp_path):
+    out = shutil.copytree(tracked[0], tmp_path / "out", ignore=shutil.ignore_patterns("mlflow.db"))
+    engine = create_engine(uri := f"sqlite:///{out}/mlflow.db")
+    InitialBase.metadata.create_all(engine)
+    with engine.begin() as connection:
+        config = _get_alembic_config(uri)
+        config.attributes["connection"] = connection
+        upgrade(config, "bd07f7e963c5")
+        connection.execute(text("INSERT INTO experiments VALUES (7, 'kept', 'elsewhere', 'active')"))
+    foldwise("sync", "--out", out)
+    check_runs(uri, tracked[1], tmp_path)
+    assert MlflowClient(uri).get_experiment("7").name == "kept"
 
 
 def test_a_study_has_a_child_per_size(tracked, tmp_path):

@@ -164,7 +164,7 @@ def test_a_second_command_says_who_holds_the_folder_and_then_reuses_its_work(tmp
 
 
 UNRULY = """
-import os, signal, time
+import os, signal, subprocess, time
 from pathlib import Path
 from sklearn.naive_bayes import GaussianNB
 
@@ -179,7 +179,7 @@ class Unruly(GaussianNB):
             os.kill(os.getpid(), signal.SIGSEGV)
         if self.act == "hang" or (self.act == "z_wait" and not Path(__file__).with_name("go").exists()):
             Path(__file__).with_name("waiting").touch()
-            time.sleep(1000)
+            subprocess.run(["sleep", "1000"])
         if self.act == "raise":
             raise RuntimeError("no good")
         if self.act == "dawdle":

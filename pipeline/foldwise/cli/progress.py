@@ -2,8 +2,9 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from foldwise.report import terminal
 from foldwise.wording import counted
@@ -19,6 +20,10 @@ _LATER = {
     "track": (0.04, ""),
 }
 _TRAINING = 0.84
+
+
+def spinner(message: str) -> AbstractContextManager[object]:
+    return terminal.console(sys.stderr).status(message) if os.isatty(2) else nullcontext()
 
 
 @contextmanager
@@ -77,7 +82,7 @@ def show_dry_run(session: Session, as_json: bool) -> None:
         )
     if not as_json:
         needed, cached = sum(entry.cells for entry, _ in counts), sum(cached for _, cached in counts)
-        what = counted(len(counts), campaign.entries[0].kind).replace("studys", "studies")
+        what = counted(len(counts), campaign.entries[0].kind)
         finished = sum(entry.key not in campaign.pending for entry in campaign.entries)
         print(
             f"{what}, {finished:,} finished. {counted(needed, 'cell')} needed: "

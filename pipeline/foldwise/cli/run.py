@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from argparse import Namespace
+from contextlib import ExitStack
 
 from foldwise.credentials import redact
 from foldwise.workflow.workers import start_server
@@ -14,7 +15,7 @@ def main(arguments: Namespace) -> int:
         start_server()  # there will be work, so its imports may as well run beside those below
     from foldwise.cli import progress
     from foldwise.config.expansion import expand
-    from foldwise.report import terminal
+    from foldwise.report import terminal, terminal_outcomes
     from foldwise.store.layout import Out
     from foldwise.workflow import launch
     from foldwise.workflow.session import Session
@@ -25,17 +26,21 @@ def main(arguments: Namespace) -> int:
     profile = launch.find_profile(arguments.profile) if arguments.profile else None
     command = shlex.join(["foldwise", *map(redact, sys.argv[1:])])
     session = Session(Out(arguments.out), requests, command, queued=launch.is_queued(profile))
-    with session.opened(
-        terminal.say, meanwhile=(lambda: None) if arguments.dry_run else launch.import_snakemake
-    ):
+    meanwhile = (lambda: None) if arguments.dry_run else launch.import_snakemake
+    with ExitStack() as stack:
+        with progress.spinner("reading the data"):
+            stack.enter_context(session.opened(terminal.say, meanwhile))
         if arguments.dry_run:
             progress.show_dry_run(session, arguments.json)
             return 0
         with progress.bar(session.chain, visible=not arguments.verbose):
-            launch.snakemake(session, arguments.cores, profile, arguments.snakemake, arguments.verbose)
+            if not launch.snakemake(
+                session, arguments.cores, profile, arguments.snakemake, arguments.verbose
+            ):
+                return 0
         outcomes = session.outcomes()
     screen = terminal.console(sys.stderr if arguments.json else sys.stdout)
-    terminal.show_outcomes(outcomes, session.campaign_folder, session.tracker.failure, arguments.out, screen)
+    terminal_outcomes.show(outcomes, session.campaign_folder, session.tracker.failure, arguments.out, screen)
     for outcome in outcomes if arguments.json else ():
         if outcome.result:
             print(

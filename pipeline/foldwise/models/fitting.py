@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.data.dataset import Dataset
+from foldwise.errors import is_disk_full
 from foldwise.estimators import outputs
 from foldwise.estimators.outputs import Output, Shape
 from foldwise.estimators.preprocessor import Preprocessor
@@ -106,6 +107,8 @@ class Fitter:
                     for _, fitted in steps
                 ]
         except (Exception, SystemExit) as error:
+            if is_disk_full(error):  # not the candidate's fault, and a finished result is never redone
+                raise
             if path is None:
                 repeatable = not isinstance(error, MemoryError | OSError)
                 yield {unit[0].key: Cell(error=reason(error), repeatable=repeatable)}

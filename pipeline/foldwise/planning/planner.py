@@ -113,10 +113,12 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         _result_settings(settings),
         [(c.id, c.key) for c in contenders],
     )
+    # These may change nothing in this file, yet decide how the model reads a new one.
+    reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
     simpler = [family.simpler for family in request.families] if settings.selection == "one_se" else None
     code = (FORMAT, fingerprints.versions(), fingerprints.own_code(fingerprints.DECIDING_CODE))
     result_id = digest(
-        source.digest, identity, simpler and [list(s.items()) for s in simpler], code, length=12
+        source.digest, identity, reading, simpler and [list(s.items()) for s in simpler], code, length=12
     )
     scored = request.kind == "experiment" and len(held) > 0
     entry = Entry(

@@ -16,6 +16,9 @@ from foldwise.store.keys import file_digest
 
 _ALSO_RECORDED = ("foldwise", "cloudpickle", "pyarrow", "duckdb", "hydra-core", "mlflow", "snakemake")
 
+# An unpacked corpus has a file per story; data_hash covers them all.
+_MOST_FILES = 20
+
 _file_digest = cache(file_digest)
 
 
@@ -31,7 +34,9 @@ def record(
             ["foldwise", "run" if request.kind == "experiment" else "study", *request.overrides, *conf]
         ),
         "data_hash": data_hash,
-        "data_files": {str(path): _file_digest(path) for path in sources.files(request.settings)},
+        "data_files": {
+            str(path): _file_digest(path) for path in sources.files(request.settings)[:_MOST_FILES]
+        },
         "versions": fingerprints.versions() | _other_versions() | needed,
         "foldwise_code": fingerprints.own_code(fingerprints.DECIDING_CODE),
         "user_code": {

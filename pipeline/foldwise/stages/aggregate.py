@@ -108,8 +108,9 @@ def _findings(
     p_against_baseline: float | None,
 ) -> Iterator[Finding]:
     candidates, chosen = plan.candidates[:-1], plan.candidates[winner]
-    yield from leaks.target_leak(development)
-    yield from leaks.counters(development)
+    if any(candidate.input == "features" for candidate in candidates):
+        yield from leaks.target_leak(development)
+        yield from leaks.counters(development)
     yield from _twins(development, design)
     yield from results.failures(candidates, board.errors[:-1])
     yield from results.fit_warning(chosen, [cells[winner].warning for cells in board.cells])

@@ -59,7 +59,11 @@ class Out:
     def results(self) -> list[Path]:
         """The folders of all finished experiments and studies."""
         found = (path.parent for path in self.root.glob("*/*/summary.json"))
-        return sorted(path for path in found if folder_name(path.parent.name) == path.parent.name)
+        return sorted(
+            path
+            for path in found
+            if path.parent.name not in _RESERVED and not path.parent.name.startswith(".")
+        )
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from contextlib import closing
 from functools import cache
+from typing import cast
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
@@ -32,8 +33,8 @@ def connect(out: Out, uri: str | None) -> MlflowClient:
 
 
 def prepare_embedded(out: Out) -> None:
-    if not out.database.exists():
-        _create(out)
+    if not _is_current(out):
+        _migrate(out)
     _follow_move(out)
 
 
@@ -49,16 +50,30 @@ def experiment_for(client: MlflowClient, out: Out, name: str) -> Experiment:
     return found
 
 
-def _create(out: Out) -> None:
-    """Migrates in memory and then renames: a store killed in its first migration would never open again."""
+def _is_current(out: Out) -> bool:
+    if not out.database.exists():
+        return False
+    with closing(sqlite3.connect(out.database, timeout=60)) as connection:
+        try:
+            found = connection.execute("SELECT version_num FROM alembic_version").fetchone()
+        except sqlite3.OperationalError as error:
+            if "no such table" not in str(error):
+                raise
+            return False
+    return found == (database._get_latest_schema_revision(),)
+
+
+def _migrate(out: Out) -> None:
+    """Makes a store, or upgrades an older one, in memory: one killed mid-migration would never open again."""
     engine = create_engine(URL.create("sqlite"))
+    with engine.connect() as connection:
+        memory = cast(sqlite3.Connection, connection.connection.driver_connection)
+    if out.database.exists():
+        with closing(sqlite3.connect(out.database)) as stored:
+            stored.backup(memory)
     database._initialize_tables(engine)
-    with (
-        engine.connect() as connection,
-        files.atomic(out.database) as path,
-        closing(sqlite3.connect(path)) as target,
-    ):
-        connection.connection.driver_connection.backup(target)  # type: ignore[union-attr]
+    with files.atomic(out.database) as path, closing(sqlite3.connect(path)) as target:
+        memory.backup(target)
     engine.dispose()
 
 

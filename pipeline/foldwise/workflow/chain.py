@@ -13,7 +13,7 @@ from foldwise.store.layout import Out, Workspace
 from foldwise.workflow import training
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
-from foldwise.workflow.workers import Workers
+from foldwise.workflow.workers import WorkerLost, Workers
 
 _LARGE_MB = 1_500
 
@@ -108,9 +108,15 @@ class Chain:
         try:
             yield
         except (RunError, ValueError, OSError) as error:
-            self.errors.setdefault(key, explain(error))
+            message = explain(error)
+            if isinstance(error, WorkerLost):
+                message = (
+                    f"The {'train' if name.isdigit() else name} stage could not finish: "
+                    f"{message}. Is memory short?"
+                )
+            self.errors.setdefault(key, message)
             with suppress(OSError):  # for the driver, if this is a job of a cluster
-                files.write_text(Workspace(self.out, key) / "error.txt", explain(error))
+                files.write_text(Workspace(self.out, key) / "error.txt", message)
             raise
         self.on_progress(key, name, 1.0)
 

@@ -15,7 +15,7 @@ from foldwise import packaged
 from foldwise.config.expansion import expand
 from foldwise.credentials import redact
 from foldwise.errors import InputError, RunError, unknown
-from foldwise.report import terminal
+from foldwise.report import terminal, terminal_outcomes
 from foldwise.store.layout import Out
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.session import Session
@@ -48,10 +48,11 @@ def snakemake(
     profile: Path | None = None,
     extra: Sequence[str] = (),
     verbose: bool = False,
-) -> None:
+) -> bool:
+    """Returns False where `extra` made Snakemake only show something, as its own --dry-run does."""
     session.prepare_to_run()
     if not session.chain.targets():
-        return
+        return True
     profiles = [packaged.PROFILES / "default", *([profile] if profile else [])]
     words = [
         *("--snakefile", str(packaged.SNAKEFILE), "--directory", str(session.out.root), "--config", "out=."),
@@ -68,7 +69,7 @@ def snakemake(
     try:
         with nullcontext() if verbose else _output_to(log):
             parser, arguments = cli.parse_args(words)
-            cli.args_to_api(arguments, parser)
+            succeeded = cli.args_to_api(arguments, parser)
     except SystemExit:
         said = "" if verbose else "".join(log.read_text(encoding="utf-8").splitlines()[-1:])
         needs = " Slurm needs the extra: uv sync --extra slurm." if "invalid choice: 'slurm'" in said else ""
@@ -78,6 +79,11 @@ def snakemake(
         os.chdir(folder)
     if session.interrupted:
         raise KeyboardInterrupt
+    if session.chain.started.is_set():
+        return True
+    if not verbose:
+        print(log.read_text(encoding="utf-8"), file=sys.stdout if succeeded else sys.stderr)
+    return not succeeded
 
 
 def chain_for(config: dict[str, Any], is_main_process: bool) -> Chain:
@@ -124,7 +130,7 @@ def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
             os.chdir(folder)
             dry_run = session.chain.targets() and not session.chain.started.is_set()
             if not dry_run and not session.interrupted:
-                terminal.show_outcomes(
+                terminal_outcomes.show(
                     session.outcomes(), session.campaign_folder, session.tracker.failure, out.root
                 )
 

@@ -16,9 +16,10 @@ _MODULES = (
     "sklearn.dummy",
 )
 
-# Ctrl-C is for the driver, which ends the workers itself. Its stdout may be a pipe that a reader waits on.
+# Ctrl-C is for the driver, which ends the workers itself. Its output may be pipes that a reader waits on.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-os.dup2(2, 1)
+for _descriptor in (1, 2):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), _descriptor)
 gc.disable()
 for _module in _MODULES:
     import_module(_module)

@@ -30,13 +30,14 @@ class Call:
 def serve(connection: Connection, code_folder: str | None) -> None:
     from foldwise.models.building import allow_imports_from
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A group of its own, so that whatever an estimator starts ends with it, and Ctrl-C goes to the driver.
+    os.setpgid(0, 0)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     allow_imports_from(code_folder)
     with suppress(EOFError, ConnectionError):
         while True:
             connection.send(_outcome(connection.recv(), connection))
-    os._exit(0)
+    os.killpg(0, signal.SIGKILL)
 
 
 def _outcome(call: Call, connection: Connection) -> tuple[str, Any]:
@@ -65,4 +66,4 @@ def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)

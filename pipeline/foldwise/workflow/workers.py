@@ -9,10 +9,10 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing import forkserver
-from typing import Any
+from typing import Any, cast
 
 from foldwise import environment
 from foldwise.errors import RunError
@@ -54,6 +54,7 @@ class Worker:
         self._process = _CONTEXT.Process(target=serve, args=(theirs, code_folder), name="foldwise-worker")
         self._process.start()
         theirs.close()
+        self._ended = False
         # A call that is still silent at this time.monotonic() is ended.
         self.deadline: float | None = None
 
@@ -77,7 +78,11 @@ class Worker:
         return message[1]
 
     def end(self) -> None:
-        self._process.kill()
+        if not self._ended:
+            self._ended = True
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(cast(int, self._process.pid), signal.SIGKILL)
+            self._process.kill()  # in case it has yet to make its group
         self._process.join(5)
 
     def _receive(self) -> tuple[str, Any]:

@@ -1,0 +1,234 @@
+"""What a finished command shows in the terminal."""
+
+import csv
+import json
+import shlex
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from foldwise.plan import BASELINE, describe
+from foldwise.report.terminal import console, say, shown_path, table
+from foldwise.store import files
+from foldwise.store.results import Outcome, Result
+from foldwise.wording import counted, number, quoted
+
+_TOP = 8
+_MOST_ROWS = 40
+
+
+def show(
+    outcomes: list[Outcome],
+    campaign: Path | None,
+    tracking_failure: str | None,
+    out: Path,
+    screen: Console | None = None,
+) -> None:
+    screen, messages = screen or console(), console(sys.stderr)
+    finished = [outcome for outcome in outcomes if outcome.result]
+    if campaign:
+        _campaign(screen, outcomes, campaign)
+    elif result := outcomes[0].result:
+        _data(screen, result.summary)
+        (_study if result.summary["kind"] == "study" else _experiment)(screen, result)
+    _warnings(messages, [outcome.result for outcome in finished if outcome.result])
+    for outcome in outcomes:
+        if outcome.error:
+            say(f"error: {f'with {_place(outcome)}: ' if campaign else ''}{outcome.error}", messages, "red")
+    where = "" if shown_path(out) == "results" else f" --out {shlex.quote(shown_path(out))}"
+    if finished:
+        computed, reused = (
+            sum(outcome.cells[kind] for outcome in finished) for kind in ("computed", "reused")
+        )
+        folder = shown_path(campaign or out / finished[0].entry.folder)
+        say(f"Cells    {computed:,} computed, {reused:,} reused", screen)
+        say(f"Files    {folder}\nReport   {folder}/report.html", screen)
+        if not campaign and finished[0].entry.kind == "experiment":
+            say(f"Predict  foldwise predict {shlex.quote(folder)} NEW.csv", screen)
+        if not tracking_failure:
+            say(f"MLflow   foldwise ui{where}", screen)
+    if tracking_failure:
+        say(
+            f"warning: The results are complete, but MLflow could not be written to ({tracking_failure}). "
+            f"When it can, run `foldwise sync{where}` with the same tracking URI.",
+            messages,
+            "yellow",
+        )
+
+
+def _place(outcome: Outcome) -> str:
+    return " ".join(f"{key}={value}" for key, value in outcome.axes.items())
+
+
+def _data(screen: Console, summary: dict[str, Any]) -> None:
+    data, rows = summary["data"], summary["rows"]
+    dropped = f", {data['rows_dropped']:,} dropped for a missing target" if data["rows_dropped"] else ""
+    sampled = (
+        f", {rows['sample']:,} sampled" if rows["sample"] != data["rows_read"] - data["rows_dropped"] else ""
+    )
+    say(
+        f"{summary['name']}: {summary['task']}. {counted(data['rows_read'], 'row')} read{dropped}{sampled}; "
+        f"{rows['development']:,} for development, {rows['holdout']:,} held out.",
+        screen,
+        "bold",
+    )
+    alike: dict[str, list[str]] = {}
+    missing: Counter[str] = Counter()
+    for column in data["columns"]:
+        kind = "category" if column["kind"] == "text" else column["kind"]
+        typed = column["role"] in ("feature", "target", "time") or column["role"].endswith("feature")
+        alike.setdefault(f"{column['role']} ({kind})" if typed else column["role"], []).append(column["name"])
+        missing.update(column["missing"])
+    for role in sorted(
+        alike, key=lambda role: (not role.startswith("target"), not role.startswith("feature"))
+    ):
+        say(f"  {role}: {quoted(alike[role], 6 if role == 'feature (number)' else 12)}", screen, "dim")
+    if missing:
+        spellings = ", ".join(
+            f"{repr(text) if text else 'empty'} in {counted(count, 'cell')}"
+            for text, count in missing.items()
+        )
+        say(f"  taken as missing: {spellings}", screen, "dim")
+    for note in data["notes"]:
+        say(f"  {note}", screen, "dim")
+    screen.print()
+
+
+def _experiment(screen: Console, result: Result) -> None:
+    summary = result.summary
+    with (result.folder / "leaderboard.csv").open(encoding="utf-8", newline="") as file:
+        board = list(csv.DictReader(file))
+    winner, level = summary["winner"]["candidate"], set(summary["not_shown_to_differ"] or ())
+    ranked = [row for row in board if row["status"] == "ok"]
+    leaders = {row["family"]: row["candidate"] for row in reversed(ranked)}.values()
+    shown = [row for at, row in enumerate(ranked) if at < _TOP or row["candidate"] in (winner, *leaders)]
+    columns = {"cv_mean": f"{summary['metric']}{' (pooled)' if summary['pooled'] else ''}", "cv_sd": "sd"}
+    columns |= {"development_score": "in-sample"} if "development_score" in board[0] else {}
+
+    def remark(row: dict[str, str]) -> str:
+        if row["candidate"] == winner:
+            return "winner"
+        return (
+            "for reference"
+            if row["family"] == BASELINE
+            else "not shown to differ"
+            if row["candidate"] in level
+            else ""
+        )
+
+    def label(row: dict[str, str]) -> str:
+        return describe(row["family"], json.loads(row["params"]))
+
+    lines = [
+        [row["rank"], label(row), *(number(float(row[key] or "nan")) for key in columns), remark(row)]
+        for row in shown
+    ]
+    bold = [row["candidate"] for row in shown].index(winner)
+    table(screen, ["rank", "candidate", *columns.values(), ""], lines, (0, *range(2, 2 + len(columns))), bold)
+    for row in [row for row in board if row["status"] == "failed"][:_TOP]:
+        say(f"failed: {label(row)}: {row['error']}", screen, "red")
+    say(summary["verdict"], screen)
+    if summary["selection"]["rule"] != "best":
+        say(summary["selection"]["reason"], screen)
+    for note in summary["notes"]:
+        say(note, screen, "dim")
+    screen.print()
+
+
+def _study(screen: Console, result: Result) -> None:
+    summary = result.summary
+
+    def interval(size: dict[str, Any], name: str) -> str:
+        return (
+            "-"
+            if size[f"{name}_low"] is None
+            else f"{number(size[f'{name}_low'])} to {number(size[f'{name}_high'])}"
+        )
+
+    lines = [
+        [f"{size['size']:,}", size["trials"]]
+        + [
+            text
+            for name in ("best", "score")
+            for text in (number(size[f"{name}_mean"]), number(size[f"{name}_sd"]), interval(size, name))
+        ]
+        for size in summary["sizes"]
+    ]
+    headers = [
+        "size",
+        "trials",
+        f"best {summary['setting']}",
+        "sd",
+        "95% interval",
+        summary["metric"],
+        "sd",
+        "95% interval",
+    ]
+    table(screen, headers, lines, range(8))
+    if summary["regret"]:
+        table(
+            screen,
+            ["strategy", "regret, summed over sizes"],
+            [(name, number(value)) for name, value in summary["regret"].items()],
+            [1],
+        )
+    say(summary["verdict"], screen)
+    if found := summary["correlation"]:
+        say(
+            f"From {found['from_size']:,} rows up, the best {summary['setting']} and the size correlate at "
+            f"r = {found['r']:.2f} (95% interval {found['low']:.2f} to {found['high']:.2f}).",
+            screen,
+        )
+    screen.print()
+
+
+def _campaign(screen: Console, outcomes: list[Outcome], folder: Path) -> None:
+    def line(outcome: Outcome) -> list[str]:
+        found = outcome.result.summary if outcome.result else {}
+        if not (winner := found.get("winner")):
+            return [
+                _place(outcome),
+                outcome.entry.folder if found else "failed",
+                found.get("metric", ""),
+                "",
+                "",
+            ]
+        scores = winner["cv_mean"], (found["holdout"] or {}).get("score")
+        return [
+            _place(outcome),
+            describe(winner["family"], winner["params"]),
+            found["metric"],
+            *map(number, scores),
+        ]
+
+    headers = (
+        ["experiment", "winner", "metric", "validation", "holdout"]
+        if outcomes[0].entry.kind == "experiment"
+        else ["study", "result", "metric"]
+    )
+    table(screen, headers, [line(outcome)[: len(headers)] for outcome in outcomes[:_MOST_ROWS]], (3, 4))
+    if len(outcomes) > _MOST_ROWS:
+        say(f"experiments.csv has the other {len(outcomes) - _MOST_ROWS:,}.", screen, "dim")
+    say(f"{files.read_json(folder / 'campaign.json')['verdict']}\n", screen)
+
+
+def _warnings(messages: Console, results: list[Result]) -> None:
+    """A campaign shows each code once, with how many of its experiments raised it."""
+    raised = Counter(
+        code for result in results for code in {warning["code"] for warning in result.summary["warnings"]}
+    )
+    warnings = [warning for result in results for warning in result.summary["warnings"]]
+    if len(results) > 1:
+        warnings = list({warning["code"]: warning for warning in warnings}.values())
+    for warning in warnings:
+        where = f", in {raised[warning['code']]} of {len(results)}" if len(results) > 1 else ""
+        say(
+            f"warning ({warning['code']}{where}): {warning['message']} {warning['remedy']}",
+            messages,
+            "yellow",
+        )
+    if warnings:
+        messages.print()
