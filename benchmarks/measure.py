@@ -15,6 +15,7 @@ import psutil
 FOLDWISE = str(Path(sys.executable).with_name("foldwise"))
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 CORES = 2
+SECONDS_BETWEEN_LOOKS = 0.25
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Measured:
     printed: list[dict]
 
 
-def measure(words, folder, watch_memory=False):
-    """Runs a command that prints lines of JSON. Watching memory costs time, so do one or the other."""
+def measure(words, folder):
+    """Runs a command that prints lines of JSON."""
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     environment.pop("MLFLOW_TRACKING_URI", None)
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -34,10 +35,10 @@ def measure(words, folder, watch_memory=False):
         process = subprocess.Popen(
             list(map(str, words)), cwd=folder, env=environment, stdout=output, stderr=errors
         )
-        while watch_memory and process.poll() is None:
+        while process.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SECONDS_BETWEEN_LOOKS)
             peak = max(peak, _memory(process.pid))
-            time.sleep(0.1)
-        process.wait()
         seconds = time.perf_counter() - start
         output.seek(0)
         errors.seek(0)
@@ -46,8 +47,8 @@ def measure(words, folder, watch_memory=False):
         return Measured(seconds, peak / 1e6, [json.loads(line) for line in output])
 
 
-def foldwise(command, overrides, folder, watch_memory=False, cores=CORES):
-    return measure([FOLDWISE, command, *overrides, "--cores", cores, "--json"], folder, watch_memory)
+def foldwise(command, overrides, folder, cores=CORES):
+    return measure([FOLDWISE, command, *overrides, "--cores", cores, "--json"], folder)
 
 
 def _memory(pid):

@@ -37,9 +37,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         write_corpus(Path(scratch))
         for preset in ("olsson_fixed", "olsson_uniform"):
-            run = foldwise(
-                "study", (f"experiment={preset}", f"data.path={scratch}"), scratch, watch_memory=True
-            )
+            run = foldwise("study", (f"experiment={preset}", f"data.path={scratch}"), scratch)
             trials = run.printed[0]["trials"]
             print(
                 f"{preset}: {trials:,} trials in {run.seconds / 60:.1f} minutes, "

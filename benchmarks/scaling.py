@@ -64,7 +64,7 @@ def main():
         for count in (size // 10, size):
             with tempfile.TemporaryDirectory() as folder:
                 overrides = overrides_for(count, folder)
-                runs.append(foldwise("run", overrides, folder, watch_memory=True))
+                runs.append(foldwise("run", overrides, folder))
                 planning = plan_seconds(overrides)
         small, large = runs
         print(

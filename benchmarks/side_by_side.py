@@ -24,15 +24,14 @@ WORK = {
 }
 
 
-def one_turn(name, watch_memory):
+def one_turn(name):
     overrides, tolerance = WORK[name]
     with tempfile.TemporaryDirectory() as folder:
         peer = measure(
             [sys.executable, Path(__file__).with_name("peer.py"), name, SHARED / "tables/adult.data"],
             folder,
-            watch_memory,
         )
-        ours = foldwise("run", overrides, folder, watch_memory)
+        ours = foldwise("run", overrides, folder)
         rerun = foldwise("run", overrides, folder)
         (theirs,), (summary,) = peer.printed, ours.printed
         means = pd.read_csv(f"{summary['path']}/leaderboard.csv").set_index("params")["cv_mean"]
@@ -59,7 +58,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", nargs="*", default=[*WORK, "cores"], help=f"any of {', '.join(WORK)}, cores")
     parser.add_argument("--turns", type=int, default=3)
-    parser.add_argument("--memory", action="store_true", help="one more turn that watches memory")
     arguments = parser.parse_args()
     for name in arguments.work:
         if name == "cores":
@@ -69,16 +67,15 @@ def main():
             )
             print(f"boosting's train stage: {one:.0f} s on one core, {two:.0f} s on two: {one / two:.2f}x")
             continue
-        *runs, gaps = zip(*(one_turn(name, False) for _ in range(arguments.turns)), strict=True)
+        *runs, gaps = zip(*(one_turn(name) for _ in range(arguments.turns)), strict=True)
         peer, ours, rerun = (median(run.seconds for run in turns) for turns in runs)
-        line = (
+        theirs_mb, ours_mb, _ = (max(run.megabytes for run in turns) for turns in runs)
+        print(
             f"{name}: peer {peer:.1f} s, foldwise {ours:.1f} s: {peer / ours:.2f}x; "
-            f"rerun {rerun / ours:.3f} of the first"
+            f"rerun {rerun / ours:.3f} of the first; peak {theirs_mb:.0f} MB against {ours_mb:.0f} MB; "
+            f"answers within {max(gaps):.1g}",
+            flush=True,
         )
-        if arguments.memory:
-            peer, ours, *_ = one_turn(name, True)
-            line += f"; peak {peer.megabytes:.0f} MB against {ours.megabytes:.0f} MB"
-        print(f"{line}; answers within {max(gaps):.1g}", flush=True)
 
 
 if __name__ == "__main__":

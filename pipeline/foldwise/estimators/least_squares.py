@@ -19,7 +19,7 @@ class LeastSquares(LinearRegression):
         for start in range(0, len(X), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             block = np.column_stack([X[rows] - x_mean, y[rows] - y_mean])
-            triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+            triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
         reduced = LinearRegression(**self.get_params() | {"fit_intercept": False})
         self.coef_ = reduced.fit(triangle[:, :-1], triangle[:, -1]).coef_
         self.intercept_ = y_mean - x_mean @ self.coef_
