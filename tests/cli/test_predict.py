@@ -133,6 +133,14 @@ def test_text_gets_ranked_labels(tmp_path):
         1,
     )
     assert summary["holdout"]["score"] > summary["baseline"] + 0.2
+    ranked = table(summary, "predictions.parquet").query(f"candidate == {summary['winner']['candidate']!r}")
+    shares = [
+        len({*labels[: len(topics[row])]} & {*topics[row]}) / len(topics[row])
+        for row, labels in zip(ranked["row"], ranked["prediction"], strict=True)
+    ]
+    assert ranked.assign(share=shares).groupby("fold")["share"].mean().mean() == pytest.approx(
+        summary["winner"]["cv_mean"]
+    )
     (tmp_path / "new.csv").write_text("story\nOPEC cuts crude by the barrel\nThe wheat and corn harvest\n")
     found = pd.read_csv(io.StringIO(foldwise("predict", summary["path"], tmp_path / "new.csv").stdout))
     assert [labels.split(";")[0] for labels in found["prediction"]] == ["oil", "farm"]

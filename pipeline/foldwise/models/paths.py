@@ -56,7 +56,7 @@ class NeighbourPath(Path):
         estimator.fit(data.X, data.y)
         if data.shape.task == "multilabel":
             for ranking in estimator.rank_labels_path(data.validation, values, data.shape.top):
-                yield Output(ranking), None
+                yield Output(ranking.astype(np.int16)), None
         elif data.shape.task == "regression":
             for prediction in estimator.predict_path(data.validation, values):
                 yield outputs.of_numbers(prediction), None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from foldwise.data.dataset import Dataset
 from foldwise.estimators.model import decode, label_values
@@ -107,9 +108,7 @@ def output_columns(output: Output, labels: np.ndarray) -> dict[str, Any]:
     return columns
 
 
-def predictions(
-    candidates: Sequence[Candidate], board: Board, development: Dataset
-) -> Iterator[pd.DataFrame]:
+def predictions(candidates: Sequence[Candidate], board: Board, development: Dataset) -> Iterator[pa.Table]:
     """The validation predictions of the candidates that did not fail, in pieces that share their columns."""
     labels = label_values(development.labels, development.reading["numeric_labels"])
     usable = [at for at, error in enumerate(board.errors) if not error]
@@ -123,14 +122,28 @@ def predictions(
             outputs = [
                 Output(o.prediction, absent if o.probability is None else o.probability) for o in outputs
             ]
-        yield pd.DataFrame(
-            {
-                "candidate": pd.array([candidates[at].id for at in part], dtype="str").repeat(len(fold)),
-                "fold": np.tile(fold, len(part)),
-                "row": np.tile(development.rows[board.rows], len(part)),
-                **output_columns(Output.joined(outputs), labels),
-            }
+        joined = Output.joined(outputs)
+        columns = {
+            "candidate": pa.array([candidates[at].id for at in part]).take(
+                np.repeat(np.arange(len(part)), len(fold))
+            ),
+            "fold": np.tile(fold, len(part)),
+            "row": np.tile(development.rows[board.rows], len(part)),
+        }
+        ranked = joined.prediction.ndim == 2
+        columns |= (
+            {"prediction": _label_lists(joined.prediction, labels)}
+            if ranked
+            else output_columns(joined, labels)
         )
+        yield pa.table({name: pa.array(column, from_pandas=True) for name, column in columns.items()})
+
+
+def _label_lists(rankings: np.ndarray, labels: np.ndarray) -> pa.Array:
+    """Rankings as lists of labels, with no Python object per row: a corpus gives millions."""
+    voted = rankings >= 0
+    offsets = np.concatenate([[0], np.cumsum(voted.sum(axis=1))])
+    return pa.ListArray.from_arrays(offsets, pa.array(labels).take(rankings[voted]))
 
 
 def holdout(dataset: Dataset, output: Output) -> pd.DataFrame:

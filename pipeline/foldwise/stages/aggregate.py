@@ -1,10 +1,10 @@
 """Scores the cells, chooses the winner, and says how far to trust it."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pyarrow import parquet
 
 from foldwise.checks import leaks, results
@@ -87,15 +87,14 @@ def _all_failed(plan: Plan, board: Board) -> str:
 
 
 def _write_predictions(workspace: Workspace, board: Board, development: Dataset) -> None:
-    frames = tables.predictions(workspace.plan.candidates, board, development)
-    first = pa.Table.from_pandas(next(frames), preserve_index=False)
+    pieces = tables.predictions(workspace.plan.candidates, board, development)
+    first = next(pieces)
     with (
         files.atomic(workspace.draft / "predictions.parquet") as path,
         parquet.ParquetWriter(path, first.schema) as writer,
     ):
-        writer.write_table(first)
-        for frame in frames:
-            writer.write_table(pa.Table.from_pandas(frame, schema=first.schema, preserve_index=False))
+        for piece in itertools.chain([first], pieces):
+            writer.write_table(piece)
 
 
 def _findings(
