@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO
@@ -12,6 +13,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+_WIDEST_PROSE = 120
+
 
 def console(file: IO[str] | None = None) -> Console:
     stream = file or sys.stdout
@@ -20,8 +23,12 @@ def console(file: IO[str] | None = None) -> Console:
     )
 
 
-def say(message: str, screen: Console | None = None, style: str = "") -> None:
-    (screen or console(sys.stderr)).print(_text(message, style), soft_wrap=True)
+def say(message: str, screen: Console | None = None, style: str = "", *, wrap: bool = True) -> None:
+    """On a terminal, lines break between words. Without `wrap` they stay whole, to be copied."""
+    screen = screen or console(sys.stderr)
+    if wrap and screen.is_terminal:
+        message = "\n".join(_wrapped(line, min(screen.width, _WIDEST_PROSE)) for line in message.split("\n"))
+    screen.print(_text(message, style), soft_wrap=True)
 
 
 def shown_path(path: Path) -> str:
@@ -42,6 +49,13 @@ def table(
         drawn.add_row(*(_text(str(cell)) for cell in row), style="bold" if position == bold else None)
     screen.print(drawn)
     screen.print()
+
+
+def _wrapped(line: str, width: int) -> str:
+    indent = "    " if line.startswith(" ") else ""
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _text(message: str, style: str = "") -> Text:

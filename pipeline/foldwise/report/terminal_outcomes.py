@@ -45,11 +45,11 @@ def show(
         )
         folder = shown_path(campaign or out / finished[0].entry.folder)
         say(f"Cells    {computed:,} computed, {reused:,} reused", screen)
-        say(f"Files    {folder}\nReport   {folder}/report.html", screen)
+        say(f"Files    {folder}\nReport   {folder}/report.html", screen, wrap=False)
         if not campaign and finished[0].entry.kind == "experiment":
-            say(f"Predict  foldwise predict {shlex.quote(folder)} NEW.csv", screen)
+            say(f"Predict  foldwise predict {shlex.quote(folder)} NEW.csv", screen, wrap=False)
         if not tracking_failure:
-            say(f"MLflow   foldwise ui{where}", screen)
+            say(f"MLflow   foldwise ui{where}", screen, wrap=False)
     if tracking_failure:
         say(
             f"warning: The results are complete, but MLflow could not be written to ({tracking_failure}). "
@@ -141,33 +141,24 @@ def _experiment(screen: Console, result: Result) -> None:
 def _study(screen: Console, result: Result) -> None:
     summary = result.summary
 
-    def interval(size: dict[str, Any], name: str) -> str:
-        return (
-            "-"
-            if size[f"{name}_low"] is None
-            else f"{number(size[f'{name}_low'])} to {number(size[f'{name}_high'])}"
-        )
+    def cells(size: dict[str, Any], name: str) -> list[str]:
+        mean, high = size[f"{name}_mean"], size[f"{name}_high"]
+        return [
+            number(mean) + ("" if high is None else f" ± {number(high - mean)}"),
+            number(size[f"{name}_sd"]),
+        ]
 
     lines = [
-        [f"{size['size']:,}", size["trials"]]
-        + [
-            text
-            for name in ("best", "score")
-            for text in (number(size[f"{name}_mean"]), number(size[f"{name}_sd"]), interval(size, name))
-        ]
+        [f"{size['size']:,}", size["trials"], *cells(size, "best"), *cells(size, "score")]
         for size in summary["sizes"]
     ]
-    headers = [
-        "size",
-        "trials",
-        f"best {summary['setting']}",
-        "sd",
-        "95% interval",
-        summary["metric"],
-        "sd",
-        "95% interval",
-    ]
-    table(screen, headers, lines, range(8))
+    table(
+        screen,
+        ["size", "trials", f"best {summary['setting']}", "sd", summary["metric"], "sd"],
+        lines,
+        range(6),
+    )
+    say("Means over trials, ± half of their 95% interval.\n", screen, "dim")
     if summary["regret"]:
         table(
             screen,
