@@ -1,7 +1,5 @@
 """Requests to plans on disk."""
 
-import itertools
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,20 +12,13 @@ from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError, unknown
 from foldwise.models import building
 from foldwise.plan import Entry, Invocation, Plan
-from foldwise.planning import candidates, experiment, provenance, study
+from foldwise.planning import candidates, experiment, identity, jobs, provenance, study
 from foldwise.request import Request
-from foldwise.settings import Settings
 from foldwise.splits import holdout
 from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out, Workspace, folder_name
 from foldwise.store.results import FORMAT
-
-# Up to this many splits each is a job; beyond it, jobs take blocks of them.
-MOST_JOBS = 10
-MOST_STUDY_JOBS = 40
-# Rows times cells below which a job is not worth a place in a queue.
-WORK_PER_QUEUED_JOB = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +38,7 @@ def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[
     for positions in sharing.values():
         settings = requests[positions[0]].settings
         dataset, understood = loading.load(settings.data, settings.holdout)
-        source = _Source(dataset, understood, digest(dataset.content(), dataset.rows, dataset.marked))
+        source = _Source(dataset, understood, identity.of_data(dataset))
         for position in positions:
             plan = _explained(requests[position], source, invocation)
             entries[position] = plan.entry
@@ -106,20 +97,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
                 "ROC AUC needs two classes in the holdout. Make it larger, or use another metric."
             )
 
-    identity = (
-        request.kind,
-        metric.name,
-        positive,
-        _result_settings(settings),
-        [(c.id, c.key) for c in contenders],
-    )
-    # These may change nothing in this file, yet decide how the model reads a new one.
-    reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
-    simpler = [family.simpler for family in request.families] if settings.selection == "one_se" else None
-    code = (FORMAT, fingerprints.versions(), fingerprints.own_code(fingerprints.DECIDING_CODE))
-    result_id = digest(
-        source.digest, identity, reading, simpler and [list(s.items()) for s in simpler], code, length=12
-    )
+    result_id = identity.of_result(request, source.digest, metric.name, positive, contenders)
     scored = request.kind == "experiment" and len(held) > 0
     entry = Entry(
         kind=request.kind,
@@ -127,13 +105,11 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         name=settings.name,
         folder=f"{folder_name(settings.name)}/{result_id}",
         key=f"{result_id}-{digest(settings.name, length=4)}",
-        blocks=_blocks(n_units, cells * len(development), request, invocation.queued),
+        blocks=jobs.blocks(n_units, cells * len(development), request, invocation.queued),
         cells=cells,
-        memory_mb=_memory_mb(development),
+        memory_mb=jobs.memory_mb(development),
         timeout=settings.train.timeout,
-        holdout_key=digest(held.rows, _spelled_target(held), source.understood["rows_read"])
-        if scored
-        else None,
+        holdout_key=identity.of_holdout(held, source.understood["rows_read"]) if scored else None,
     )
     user_code = [
         fingerprints.user_code(family.estimator[task], request.code_folder) for family in request.families
@@ -142,7 +118,6 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         column | {"role": f"left out ({unusable[column['name']]})"} if column["name"] in unusable else column
         for column in source.understood["columns"]
     ]
-    fitting_code = fingerprints.own_code(fingerprints.FITTING_CODE)
     return Plan(
         entry=entry,
         request=request,
@@ -153,9 +128,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         dataset=f"data/{digest(source.digest, source.dataset.reading)}.pkl",
         features=features,
         positive=positive,
-        context=digest(
-            development.content(), settings.seed, fingerprints.versions(), fitting_code, length=20
-        ),
+        context=identity.of_cells(development, settings.seed),
         invocation=invocation.token,
         rows={"sample": len(development) + len(held), "development": len(development), "holdout": len(held)},
         understood=source.understood | {"columns": columns, "notes": [*source.understood["notes"], *notes]},
@@ -190,50 +163,3 @@ def _positive(development: Dataset, named: str | None) -> tuple[int | None, list
     if named not in labels:
         raise InputError(f"data.positive: {unknown('label', named, labels)}")
     return labels.index(named), []
-
-
-def _result_settings(settings: Settings) -> dict[str, Any]:
-    """The settings that can change a result, other than through the data's content or the candidates."""
-    return settings.model_dump(
-        exclude={
-            "name": True,
-            "data": True,
-            "metric": True,
-            "search": True,
-            "holdout": {"path"},
-            "train": {"jobs"},
-        }
-    )
-
-
-def _spelled_target(held: Dataset) -> Any:
-    """The holdout's target, whichever task it is read for."""
-    if held.y.ndim == 2:
-        return held.y.sum(axis=1)
-    if not held.labels:
-        return held.y
-    return np.array(held.labels, dtype=float if held.reading["numeric_labels"] else str)[held.y]
-
-
-def _blocks(n_units: int, work: int, request: Request, queued: bool) -> tuple[tuple[int, int], ...]:
-    jobs = MOST_STUDY_JOBS if request.kind == "study" else MOST_JOBS
-    if queued:
-        jobs = math.ceil(work / WORK_PER_QUEUED_JOB)
-    edges = (
-        np.linspace(0, n_units, min(n_units, request.settings.train.jobs or jobs) + 1)
-        .round()
-        .astype(int)
-        .tolist()
-    )
-    return tuple(itertools.pairwise(edges))
-
-
-def _memory_mb(development: Dataset) -> int:
-    """A generous request for a queue: the interpreter, and a few copies of the preprocessed matrix."""
-    columns = development.features.columns.values()
-    width = sum(min(len(getattr(column, "categories", [0])), 100) for column in columns)
-    documents = development.features.documents
-    size = (
-        8 * len(development) * width + (16 * documents.counts.nnz if documents else 0) + development.y.nbytes
-    )
-    return 1_000 + 5 * size // 2**20

@@ -27,6 +27,7 @@ def run(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
         "command": campaign.command,
     }
     folder = out.campaign(campaign.id)
+    (folder / "report.html").unlink(missing_ok=True)  # written last, it shows that the rest is current
     write_table(outcome.table(members), folder / "experiments.csv")
     files.write_json(folder / "campaign.json", content)
     pages.write_campaign(folder)

@@ -71,7 +71,7 @@ class Session:
         outcomes = [
             self._outcome(entry, axes) for entry, axes in zip(campaign.entries, campaign.axes, strict=True)
         ]
-        if self.campaign_folder and (campaign.pending or not (self.campaign_folder / "report.html").exists()):
+        if self.campaign_folder and (campaign.pending or not _is_complete(self.campaign_folder)):
             errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
             self._workers.run(
                 Call("foldwise.stages.compare:run", (self.out, campaign, errors), self._log("campaign"))
@@ -174,3 +174,10 @@ class Session:
                     path.rmdir()
                 elif not path.stat().st_size:
                     path.unlink()
+
+
+def _is_complete(campaign: Path) -> bool:
+    """Whether a campaign's report is there, and was written with every member finished."""
+    if not (campaign / "report.html").exists():
+        return False
+    return not any(member["error"] for member in files.read_json(campaign / "campaign.json")["members"])

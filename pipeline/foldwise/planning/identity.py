@@ -1,0 +1,57 @@
+"""The hashes that say when two plans mean the same thing. None covers a path, the cores or the tracking."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldwise.data.dataset import Dataset
+from foldwise.plan import Candidate
+from foldwise.request import Request
+from foldwise.store import fingerprints
+from foldwise.store.keys import digest
+from foldwise.store.results import FORMAT
+
+
+def of_data(dataset: Dataset) -> str:
+    return digest(dataset.content(), dataset.rows, dataset.marked)
+
+
+def of_result(
+    request: Request, data_hash: str, metric: str, positive: int | None, candidates: Sequence[Candidate]
+) -> str:
+    settings = request.settings
+    # Left out here because the data's content, the candidates or the resolved metric already cover them.
+    others = settings.model_dump(
+        exclude={
+            "name": True,
+            "data": True,
+            "metric": True,
+            "search": True,
+            "holdout": {"path"},
+            "train": {"jobs"},
+        }
+    )
+    # These may change nothing in this file, yet decide how the model reads a new one.
+    reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
+    simpler = [list(family.simpler.items()) for family in request.families if settings.selection == "one_se"]
+    code = (FORMAT, fingerprints.versions(), fingerprints.own_code(fingerprints.DECIDING_CODE))
+    contenders = [(candidate.id, candidate.key) for candidate in candidates]
+    return digest(
+        request.kind, data_hash, metric, positive, others, reading, simpler, contenders, code, length=12
+    )
+
+
+def of_cells(development: Dataset, seed: int) -> str:
+    """What all the cells of an experiment share; a cell adds its split and its candidate."""
+    code = fingerprints.own_code(fingerprints.FITTING_CODE)
+    return digest(development.content(), seed, fingerprints.versions(), code, length=20)
+
+
+def of_holdout(holdout: Dataset, rows_read: int) -> str:
+    """The same for the same rows and target, whichever features or task they are used for."""
+    target = holdout.y
+    if target.ndim == 2:
+        target = target.sum(axis=1)
+    elif holdout.labels:
+        target = np.array(holdout.labels, dtype=float if holdout.reading["numeric_labels"] else str)[target]
+    return digest(holdout.rows, target, rows_read)

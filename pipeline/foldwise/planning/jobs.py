@@ -1,0 +1,39 @@
+"""How many train jobs a plan has, and how much memory each asks for."""
+
+import itertools
+import math
+
+import numpy as np
+
+from foldwise.data.dataset import Dataset
+from foldwise.request import Request
+
+# Up to this many splits each is a job; beyond it, jobs take blocks of them.
+MOST_JOBS = 10
+MOST_STUDY_JOBS = 40
+# Rows times cells below which a job is not worth a place in a queue.
+WORK_PER_QUEUED_JOB = 5_000_000
+
+
+def blocks(n_units: int, work: int, request: Request, queued: bool) -> tuple[tuple[int, int], ...]:
+    jobs = MOST_STUDY_JOBS if request.kind == "study" else MOST_JOBS
+    if queued:
+        jobs = math.ceil(work / WORK_PER_QUEUED_JOB)
+    edges = (
+        np.linspace(0, n_units, min(n_units, request.settings.train.jobs or jobs) + 1)
+        .round()
+        .astype(int)
+        .tolist()
+    )
+    return tuple(itertools.pairwise(edges))
+
+
+def memory_mb(development: Dataset) -> int:
+    """A generous request for a queue: the interpreter, and a few copies of the preprocessed matrix."""
+    columns = development.features.columns.values()
+    width = sum(min(len(getattr(column, "categories", [0])), 100) for column in columns)
+    documents = development.features.documents
+    size = (
+        8 * len(development) * width + (16 * documents.counts.nnz if documents else 0) + development.y.nbytes
+    )
+    return 1_000 + 5 * size // 2**20
