@@ -1,11 +1,14 @@
 import gzip
+import io
 import subprocess
 import sys
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
+from stagewise import compute
 
 from foldwise.data.corpora import read_rcv1
 from foldwise.data.downloads import corpus_files, fetch
@@ -50,6 +53,23 @@ def test_a_corpus_is_downloaded_once(mirror):
     assert read_rcv1(fetch("rcv1")).ids == ["0", "1", "2", "3", "4"]
     assert [f"/{file.name}" for file in corpus_files("rcv1", None)] == list(mirror.files)
     assert sorted(mirror.asked) == sorted(mirror.files)
+
+
+def test_an_experiment_with_no_path_downloads_its_corpus(mirror):
+    stories = {
+        f"training/{n}": [("crude", "pétrole oil"), ("grain", "wheat"), ("gold", "mine")][n % 3]
+        for n in range(30)
+    }
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(
+            "reuters/cats.txt", "".join(f"{name} {topic}\n" for name, (topic, _) in stories.items())
+        )
+        for name, (_, text) in stories.items():
+            archive.writestr(f"reuters/{name}", text.encode("latin-1"))
+    mirror.files["/reuters.zip"] = packed.getvalue()
+    summary = compute(mirror.cache / "out", "data=reuters", "model.n_neighbors=3")
+    assert (summary["rows"]["sample"], summary["holdout"]["score"]) == (30, 1)
+    assert mirror.asked == ["/reuters.zip"]
 
 
 def test_a_failure_says_what_is_still_missing_and_where_it_goes(mirror):

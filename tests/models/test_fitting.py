@@ -1,0 +1,33 @@
+import errno
+import os
+
+import pytest
+from commands import table
+from sklearn.linear_model import Ridge
+from stagewise import compute
+
+WORDS = ("data=diabetes", "model=ridge", "model.solver=svd", "model.alpha=1,2")
+
+
+def fail_at_alpha_2(monkeypatch, error):
+    honest = Ridge.fit
+
+    def fit(self, X, y):
+        if self.alpha == 2:
+            raise error
+        return honest(self, X, y)
+
+    monkeypatch.setattr(Ridge, "fit", fit)
+
+
+def test_a_full_disk_stops_the_job_and_blames_no_candidate(tmp_path, monkeypatch):
+    fail_at_alpha_2(monkeypatch, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
+    with pytest.raises(OSError, match="No space"):
+        compute(tmp_path, *WORDS)
+
+
+@pytest.mark.parametrize(("error", "computed_again"), [(ValueError("bad"), 0), (MemoryError(), 5)])
+def test_only_a_failure_that_would_recur_is_cached(tmp_path, monkeypatch, error, computed_again):
+    fail_at_alpha_2(monkeypatch, error)
+    assert table(compute(tmp_path, *WORDS), "leaderboard.csv")["status"].tolist() == ["ok", "ok", "failed"]
+    assert compute(tmp_path, *WORDS)["cells"]["computed"] == computed_again
