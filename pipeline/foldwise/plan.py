@@ -54,6 +54,7 @@ class Entry(Section):
     # The splits or trials that each train job takes, as [start, stop).
     blocks: tuple[tuple[int, int], ...]
     cells: int
+    development_rows: int
     memory_mb: int
     timeout: float | None
     holdout_key: str | None

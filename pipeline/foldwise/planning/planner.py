@@ -107,6 +107,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         key=f"{result_id}-{digest(settings.name, length=4)}",
         blocks=jobs.blocks(n_units, cells * len(development), request, invocation.queued),
         cells=cells,
+        development_rows=len(development),
         memory_mb=jobs.memory_mb(development),
         timeout=settings.train.timeout,
         holdout_key=identity.of_holdout(held, source.understood["rows_read"]) if scored else None,

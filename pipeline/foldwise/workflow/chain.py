@@ -1,6 +1,7 @@
 """What the Snakefile calls: each rule's job, handed to a warm worker."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,9 @@ class Chain:
         self.started = threading.Event()
         # Hears (experiment, job, share done).
         self.on_progress: Callable[[str, str, float], None] = lambda key, job, share: None
+        # Hears when an experiment's last train job starts, after which a core may fall idle.
+        self.on_last_job: Callable[[], None] = lambda: None
+        self._jobs_started: Counter[str] = Counter()
 
     @classmethod
     def for_job(cls, out: Out) -> "Chain":
@@ -77,6 +81,9 @@ class Chain:
 
     def train(self, name: str, job: Any, log: Any) -> None:
         call, timeout = self._call(name, job, log, int(job.block)), self._entries[job.key].timeout
+        self._jobs_started[job.key] += 1
+        if self._jobs_started[job.key] == len(self._entries[job.key].blocks):
+            self.on_last_job()
         with self._job(job.block, job.key):
             training.supervise(
                 self._workers, call, timeout, lambda share: self.on_progress(job.key, job.block, share)

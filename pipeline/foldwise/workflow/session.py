@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,9 @@ from foldwise.workflow.chain import Chain
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
 from foldwise.workflow.workers import Workers
+
+# Rows times cells above which making MLflow's store can wait for an idle core, and not slow the first folds.
+_LONG_TRAINING = 1_000_000
 
 
 class Session:
@@ -57,9 +61,15 @@ class Session:
                 self._tidy()
 
     def prepare_to_run(self) -> None:
-        if self.chain.targets():
-            files.write_text(self.out.campaign_plan, self.chain.campaign.model_dump_json())
-            self.tracker.warm_up(with_store=self._track)
+        if not self.chain.targets():
+            return
+        files.write_text(self.out.campaign_plan, self.chain.campaign.model_dump_json())
+        warm_up = cache(partial(self.tracker.warm_up, with_store=self._track))
+        first = self.chain.campaign.entries[0]
+        if first.cells * first.development_rows < _LONG_TRAINING or self._invocation.queued:
+            warm_up()
+        else:
+            self.chain.on_last_job = warm_up
 
     def cached_cells(self, entry: Entry) -> int:
         if entry.key not in self.chain.campaign.pending:
