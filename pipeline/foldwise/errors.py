@@ -34,7 +34,8 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
 def is_disk_full(error: BaseException) -> bool:
     # Arrow and SQLite report it in words, with no error number.
     in_words = any(words in str(error) for words in ("No space left", "disk is full"))
-    return in_words or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    wrapped = error.__context__ is not None and is_disk_full(error.__context__)
+    return in_words or wrapped or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
 
 
 def explain(error: BaseException) -> str:

@@ -8,8 +8,7 @@ from datetime import datetime
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelOutput, Metric, Param, Run
 
-from foldwise.credentials import redact
-from foldwise.errors import RunError
+from foldwise.errors import RunError, explain
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
 from foldwise.tracking import records, stores, views
@@ -37,8 +36,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        reason = redact(" ".join(str(error).split()))[:300]
-        raise RunError(f"{type(error).__name__}: {reason}") from None
+        raise RunError(" ".join(explain(error).split())[:300]) from None
 
 
 class _Writer:

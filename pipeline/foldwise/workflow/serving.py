@@ -13,7 +13,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from foldwise.credentials import redact
-from foldwise.errors import InputError, RunError, explain
+from foldwise.errors import InputError, RunError, explain, is_disk_full
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _outcome(call: Call, connection: Connection) -> tuple[str, Any]:
     except Exception as error:
         with suppress(OSError):
             print(redact(traceback.format_exc()), file=sys.stderr)
-        where = "" if call.log == os.devnull or isinstance(error, OSError) else f" See {call.log}"
+        where = "" if call.log == os.devnull or is_disk_full(error) else f" See {call.log}"
         return "raised", RunError(explain(error) + where)
     finally:
         with suppress(OSError):

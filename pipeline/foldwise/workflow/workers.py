@@ -52,8 +52,12 @@ class Worker:
         start_server()
         self._connection, theirs = _CONTEXT.Pipe()
         self._process = _CONTEXT.Process(target=serve, args=(theirs, code_folder), name="foldwise-worker")
-        self._process.start()
-        theirs.close()
+        try:
+            self._process.start()
+        except (EOFError, ConnectionError):
+            raise WorkerLost("its process died as it started") from None
+        finally:
+            theirs.close()
         self._ended = False
         # A call that is still silent at this time.monotonic() is ended.
         self.deadline: float | None = None
@@ -117,23 +121,29 @@ class Workers:
             raise RunError("The run was stopped.")
         try:
             yield worker
+        except WorkerLost:
+            # Whatever killed it may have killed the idle ones too, and the news of that takes a moment.
+            with self._lock:
+                for idle in self._idle:
+                    idle.end()
+            raise
         finally:
             with self._lock:
                 self._idle.append(worker)
 
     def run(self, call: Call, *, then_end: bool = False) -> Any:
         """A worker that is lost is replaced once. `then_end` gives the memory of a large call back."""
-        for last_try in (False, True):
-            with self.lease() as worker:
-                try:
-                    return worker.run(call)
-                except WorkerLost:
-                    if last_try:
-                        raise
-                finally:
-                    if then_end:
-                        worker.end()
-        raise AssertionError
+        with suppress(WorkerLost):
+            return self._run_once(call, then_end)
+        return self._run_once(call, then_end)
+
+    def _run_once(self, call: Call, then_end: bool) -> Any:
+        with self.lease() as worker:
+            try:
+                return worker.run(call)
+            finally:
+                if then_end:
+                    worker.end()
 
     def close(self) -> None:
         self.closed = True
