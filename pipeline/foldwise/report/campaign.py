@@ -1,130 +1,33 @@
-"""What a campaign's page shows across its experiments or studies."""
+"""A campaign's table and report, over the experiments that finished."""
 
-import json
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote
-
-import numpy as np
-
-from foldwise.plan import describe
-from foldwise.report import canvas, ticks
-from foldwise.report.canvas import Chart
-from foldwise.report.study_figures import size_axis
-from foldwise.report.values import distinct, is_number, spelled
-from foldwise.store.results import Result
-
-_MOST_CHARTS = 8
-_MOST_CURVES = 8
-_MOST_WINNERS = 12
-# A campaign's folder is <out>/campaigns/<id>.
-_TO_OUT = "../.."
+from foldwise.data.writing import write_table
+from foldwise.outcome import campaign as outcome
+from foldwise.plan import Campaign
+from foldwise.report import pages
+from foldwise.store import files
+from foldwise.store.layout import Out
+from foldwise.store.results import FORMAT, Result
 
 
-@dataclass(frozen=True)
-class Member:
-    axes: dict[str, Any]
-    link: str
-    error: str | None
-    # Its line of experiments.csv.
-    line: dict[str, Any]
-    winner: str | None
-    # A study's summary, which has no columns in experiments.csv.
-    study: dict[str, Any] | None
-
-
-def members(folder: Path, campaign: dict[str, Any]) -> list[Member]:
-    found = []
-    lines: list[Any] = Result(folder).table("experiments.csv").to_dict("records")
-    for member, line in zip(campaign["members"], lines, strict=True):
-        finished, is_study = line["status"] == "ok", campaign["kind"] == "study"
-        found.append(
-            Member(
-                axes=member["axes"],
-                link=f"{_TO_OUT}/{quote(member['folder'])}/report.html",
-                error=None if finished else member["error"] or "It did not finish.",
-                line=line,
-                winner=describe(line["family"], json.loads(line["params"]))
-                if finished and not is_study
-                else None,
-                study=Result(folder / _TO_OUT / member["folder"]).summary if finished and is_study else None,
-            )
-        )
-    return found
-
-
-def wins(members: list[Member]) -> list[tuple[str, int]]:
-    tally = Counter(member.winner for member in members if member.winner).most_common()
-    if len(tally) <= _MOST_WINNERS:
-        return tally
-    rest = tally[_MOST_WINNERS - 1 :]
-    return [*tally[: _MOST_WINNERS - 1], (f"{len(rest):,} others", sum(count for _, count in rest))]
-
-
-def place(axes: dict[str, Any]) -> str:
-    return " ".join(f"{key}={spelled(value)}" for key, value in axes.items())
-
-
-def charts(members: list[Member]) -> list[Chart]:
-    """Scores share a plot only where they share a metric."""
-    alike: dict[tuple[str, str | None], list[Member]] = {}
-    for member in members:
-        if member.error is None:
-            setting = member.study["setting"] if member.study else None
-            alike.setdefault((member.line["metric"], setting), []).append(member)
-    drawn = []
-    for (metric, setting), group in alike.items():
-        if setting:
-            drawn += [_by_size(group, "best_mean", f"best {setting}"), _by_size(group, "score_mean", metric)]
-        else:
-            varied = [key for key in group[0].axes if len(distinct(one.axes[key] for one in group)) > 1]
-            keys = [key for key in varied if key != "seed"] or varied or list(group[0].axes)[:1]
-            drawn += [_by_axis(group, key, metric) for key in keys[: _MOST_CHARTS - len(drawn)]]
-    return drawn
-
-
-def _by_axis(group: list[Member], key: str, metric: str) -> Chart:
-    axes = canvas.plot(key, metric, (5.4, 3.3), (0.76, 0.52, 0.16, 0.32))
-    values = distinct(member.axes[key] for member in group)
-    few = len(values) <= 8
-    if few and all(map(is_number, values)):
-        # As names, so that there is room to set the two scores side by side.
-        named = ticks.placed(axes, [spelled(value) for value in values])
-        places = {repr(value): named[repr(spelled(value))] for value in values}
-    else:
-        places = ticks.placed(axes, values, letters=62)
-    x = np.array([places[repr(member.axes[key])] for member in group])
-    entries, dot = [], 6 if len(group) <= 40 else 4
-    for at, (column, name) in enumerate((("cv_mean", "validation"), ("holdout_score", "holdout"))):
-        scores = np.array([member.line[column] for member in group], dtype=float)
-        if not np.isnan(scores).all():
-            beside = (0.16 * at - 0.08) * few
-            entries.append((canvas.points(axes, x + beside, scores, **canvas.look(at), markersize=dot), name))
-    ticks.scores(axes.yaxis, [member.line["cv_mean"] for member in group])
-    canvas.legend(
-        axes, entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handlelength=1
-    )
-    return canvas.chart(axes, f"The winner's {metric} by {key}", "A point for each experiment and score.")
-
-
-def _by_size(group: list[Member], column: str, name: str) -> Chart:
-    told_apart = len(group) <= _MOST_CURVES
-    top = 0.15 + 0.17 * len(group) * told_apart
-    axes = canvas.plot("training rows", name, (5.4, 3.1 + top), (0.76, 0.52, 0.16, top))
-    curves = [
-        np.array([(size["size"], size[column]) for size in member.study["sizes"]])
-        for member in group
-        if member.study
+def run(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
+    members = [
+        {
+            "axes": axes,
+            "id": entry.id,
+            "name": entry.name,
+            "folder": entry.folder,
+            "error": errors.get(entry.key),
+            "summary": None if entry.key in errors else Result(out.root / entry.folder).summary,
+        }
+        for entry, axes in zip(campaign.entries, campaign.axes, strict=True)
     ]
-    entries = []
-    for at, (member, curve) in enumerate(zip(group, curves, strict=True)):
-        look = canvas.look(at) if told_apart else canvas.look(0) | {"alpha": 0.35, "markersize": 3}
-        entries.append((axes.plot(*curve.T, **look)[0], place(member.axes)))
-    sizes, values = np.concatenate(curves).T
-    size_axis(axes, sizes.astype(int))
-    ticks.scores(axes.yaxis, values)
-    if told_apart:
-        canvas.legend(axes, entries, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
-    return canvas.chart(axes, f"Mean {name} against size", "A line for each study.")
+    content = outcome.summary(members, campaign.entries[0].kind) | {
+        "format": FORMAT,
+        "id": campaign.id,
+        "command": campaign.command,
+    }
+    folder = out.campaign(campaign.id)
+    (folder / "report.html").unlink(missing_ok=True)  # written last, it shows that the rest is current
+    write_table(outcome.table(members), folder / "experiments.csv")
+    files.write_json(folder / "campaign.json", content)
+    pages.write_campaign(folder)
