@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from measure import foldwise
 
-from foldwise.config.expansion import expand
-from foldwise.plan import Invocation
-from foldwise.planning.planner import plan_all
+from foldwise.config.compose.expansion import expand
+from foldwise.config.plan import Invocation
+from foldwise.stages.planning.planner import plan_all
 from foldwise.store.layout import Out
 
 COLUMNS = 50

@@ -8,18 +8,18 @@ import argparse
 
 import numpy as np
 
+from foldwise.config.plan import Candidate
+from foldwise.config.settings import Preprocess, Settings
 from foldwise.data.dataset import Dataset, Features
-from foldwise.metrics import METRICS, Truth
-from foldwise.models.fitting import Fitter
-from foldwise.outcome.board import Board
-from foldwise.plan import Candidate
-from foldwise.planning.candidates import keyed
-from foldwise.selection.design import Design
-from foldwise.selection.ordering import first_best
-from foldwise.settings import Preprocess, Settings
-from foldwise.splits.population import Population
-from foldwise.splits.split import Split
-from foldwise.statistics.bootstrap import selection_corrected
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.split import Split
+from foldwise.data.splits.split_plan import SplitPlan
+from foldwise.evaluation.bootstrap import selection_corrected
+from foldwise.evaluation.score_table import ScoreTable
+from foldwise.search.candidates import keyed
+from foldwise.search.fitting import Fitter
+from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.ordering import first_best
 
 ROWS, FRESH_ROWS, FEATURES = 100, 5_000, 10
 CANDIDATES = [
@@ -53,9 +53,9 @@ def replicate(signal, seed):
         }
         return [found[candidate.key] for candidate in candidates]
 
-    design = Design(Population.of(development), Settings(name="simulation", seed=seed))
-    fitted = {fold: cells(development, design.split(fold), CANDIDATES) for fold in design.main.folds}
-    board = Board(fitted, design, design.main.folds, metric, Truth(development.y, 2), False)
+    split_plan = SplitPlan(Population.of(development), Settings(name="simulation", seed=seed))
+    fitted = {fold: cells(development, split_plan.split(fold), CANDIDATES) for fold in split_plan.main.folds}
+    board = ScoreTable(fitted, split_plan, split_plan.main.folds, metric, Truth(development.y, 2), False)
     winner = first_best(board.means)
     outputs = [board.pooled_output(at) for at in range(len(CANDIDATES))]
     corrected = selection_corrected(metric, board.pooled_truth, outputs, board.rows, seed)

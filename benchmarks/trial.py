@@ -16,15 +16,15 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from foldwise.config.expansion import expand
-from foldwise.plan import Invocation
-from foldwise.planning.planner import plan_all
-from foldwise.splits.population import Population
-from foldwise.splits.trials import draw
+from foldwise.config.compose.expansion import expand
+from foldwise.config.plan import Invocation
+from foldwise.data.splits.population import Population
+from foldwise.search.incidents import Incidents
 from foldwise.stages import holdout, sample, train_trials, trials
+from foldwise.stages.planning.planner import plan_all
 from foldwise.store import files
 from foldwise.store.layout import Out, Workspace
-from foldwise.supervision import Incidents
+from foldwise.study.trials import draw
 
 SIZE, TEST_SIZE, PATIENCE, TRIALS = 10_000, 1_000, 15, 5
 

@@ -4,13 +4,13 @@ import shutil
 from pathlib import Path
 from uuid import uuid4
 
-from foldwise.config.expansion import expand
-from foldwise.plan import Invocation
-from foldwise.planning.planner import plan_all
+from foldwise.config.compose.expansion import expand
+from foldwise.config.plan import Invocation
+from foldwise.search.incidents import Incidents
 from foldwise.stages import aggregate, folds, holdout, refit, sample, summarise, train, train_trials, trials
+from foldwise.stages.planning.planner import plan_all
 from foldwise.store import files
 from foldwise.store.layout import Out, Workspace
-from foldwise.supervision import Incidents
 
 
 def plan(out, *overrides, kind="experiment", conf=None):

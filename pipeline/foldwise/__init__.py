@@ -8,7 +8,7 @@ __all__ = ["OkapiKNN", "count_terms", "load_model"]
 _HOMES = {
     "OkapiKNN": "foldwise.estimators.okapi",
     "count_terms": "foldwise.data.documents",
-    "load_model": "foldwise.store.models",
+    "load_model": "foldwise.estimators.loading",
 }
 
 

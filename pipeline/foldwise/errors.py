@@ -1,12 +1,13 @@
-"""The errors that reach users as a message rather than a traceback."""
+"""Errors that users see as a message instead of a traceback, and the helpers that word messages."""
 
 import errno
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from foldwise.credentials import redact
-
 _MOST_NAMES_LISTED = 20
+_USER_AND_PASSWORD = re.compile(r"(?<=://)\S*@")
+_SECRET_PARAMETER = re.compile(r"([?&;][\w-]*(?:password|pwd|token|secret|key|sig)[\w-]*=)[^&\s'\"]+", re.I)
 
 
 class InputError(ValueError):
@@ -48,3 +49,18 @@ def explain(error: BaseException) -> str:
     if isinstance(error, InputError | RunError):
         return str(error)
     return redact(f"{type(error).__name__}: {error}")
+
+
+def redact(text: str) -> str:
+    """Hides the credentials of any URI in the text."""
+    return _SECRET_PARAMETER.sub(r"\1***", _USER_AND_PASSWORD.sub("***@", text))
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "studies" if noun == "study" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def quoted(names: list[str], most: int = 6) -> str:
+    shown = ", ".join(f"'{name}'" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

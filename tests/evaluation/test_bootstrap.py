@@ -5,8 +5,8 @@ from selection_bias import simulate
 from stagewise import compute
 
 from foldwise.estimators.outputs import Output
-from foldwise.metrics import METRICS, Truth
-from foldwise.statistics import bootstrap
+from foldwise.evaluation import bootstrap
+from foldwise.search.metrics import METRICS, Truth
 
 
 def test_the_correction_equals_a_literal_loop_over_the_same_draws():

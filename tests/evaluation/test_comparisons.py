@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from foldwise.statistics.comparisons import compare, holm
+from foldwise.evaluation.comparisons import compare, holm
 
 
 def test_with_no_overlap_it_is_the_paired_t_test():

@@ -1,6 +1,6 @@
 import pytest
 
-from foldwise.outcome import verdict
+from foldwise.evaluation import verdict
 
 
 @pytest.mark.parametrize(

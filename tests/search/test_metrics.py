@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as theirs
 
 from foldwise.estimators.outputs import Output
-from foldwise.metrics import METRICS, Truth
+from foldwise.search.metrics import METRICS, Truth
 
 REFERENCES = {
     "mse": lambda y, o, w: theirs.mean_squared_error(y, o.prediction, sample_weight=w),

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foldwise.config.plan import Candidate
+from foldwise.config.settings import Preprocess
 from foldwise.data.dataset import Dataset, Features
-from foldwise.models import building
-from foldwise.models.fitting import Fitter
-from foldwise.plan import Candidate
-from foldwise.planning.candidates import keyed
-from foldwise.settings import Preprocess
-from foldwise.splits.split import Split
+from foldwise.data.splits.split import Split
+from foldwise.search import building
+from foldwise.search.candidates import keyed
+from foldwise.search.fitting import Fitter
 
 SPLIT = Split(np.arange(60), np.arange(60, 90))
 KNN = "foldwise.estimators.neighbours.Neighbours"

@@ -7,7 +7,7 @@ from commands import table
 from sklearn.datasets import load_iris
 from stagewise import compute, plan
 
-from foldwise.stages import census
+from foldwise.workflow import dry_run
 
 KNN = ("data=wine", "model=knn", "model.n_neighbors=range(1,11)")
 
@@ -27,7 +27,7 @@ KNN = ("data=wine", "model=knn", "model.n_neighbors=range(1,11)")
 def test_only_new_cells_are_fitted(tmp_path, change, computed):
     assert compute(tmp_path, *KNN)["cells"] == {"computed": 55, "reused": 0}
     workspace = plan(tmp_path, *KNN, *change.split())
-    assert workspace.plan.entry.cells - census.run(workspace) == computed
+    assert workspace.plan.entry.cells - dry_run.run(workspace) == computed
     reusing, fresh = (compute(out, *KNN, *change.split()) for out in (tmp_path, tmp_path / "fresh"))
     assert reusing["cells"]["computed"] == computed
     pd.testing.assert_frame_equal(

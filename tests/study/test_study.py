@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from stagewise import codes, compute
 
-from foldwise.splits import trials
-from foldwise.splits.population import Population
+from foldwise.data.splits.population import Population
+from foldwise.study import trials
 
 ALPHAS = [0.1, 3, 30, 300]
 RIDGE = ("data=diabetes", "holdout=none", "model=ridge", "model.alpha=0.1,3,30,300", "study.test_size=100")

@@ -7,8 +7,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from foldwise.cli.arguments import parse
-from foldwise.credentials import redact
-from foldwise.errors import InputError, RunError, explain
+from foldwise.errors import InputError, RunError, explain, redact
 
 _MODULES = {"study": "run", "list": "listing"}
 

@@ -4,13 +4,13 @@ import json
 from argparse import Namespace
 from datetime import datetime
 
+from foldwise.cli import terminal
+from foldwise.config.plan import describe
 from foldwise.errors import InputError
-from foldwise.plan import describe
-from foldwise.report import terminal
+from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.wording import number
 
 
 def main(arguments: Namespace) -> int:

@@ -10,11 +10,12 @@ from typing import Any
 
 from rich.console import Console
 
-from foldwise.plan import BASELINE, describe
-from foldwise.report.terminal import console, say, shown_path, table
+from foldwise.cli.terminal import console, say, shown_path, table
+from foldwise.config.plan import BASELINE, describe
+from foldwise.errors import counted, quoted
+from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.results import Outcome, Result
-from foldwise.wording import counted, number, quoted
 
 _TOP = 8
 _MOST_ROWS = 40

@@ -10,18 +10,17 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.config import overrides
-from foldwise.config.validation import keys_of, validated
+from foldwise.cli import terminal
+from foldwise.config.compose import overrides
+from foldwise.config.compose.validation import keys_of, validated
+from foldwise.config.settings import Dialect
 from foldwise.data import sources
 from foldwise.data.reading import ReadOptions, read_like
 from foldwise.data.writing import write_table
-from foldwise.errors import InputError
-from foldwise.outcome import tables
-from foldwise.report import terminal
-from foldwise.settings import Dialect
-from foldwise.store.models import load_model, versions_explained
+from foldwise.errors import InputError, counted
+from foldwise.estimators.loading import load_model, versions_explained
+from foldwise.evaluation import tables
 from foldwise.store.results import Result
-from foldwise.wording import counted
 
 
 def main(arguments: Namespace) -> int:

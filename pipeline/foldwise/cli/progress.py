@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from foldwise.report import terminal
-from foldwise.wording import counted
+from foldwise.cli import terminal
+from foldwise.errors import counted
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.session import Session
 

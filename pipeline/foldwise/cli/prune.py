@@ -3,7 +3,7 @@
 import shutil
 from argparse import Namespace
 
-from foldwise.report import terminal
+from foldwise.cli import terminal
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.lock import hold_out

@@ -6,16 +6,15 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack
 
-from foldwise.credentials import redact
+from foldwise.errors import redact
 from foldwise.workflow.workers import start_server
 
 
 def main(arguments: Namespace) -> int:
     if not (arguments.out / "cache").exists():
         start_server()  # there will be work, so its imports may as well run beside those below
-    from foldwise.cli import progress
-    from foldwise.config.expansion import expand
-    from foldwise.report import terminal, terminal_outcomes
+    from foldwise.cli import outcomes, progress, terminal
+    from foldwise.config.compose.expansion import expand
     from foldwise.store.layout import Out
     from foldwise.workflow import launch
     from foldwise.workflow.session import Session
@@ -40,7 +39,7 @@ def main(arguments: Namespace) -> int:
                 return 0
         outcomes = session.outcomes()
     screen = terminal.console(sys.stderr if arguments.json else sys.stdout)
-    terminal_outcomes.show(outcomes, session.campaign_folder, session.tracker.failure, arguments.out, screen)
+    outcomes.show(outcomes, session.campaign_folder, session.tracker.failure, arguments.out, screen)
     for outcome in outcomes if arguments.json else ():
         if outcome.result:
             print(

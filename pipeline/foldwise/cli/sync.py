@@ -3,15 +3,14 @@
 import os
 from argparse import Namespace
 
+from foldwise.cli import terminal
 from foldwise.cli.listing import readable_results
-from foldwise.config import overrides
-from foldwise.errors import InputError, RunError
-from foldwise.report import terminal
+from foldwise.config.compose import overrides
+from foldwise.errors import InputError, RunError, counted
+from foldwise.report.mlflow import writer
 from foldwise.store.layout import Out
 from foldwise.store.lock import hold_out
 from foldwise.store.results import Result
-from foldwise.tracking import writer
-from foldwise.wording import counted
 
 
 def main(arguments: Namespace) -> int:

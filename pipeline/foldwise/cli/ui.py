@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 
-from foldwise.cli import sync
-from foldwise.credentials import redact
-from foldwise.report import terminal
+from foldwise.cli import sync, terminal
+from foldwise.errors import redact
+from foldwise.report.mlflow import server, views, writer
 from foldwise.store.layout import Out
-from foldwise.tracking import server, views, writer
 
 
 def main(arguments: Namespace) -> int:

@@ -4,12 +4,10 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from foldwise.cli import progress
-from foldwise.config import overrides
+from foldwise.cli import differences, progress, terminal
+from foldwise.config.compose import overrides
+from foldwise.config.request import Request
 from foldwise.errors import InputError
-from foldwise.outcome import differences
-from foldwise.report import terminal
-from foldwise.request import Request
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
 from foldwise.workflow import launch

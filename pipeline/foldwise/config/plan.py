@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from foldwise.request import Kind, Request
-from foldwise.settings import Preprocess, Section, Settings, Task
+from foldwise.config.request import Kind, Request
+from foldwise.config.settings import Preprocess, Section, Settings, Task
 
 BASELINE = "baseline"
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from foldwise.settings import Preprocess, Section, Settings, Task
+from foldwise.config.settings import Preprocess, Section, Settings, Task
 
 Kind = Literal["experiment", "study"]
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise.config.settings import Task
 from foldwise.data.documents import Documents, count_terms
-from foldwise.settings import Task
 
 
 @dataclass(frozen=True, eq=False)

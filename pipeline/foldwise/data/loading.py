@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise.config.settings import Data, Dialect, Holdout
 from foldwise.data import builtin, corpora, roles, sources, targets
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.reading import Column, ReadOptions, Table, read_like, read_table
 from foldwise.errors import InputError, unknown
-from foldwise.settings import Data, Dialect, Holdout
 
 _SHOWN_LABELS = 5
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from foldwise.config.settings import Data, Holdout
 from foldwise.data.dataset import Features, is_category
 from foldwise.errors import InputError, unknown
-from foldwise.settings import Data, Holdout
 
 _FEWEST_NAMES = 20
 

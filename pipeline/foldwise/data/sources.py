@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Literal, cast
 
+from foldwise.config.settings import Data, Settings
 from foldwise.data import downloads
 from foldwise.errors import InputError, unknown
-from foldwise.settings import Data, Settings
 
 
 def is_corpus(data: Data) -> bool:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foldwise import limits
+from foldwise.config import limits
+from foldwise.config.settings import Data, Task
 from foldwise.errors import InputError
-from foldwise.settings import Data, Task
 
 MOST_GUESSED_CLASSES = 20
 _LABEL_SEPARATORS = "[;|,]"

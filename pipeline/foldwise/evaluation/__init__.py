@@ -1,1 +1,1 @@
-"""From cells to the tables, figures and sentences of a result."""
+"""Turns cells into scores, a winner, intervals and warnings."""

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import stats
 
 from foldwise.estimators.outputs import Output
-from foldwise.metrics import Metric, Truth
-from foldwise.selection.ordering import first_best
+from foldwise.search.metrics import Metric, Truth
+from foldwise.search.ordering import first_best
 
 FEWEST_UNITS = 5
 _PERCENTILES = (2.5, 97.5)

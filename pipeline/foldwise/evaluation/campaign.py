@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.plan import describe
-from foldwise.wording import counted
+from foldwise.config.plan import describe
+from foldwise.errors import counted
 
 # An experiment's `axes`, `id`, `name`, `folder`, `error` and `summary` (None if it failed).
 Member = dict[str, Any]

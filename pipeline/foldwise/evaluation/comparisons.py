@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from foldwise.search.ordering import TIE
+
 LEVEL = 0.05
-_NO_DIFFERENCE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ def half_width(error: np.ndarray, count: int) -> np.ndarray:
 def compare(winner: np.ndarray, others: np.ndarray, validation_per_train: float) -> Comparisons:
     """Gains (higher is better) by split for the winner, and by (candidate, split) for the others."""
     differences = winner - others
-    differences[np.abs(differences) < _NO_DIFFERENCE] = 0
+    differences[np.abs(differences) < TIE] = 0
     mean, error = differences.mean(axis=1), corrected_error(differences, validation_per_train)
     with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(mean == 0, 0.0, mean / error)

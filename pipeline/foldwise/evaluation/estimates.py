@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.config.plan import Plan
 from foldwise.data.dataset import Dataset
-from foldwise.outcome.board import Board
-from foldwise.plan import Plan
-from foldwise.selection.design import Round
-from foldwise.selection.rules import Selected
-from foldwise.statistics import bootstrap, comparisons
+from foldwise.data.splits.split_plan import Round
+from foldwise.evaluation import bootstrap, comparisons
+from foldwise.evaluation.score_table import ScoreTable
+from foldwise.evaluation.selection.rules import Selected
 
 
 def corrected(
-    plan: Plan, board: Board, development: Dataset, winner: int
+    plan: Plan, scored: ScoreTable, development: Dataset, winner: int
 ) -> tuple[dict[str, Any] | None, str | None]:
     """The corrected score, or else a sentence on why there is none."""
     settings = plan.settings
@@ -24,25 +24,27 @@ def corrected(
         return None, f"No corrected score: resampling rows is not valid for data in time order.{remedy}"
     if settings.selection != "best":
         return None, f"No corrected score: it describes selection=best, not {settings.selection}.{remedy}"
-    outputs = {at: board.pooled_output(at) for at in range(len(plan.candidates) - 1) if not board.errors[at]}
-    units = board.rows if development.groups is None else development.groups[board.rows]
+    outputs = {
+        at: scored.pooled_output(at) for at in range(len(plan.candidates) - 1) if not scored.errors[at]
+    }
+    units = scored.rows if development.groups is None else development.groups[scored.rows]
     estimate = bootstrap.selection_corrected(
-        board.metric, board.pooled_truth, list(outputs.values()), units, settings.seed
+        scored.metric, scored.pooled_truth, list(outputs.values()), units, settings.seed
     )
     if estimate is None:
         return (
             None,
             f"No corrected score: it needs at least {bootstrap.FEWEST_UNITS} validation rows or groups.",
         )
-    plain = board.metric.score(board.pooled_truth, outputs[winner])
+    plain = scored.metric.score(scored.pooled_truth, outputs[winner])
     return asdict(estimate) | {
-        "optimism": board.metric.sign * (plain - estimate.score),
+        "optimism": scored.metric.sign * (plain - estimate.score),
         "pooled": plain,
     }, None
 
 
 def nested(
-    plan: Plan, rounds: Sequence[Round], outer: Board, select: Callable[[Round], Selected | None]
+    plan: Plan, rounds: Sequence[Round], outer: ScoreTable, select: Callable[[Round], Selected | None]
 ) -> tuple[dict[str, Any] | None, str | None]:
     """Each outer fold scores the candidate that the whole selection picks from its training rows."""
     folds = []

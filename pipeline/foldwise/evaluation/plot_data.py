@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.outputs import Output
-from foldwise.metrics import Truth, ranking_scores
-from foldwise.outcome.board import Board
-from foldwise.plan import Candidate
-from foldwise.selection.design import Design
+from foldwise.evaluation.score_table import ScoreTable
+from foldwise.search.metrics import Truth, ranking_scores
 
 _MOST_SPLITS = 20
 _MOST_ROWS = 240
@@ -19,7 +19,7 @@ _MOST_CURVES = 8
 _ROC_POINTS = 200
 
 
-def split_picture(design: Design, development: Dataset, holdout: Dataset) -> dict[str, Any]:
+def split_picture(split_plan: SplitPlan, development: Dataset, holdout: Dataset) -> dict[str, Any]:
     """For each split, a letter per row: Train, Validation, Holdout, or `.` for unused.
 
     Shows evenly spaced rows.
@@ -30,16 +30,16 @@ def split_picture(design: Design, development: Dataset, holdout: Dataset) -> dic
     order = np.argsort(np.concatenate([getattr(development, field), getattr(holdout, field)]), kind="stable")
     shown = order[np.unique(np.linspace(0, len(order) - 1, _MOST_ROWS).round().astype(int))]
     lines = []
-    for index in design.main.folds[:_MOST_SPLITS]:
-        split = design.split(index)
+    for index in split_plan.main.folds[:_MOST_SPLITS]:
+        split = split_plan.split(index)
         letters = np.repeat([".", "H"], [len(development), len(holdout)])
         letters[split.train], letters[split.validation] = "T", "V"
         lines.append("".join(letters[shown]))
-    return {"ordered_by": by, "rows": len(order), "splits": len(design.main.folds), "lines": lines}
+    return {"ordered_by": by, "rows": len(order), "splits": len(split_plan.main.folds), "lines": lines}
 
 
 def fitted_curves(
-    candidates: Sequence[Candidate], in_sample: Board | None, development: Dataset
+    candidates: Sequence[Candidate], in_sample: ScoreTable | None, development: Dataset
 ) -> dict[str, Any] | None:
     """For a regression on one number: the rows, and each equation fitted to all of them, by rising power."""
     columns = development.features.columns

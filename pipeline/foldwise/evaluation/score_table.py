@@ -5,23 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
+from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.outputs import Output
-from foldwise.metrics import Metric, Truth
-from foldwise.models.fitting import Cell
-from foldwise.selection.design import Design
-from foldwise.selection.rules import Gains
+from foldwise.evaluation.selection.rules import Gains
+from foldwise.search.fitting import Cell
+from foldwise.search.metrics import Metric, Truth
 
 # By split, then by the candidate's position in the plan.
 Cells = Mapping[int, Sequence[Cell]]
 
 
-class Board:
+class ScoreTable:
     """Under leave-one-out, a metric that is not a mean over rows is taken on the pooled predictions."""
 
     def __init__(
         self,
         cells: Cells,
-        design: Design,
+        split_plan: SplitPlan,
         splits: Sequence[int],
         metric: Metric,
         truth: Truth,
@@ -30,8 +30,8 @@ class Board:
         self.metric = metric
         self.pooled = leave_one_out and not metric.is_row_mean
         self.cells = [cells[split] for split in splits]
-        self.validation = [design.validation(split) for split in splits]
-        self.n_train = np.array([design.n_train(split) for split in splits], dtype=int)
+        self.validation = [split_plan.validation(split) for split in splits]
+        self.n_train = np.array([split_plan.n_train(split) for split in splits], dtype=int)
         self.n_validation = np.array([len(rows) for rows in self.validation], dtype=int)
         self._truth = truth
         count = len(next(iter(cells.values())))

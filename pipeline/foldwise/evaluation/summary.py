@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from foldwise.config.plan import Plan
 from foldwise.data.dataset import Dataset
-from foldwise.metrics import METRICS
-from foldwise.outcome.board import Board
-from foldwise.plan import Plan
-from foldwise.selection.rules import Selected
+from foldwise.evaluation.score_table import ScoreTable
+from foldwise.evaluation.selection.rules import Selected
+from foldwise.search.metrics import METRICS
 from foldwise.store.results import FORMAT
 
 _FEW_FOLDS = 10
@@ -37,38 +37,40 @@ def common(plan: Plan) -> dict[str, Any]:
 
 
 def of_selection(
-    plan: Plan, development: Dataset, board: Board, selected: Selected, comparisons: pd.DataFrame
+    plan: Plan, development: Dataset, scored: ScoreTable, selected: Selected, comparisons: pd.DataFrame
 ) -> dict[str, Any]:
     def described(position: int) -> dict[str, Any]:
         candidate = plan.candidates[position]
-        scores = {"cv_mean": board.means[position], "cv_sd": board.scores[position].std()}
+        scores = {"cv_mean": scored.means[position], "cv_sd": scored.scores[position].std()}
         return {"candidate": candidate.id, "family": candidate.family, "params": candidate.params, **scores}
 
     cv = plan.settings.cv
     level = comparisons.loc[~comparisons["differs"].astype(bool), "candidate"]
     notes = (
-        [f"Under leave-one-out, {plan.metric} is computed on the pooled predictions."] if board.pooled else []
+        [f"Under leave-one-out, {plan.metric} is computed on the pooled predictions."]
+        if scored.pooled
+        else []
     )
     return common(plan) | {
         "rows": plan.rows | {"refit": refit_rows(plan)},
         "positive": None if plan.positive is None else development.labels[plan.positive],
         "candidates": len(plan.candidates) - 1,
-        "failed": sum(map(bool, board.errors[:-1])),
-        "splits": len(board.cells),
-        "pooled": board.pooled,
+        "failed": sum(map(bool, scored.errors[:-1])),
+        "splits": len(scored.cells),
+        "pooled": scored.pooled,
         "winner": described(selected.winner),
         "selection": {
             "rule": plan.settings.selection,
             "plain_winner": described(selected.plain),
             "reason": selected.reason,
         },
-        "baseline": None if board.errors[-1] else board.means[-1],
+        "baseline": None if scored.errors[-1] else scored.means[-1],
         "not_shown_to_differ": [name for name in level if name != plan.candidates[-1].id]
-        if board.has_spread
+        if scored.has_spread
         else None,
         "repeats_would_help": cv.kind in ("kfold", "shuffle")
         and cv.shuffle
-        and len(board.cells) <= _FEW_FOLDS,
+        and len(scored.cells) <= _FEW_FOLDS,
         "corrected": None,
         "nested": None,
         "holdout": None,

@@ -9,88 +9,94 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.model import decode, label_values
 from foldwise.estimators.outputs import Output
-from foldwise.metrics import Truth
-from foldwise.outcome.board import Board
-from foldwise.plan import Candidate
-from foldwise.selection import ordering
-from foldwise.selection.design import Design
-from foldwise.statistics import comparisons
+from foldwise.evaluation import comparisons
+from foldwise.evaluation.score_table import ScoreTable
+from foldwise.search import ordering
+from foldwise.search.metrics import Truth
 
 _ROWS_AT_ONCE = 250_000
 
 
-def leaderboard(candidates: Sequence[Candidate], board: Board, in_sample: Board | None) -> pd.DataFrame:
-    order = ordering.ranked(board.gains.overall)
+def leaderboard(
+    candidates: Sequence[Candidate], scored: ScoreTable, in_sample: ScoreTable | None
+) -> pd.DataFrame:
+    order = ordering.ranked(scored.gains.overall)
     baseline = len(candidates) - 1
     if order[0] == baseline:  # it is there for reference, and never takes first place
         order[:2] = order[1], baseline
-    failed = [at for at, error in enumerate(board.errors) if error]
+    failed = [at for at, error in enumerate(scored.errors) if error]
     margin = np.full(len(candidates), np.nan)
-    if board.has_spread:
-        error = comparisons.corrected_error(board.scores, board.validation_per_train)
-        margin = comparisons.half_width(error, len(board.cells))
+    if scored.has_spread:
+        error = comparisons.corrected_error(scored.scores, scored.validation_per_train)
+        margin = comparisons.half_width(error, len(scored.cells))
     table = pd.DataFrame(
         {
             "candidate": [candidate.id for candidate in candidates],
             "family": [candidate.family for candidate in candidates],
             "params": [json.dumps(candidate.params, ensure_ascii=False) for candidate in candidates],
-            "status": ["failed" if error else "ok" for error in board.errors],
-            "cv_mean": board.means,
-            "cv_sd": board.scores.std(axis=1),
-            "cv_low": board.metric.clipped(board.means - margin),
-            "cv_high": board.metric.clipped(board.means + margin),
+            "status": ["failed" if error else "ok" for error in scored.errors],
+            "cv_mean": scored.means,
+            "cv_sd": scored.scores.std(axis=1),
+            "cv_low": scored.metric.clipped(scored.means - margin),
+            "cv_high": scored.metric.clipped(scored.means + margin),
             **({"development_score": in_sample.means} if in_sample else {}),
-            "error": board.errors,
+            "error": scored.errors,
         }
     ).iloc[order + failed]
     table.insert(0, "rank", pd.array([*range(1, len(order) + 1), *[None] * len(failed)], dtype="Int64"))
     return table
 
 
-def folds(candidates: Sequence[Candidate], board: Board, design: Design, truth: Truth) -> pd.DataFrame:
+def folds(
+    candidates: Sequence[Candidate], scored: ScoreTable, split_plan: SplitPlan, truth: Truth
+) -> pd.DataFrame:
     records = []
     for at, candidate in enumerate(candidates):
-        for fold, cells in enumerate(board.cells):
-            cell, output = cells[at], board.output(at, fold)
+        for fold, cells in enumerate(scored.cells):
+            cell, output = cells[at], scored.output(at, fold)
             record = {
                 "candidate": candidate.id,
                 "fold": fold,
-                "n_train": board.n_train[fold],
-                "n_validation": board.n_validation[fold],
-                "score": board.scores[at, fold],
+                "n_train": scored.n_train[fold],
+                "n_validation": scored.n_validation[fold],
+                "score": scored.scores[at, fold],
             }
-            if design.in_sample is not None and cell.output and not board.errors[at]:
-                trained = cell.output.take(slice(board.n_validation[fold], None))
-                record["train_score"] = board.metric.score(truth.take(design.split(fold).train), trained)
-            if output and cell.equation and board.metric.task == "regression":
+            if split_plan.in_sample is not None and cell.output and not scored.errors[at]:
+                trained = cell.output.take(slice(scored.n_validation[fold], None))
+                record["train_score"] = scored.metric.score(truth.take(split_plan.split(fold).train), trained)
+            if output and cell.equation and scored.metric.task == "regression":
                 record["train_r2"] = cell.equation.train_r2
                 record["validation_rss"] = np.square(
-                    truth.y[board.validation[fold]] - output.prediction
+                    truth.y[scored.validation[fold]] - output.prediction
                 ).sum()
             records.append(record)
     return pd.DataFrame(records)
 
 
-def coefficients(candidates: Sequence[Candidate], board: Board) -> pd.DataFrame:
+def coefficients(candidates: Sequence[Candidate], scored: ScoreTable) -> pd.DataFrame:
     records = [
         (candidate.id, fold, term, value)
         for at, candidate in enumerate(candidates)
-        for fold, cells in enumerate(board.cells)
+        for fold, cells in enumerate(scored.cells)
         if (equation := cells[at].equation)
         for term, value in zip(equation.terms, equation.values, strict=True)
     ]
     return pd.DataFrame(records, columns=["candidate", "fold", "term", "value"])
 
 
-def against_winner(candidates: Sequence[Candidate], board: Board, winner: int) -> pd.DataFrame:
-    gains = board.gains
+def against_winner(candidates: Sequence[Candidate], scored: ScoreTable, winner: int) -> pd.DataFrame:
+    gains = scored.gains
     others = [at for at in ordering.ranked(gains.overall) if at != winner]
-    if not board.has_spread or not others:
+    if not scored.has_spread or not others:
         return pd.DataFrame(columns=["candidate", *comparisons.Comparisons.__annotations__, "differs"])
-    compared = comparisons.compare(gains.by_split[winner], gains.by_split[others], board.validation_per_train)
+    compared = comparisons.compare(
+        gains.by_split[winner], gains.by_split[others], scored.validation_per_train
+    )
     ids = [candidates[at].id for at in others]
     return pd.DataFrame(
         {"candidate": ids, **asdict(compared), "differs": compared.p_adjusted < comparisons.LEVEL}
@@ -108,15 +114,17 @@ def output_columns(output: Output, labels: np.ndarray) -> dict[str, Any]:
     return columns
 
 
-def predictions(candidates: Sequence[Candidate], board: Board, development: Dataset) -> Iterator[pa.Table]:
+def predictions(
+    candidates: Sequence[Candidate], scored: ScoreTable, development: Dataset
+) -> Iterator[pa.Table]:
     """The validation predictions of the candidates that did not fail, in pieces that share their columns."""
     labels = label_values(development.labels, development.reading["numeric_labels"])
-    usable = [at for at, error in enumerate(board.errors) if not error]
-    fold = np.repeat(np.arange(len(board.cells), dtype=np.int32), board.n_validation)
+    usable = [at for at, error in enumerate(scored.errors) if not error]
+    fold = np.repeat(np.arange(len(scored.cells), dtype=np.int32), scored.n_validation)
     step = max(1, _ROWS_AT_ONCE // len(fold))
     for start in range(0, len(usable), step):
         part = usable[start : start + step]
-        outputs = [board.pooled_output(at) for at in part]
+        outputs = [scored.pooled_output(at) for at in part]
         if development.task == "classification":
             absent = np.full((len(fold), len(labels)), np.nan)
             outputs = [
@@ -128,7 +136,7 @@ def predictions(candidates: Sequence[Candidate], board: Board, development: Data
                 np.repeat(np.arange(len(part)), len(fold))
             ),
             "fold": np.tile(fold, len(part)),
-            "row": np.tile(development.rows[board.rows], len(part)),
+            "row": np.tile(development.rows[scored.rows], len(part)),
         }
         ranked = joined.prediction.ndim == 2
         columns |= (

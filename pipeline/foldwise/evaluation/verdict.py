@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from foldwise.plan import describe
-from foldwise.wording import counted, number, with_interval
+from foldwise.config.plan import describe
+from foldwise.errors import counted
+from foldwise.evaluation.wording import number, with_interval
 
 
 def of_experiment(summary: dict[str, Any]) -> str:

@@ -11,19 +11,9 @@ def number(value: float | None) -> str:
     return f"{value:z.4f}" if 0.001 <= abs(value) <= 1 or value == 0 else f"{value:#.4g}".rstrip(".")
 
 
-def counted(count: int, noun: str) -> str:
-    plural = "studies" if noun == "study" else f"{noun}s"
-    return f"{count:,} {noun if count == 1 else plural}"
-
-
 def with_interval(estimate: dict[str, Any]) -> str:
     if estimate.get("low") is None:
         return number(estimate["score"])
     return (
         f"{number(estimate['score'])} (95% interval {number(estimate['low'])} to {number(estimate['high'])})"
     )
-
-
-def quoted(names: list[str], most: int = 6) -> str:
-    shown = ", ".join(f"'{name}'" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,9 +1,9 @@
 """A campaign's table and report, over the experiments that finished."""
 
+from foldwise.config.plan import Campaign
 from foldwise.data.writing import write_table
-from foldwise.outcome import campaign as outcome
-from foldwise.plan import Campaign
-from foldwise.report import pages
+from foldwise.evaluation import campaign as outcome
+from foldwise.report.html import pages
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.results import FORMAT, Result

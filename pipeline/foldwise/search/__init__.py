@@ -1,1 +1,1 @@
-"""Building, fitting and scoring candidates."""
+"""Builds, fits and scores candidates."""

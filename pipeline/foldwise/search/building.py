@@ -6,9 +6,9 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
+from foldwise.config.plan import Candidate
 from foldwise.errors import InputError
 from foldwise.estimators.preprocessor import Preprocessor
-from foldwise.plan import Candidate
 
 
 def allow_imports_from(folder: str | None) -> None:

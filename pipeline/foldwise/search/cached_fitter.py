@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
-from foldwise.models.fitting import Cell, Fitter
-from foldwise.plan import Candidate, Plan
-from foldwise.splits.split import Split
+from foldwise.data.splits.split import Split
+from foldwise.search.fitting import Cell, Fitter
+from foldwise.search.incidents import Incidents, ProgressCallback
 from foldwise.store import files, lock
 from foldwise.store.cells import CellCache
 from foldwise.store.keys import digest
 from foldwise.store.layout import Workspace
-from foldwise.supervision import Incidents, Tell
 
 
 def split_key(plan: Plan, split: Split) -> str:
@@ -23,12 +23,12 @@ def split_key(plan: Plan, split: Split) -> str:
 
 
 @dataclass
-class Supply:
+class CachedFitter:
     plan: Plan
     cache: CellCache
     fitter: Fitter
     incidents: Incidents
-    tell: Tell
+    notify: ProgressCallback
     counts: dict[str, int] = field(default_factory=lambda: {"computed": 0, "reused": 0})
 
     def cells(
@@ -50,7 +50,7 @@ class Supply:
         missing = {candidate.key: candidate for candidate in candidates if candidate.key not in found}
         done = len(candidates) - len(missing)
         for fitted in self.fitter.cells(split, list(missing.values())):
-            self.tell("fitting", [])
+            self.notify("fitting", [])
             kept = {name: keep(cell) for name, cell in fitted.items()}
             self.cache.put(key, {name: kept[name] for name, cell in fitted.items() if cell.repeatable})
             found |= kept
@@ -61,8 +61,8 @@ class Supply:
 
 @contextmanager
 def opened(
-    workspace: Workspace, development: Dataset, block: int, incidents: Incidents, tell: Tell
-) -> Iterator[Supply]:
+    workspace: Workspace, development: Dataset, block: int, incidents: Incidents, notify: ProgressCallback
+) -> Iterator[CachedFitter]:
     plan = workspace.plan
     # Experiments of one campaign that need the same cells (two metrics, say) take turns and share them.
     with lock.hold(
@@ -71,8 +71,8 @@ def opened(
         / digest(plan.context, plan.entry.blocks[block][0], plan.settings.cv.model_dump())
     ):
         cache = CellCache(workspace.out.cells(plan.context), f"{plan.invocation}-{workspace.key}-{block}")
-        fitter = Fitter(development, plan.settings.seed, lambda ids: tell("fitting", ids), incidents.alone)
-        supply = Supply(plan, cache, fitter, incidents, tell)
+        fitter = Fitter(development, plan.settings.seed, lambda ids: notify("fitting", ids), incidents.alone)
+        supply = CachedFitter(plan, cache, fitter, incidents, notify)
         yield supply
         cache.flush()
     files.write_json(workspace / f"counts/{block}.json", supply.counts)

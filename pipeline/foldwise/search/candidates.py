@@ -4,14 +4,14 @@ import itertools
 import math
 from typing import Any
 
-from foldwise import limits
+from foldwise.config import limits
+from foldwise.config.plan import BASELINE, Candidate
+from foldwise.config.request import DEFAULT_FAMILIES, Axis, Family, Request
+from foldwise.config.settings import Preprocess, Task
 from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError, unknown
-from foldwise.models import building
-from foldwise.plan import BASELINE, Candidate
-from foldwise.request import DEFAULT_FAMILIES, Axis, Family, Request
-from foldwise.selection.ordering import canonical
-from foldwise.settings import Preprocess, Task
+from foldwise.search import building
+from foldwise.search.ordering import canonical
 from foldwise.store import fingerprints
 from foldwise.store.keys import digest
 

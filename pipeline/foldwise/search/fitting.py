@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits.split import Split
 from foldwise.errors import is_disk_full
 from foldwise.estimators import outputs
 from foldwise.estimators.outputs import Output, Shape
 from foldwise.estimators.preprocessor import Preprocessor
-from foldwise.models import building
-from foldwise.models.coefficients import Equation, equation
-from foldwise.models.paths import Path, Prepared, path_of
-from foldwise.plan import Candidate
-from foldwise.splits.split import Split
+from foldwise.search import building
+from foldwise.search.coefficients import Equation, equation
+from foldwise.search.paths import ParameterPath, Prepared, path_of
 
 _LONGEST_REASON = 400
 
@@ -81,8 +81,10 @@ class Fitter:
             self._last = (split, building.preprocessing_of(candidate), preprocessor, data)
         return self._last[2:]
 
-    def _units(self, group: list[Candidate], data: Prepared) -> Iterator[tuple[Path | None, list[Candidate]]]:
-        together: dict[tuple[Path, str], list[Candidate]] = defaultdict(list)
+    def _units(
+        self, group: list[Candidate], data: Prepared
+    ) -> Iterator[tuple[ParameterPath | None, list[Candidate]]]:
+        together: dict[tuple[ParameterPath, str], list[Candidate]] = defaultdict(list)
         for candidate in group:
             path = path_of(candidate)
             if path is None or not path.accepts(candidate.arguments, data):
@@ -96,7 +98,7 @@ class Fitter:
             yield path, unit
 
     def _fit(
-        self, path: Path | None, unit: list[Candidate], preprocessor: Preprocessor, data: Prepared
+        self, path: ParameterPath | None, unit: list[Candidate], preprocessor: Preprocessor, data: Prepared
     ) -> Iterator[dict[str, Cell]]:
         self._announce([candidate.id for candidate in unit])
         try:
@@ -123,7 +125,7 @@ class Fitter:
             for candidate, (output, _), found in zip(unit, steps, shown, strict=True)
         }
 
-    def _along(self, path: Path, unit: list[Candidate], data: Prepared) -> list[tuple[Output, Any]]:
+    def _along(self, path: ParameterPath, unit: list[Candidate], data: Prepared) -> list[tuple[Output, Any]]:
         values = sorted({candidate.arguments[path.setting] for candidate in unit})
         largest = max(unit, key=lambda candidate: candidate.arguments[path.setting])
         estimator = building.build(largest, self._seed, self._dataset.labels)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 # "fitting" with the ids of the candidates now in a fit (none between fits); "progress" with the share done.
-Tell = Callable[[Literal["fitting", "progress"], Any], None]
+ProgressCallback = Callable[[Literal["fitting", "progress"], Any], None]
 
 
 @dataclass

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
+from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset
-from foldwise.request import Request
 
 # Up to this many splits each is a job; beyond it, jobs take blocks of them.
 MOST_JOBS = 10

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.plan import Candidate
+from foldwise.config.plan import Candidate
 
 TIE = 1e-12
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import linalg
 
+from foldwise.config.plan import Candidate
 from foldwise.estimators import outputs
 from foldwise.estimators.outputs import Output, Shape
-from foldwise.plan import Candidate
 
 # The output on the validation rows and, where it has coefficients to show, the fitted estimator.
 Step = tuple[Output, Any]
@@ -27,7 +27,7 @@ class Prepared:
     shape: Shape
 
 
-class Path(ABC):
+class ParameterPath(ABC):
     estimators: ClassVar[tuple[str, ...]]
     setting: ClassVar[str]
 
@@ -41,7 +41,7 @@ class Path(ABC):
         """A step for each of the ascending `values`. `estimator` is unfitted, and set to the last of them."""
 
 
-class NeighbourPath(Path):
+class NeighbourPath(ParameterPath):
     estimators = (
         "foldwise.estimators.neighbours.NeighboursClassifier",
         "foldwise.estimators.neighbours.NeighboursRegressor",
@@ -65,7 +65,7 @@ class NeighbourPath(Path):
                 yield outputs.of_probabilities(probability, estimator.classes_, data.shape), None
 
 
-class BoostingPath(Path):
+class BoostingPath(ParameterPath):
     estimators = (
         "sklearn.ensemble.HistGradientBoostingClassifier",
         "sklearn.ensemble.HistGradientBoostingRegressor",
@@ -86,7 +86,7 @@ class BoostingPath(Path):
                 yield outputs.of_probabilities(stage, estimator.classes_, data.shape), None
 
 
-class ForestPath(Path):
+class ForestPath(ParameterPath):
     """A seeded forest's first trees are the smaller forest."""
 
     estimators = ("sklearn.ensemble.RandomForestClassifier", "sklearn.ensemble.RandomForestRegressor")
@@ -106,7 +106,7 @@ class ForestPath(Path):
                 yield outputs.of_probabilities(mean, estimator.classes_, data.shape), None
 
 
-class RidgePath(Path):
+class RidgePath(ParameterPath):
     """Every alpha from one Gram matrix."""
 
     estimators = ("sklearn.linear_model.Ridge",)
@@ -147,5 +147,5 @@ _PATHS = {
 }
 
 
-def path_of(candidate: Candidate) -> Path | None:
+def path_of(candidate: Candidate) -> ParameterPath | None:
     return _PATHS.get(candidate.estimator)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
 from foldwise.estimators.model import Model
-from foldwise.models import building, fitting
-from foldwise.plan import Candidate
+from foldwise.search import building, fitting
 
 
 def refit(candidate: Candidate, dataset: Dataset, seed: int) -> Model:

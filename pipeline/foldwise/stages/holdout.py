@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from foldwise.splits.holdout import set_aside
+from foldwise.data.splits.holdout import set_aside
 from foldwise.store import files
 from foldwise.store.layout import Workspace
 

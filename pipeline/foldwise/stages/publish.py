@@ -3,10 +3,10 @@
 import pickle
 import shutil
 
+from foldwise.report.mlflow import packaging
 from foldwise.store import fingerprints
 from foldwise.store.layout import Workspace
 from foldwise.store.results import Result
-from foldwise.tracking import packaging
 
 
 def run(workspace: Workspace) -> None:

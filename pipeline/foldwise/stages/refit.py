@@ -6,18 +6,17 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from foldwise.checks import leaks, results
+from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.data.writing import write_table
 from foldwise.errors import RunError
 from foldwise.estimators import outputs
 from foldwise.estimators.model import Model
-from foldwise.metrics import METRICS, Truth
-from foldwise.models import fitting
-from foldwise.models.refitting import refit
-from foldwise.outcome import exhibits, tables, verdict
-from foldwise.plan import Candidate, Plan
-from foldwise.statistics import bootstrap
+from foldwise.evaluation import bootstrap, plot_data, tables, verdict
+from foldwise.evaluation.checks import leaks, results
+from foldwise.search import fitting
+from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.refitting import refit
 from foldwise.store import files
 from foldwise.store.layout import Workspace
 
@@ -61,7 +60,7 @@ def run(workspace: Workspace, earlier_winners: list[str]) -> None:
                 "the holdout score is that of the same settings fitted without those rows."
             )
     summary["verdict"] = verdict.of_experiment(summary)
-    pictures["splits"] = exhibits.split_picture(
+    pictures["splits"] = plot_data.split_picture(
         files.read_object(workspace / "folds.pkl"), development, holdout
     )
     with files.atomic(workspace / "model.pkl") as path, path.open("wb") as file:
@@ -90,8 +89,8 @@ def _score(
     truth = Truth(holdout.y, len(holdout.labels), plan.positive)
     write_table(tables.holdout(holdout, output), workspace.draft / "holdout.csv")
     if plan.task == "classification":
-        pictures["confusion"] = exhibits.confusion(truth, output, holdout.labels)
-        pictures["roc"] = exhibits.roc_curves(truth, output, holdout.labels)
+        pictures["confusion"] = plot_data.confusion(truth, output, holdout.labels)
+        pictures["roc"] = plot_data.roc_curves(truth, output, holdout.labels)
     units, unit = holdout.rows, "rows"
     if holdout.times is not None:
         units, unit = bootstrap.time_blocks(holdout.times), "stretches of time"

@@ -1,6 +1,6 @@
 """Completes a result's files and draws its report from them."""
 
-from foldwise.report import pages
+from foldwise.report.html import pages
 from foldwise.store import files
 from foldwise.store.layout import Workspace
 from foldwise.store.results import Result, write_config

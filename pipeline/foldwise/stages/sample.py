@@ -1,6 +1,6 @@
 """Draws the rows of one experiment from the data set."""
 
-from foldwise.splits.holdout import sample_rows
+from foldwise.data.splits.holdout import sample_rows
 from foldwise.store import files
 from foldwise.store.layout import Workspace
 

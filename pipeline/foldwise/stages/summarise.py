@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from foldwise.config.plan import Finding, Plan
 from foldwise.data.writing import write_table
 from foldwise.errors import RunError
-from foldwise.metrics import METRICS
-from foldwise.outcome import study, summary, verdict
-from foldwise.plan import Finding, Plan
+from foldwise.evaluation import summary, verdict
+from foldwise.search.metrics import METRICS
 from foldwise.store import files
 from foldwise.store.layout import Workspace
+from foldwise.study import tables as study_tables
 
 
 def run(workspace: Workspace) -> None:
@@ -19,17 +20,17 @@ def run(workspace: Workspace) -> None:
     trials.sort(
         key=lambda trial: trial.number if plan.study and plan.study.uniform else (trial.size, trial.number)
     )
-    table = study.trial_table(trials)
+    table = study_tables.trial_table(trials)
     if table.empty:
         raise RunError(f"Every value of {plan.study.setting} failed in every trial: {_reason(trials[0])}")
     drawn = table["size"] if plan.study.uniform else None
-    sizes = study.by_size(table, study.size_groups(table["size"], drawn))
+    sizes = study_tables.by_size(table, study_tables.size_groups(table["size"], drawn))
     write_table(table, draft / "trials.csv")
-    write_table(study.curve_table(trials), draft / "curves.parquet")
+    write_table(study_tables.curve_table(trials), draft / "curves.parquet")
     write_table(sizes, draft / "sizes.csv")
     regret = None
-    if len(choices := study.choice_table(trials, METRICS[plan.metric].sign)):
-        risk = study.risk(choices, study.size_groups(choices["size"], drawn))
+    if len(choices := study_tables.choice_table(trials, METRICS[plan.metric].sign)):
+        risk = study_tables.risk(choices, study_tables.size_groups(choices["size"], drawn))
         write_table(choices, draft / "choices.csv")
         write_table(risk, draft / "risk.csv")
         regret = risk.groupby("strategy", sort=False)["regret_mean"].sum().to_dict()
@@ -41,7 +42,7 @@ def run(workspace: Workspace) -> None:
         "patience": plan.settings.study.patience,
         "uniform": plan.study.uniform,
         "sizes": files.plain(sizes.to_dict("records")),
-        "correlation": study.correlation(table),
+        "correlation": study_tables.correlation(table),
         "regret": regret,
         "cell_count": sum(
             sum(files.read_json(workspace / f"counts/{block}.json").values()) for block in blocks
@@ -52,11 +53,11 @@ def run(workspace: Workspace) -> None:
     files.write_json(workspace / "summary.json", content)
 
 
-def _reason(trial: study.Trial) -> str:
+def _reason(trial: study_tables.Trial) -> str:
     return trial.error or "the metric is not defined on its test rows"
 
 
-def _findings(plan: Plan, trials: list[study.Trial]) -> list[Finding]:
+def _findings(plan: Plan, trials: list[study_tables.Trial]) -> list[Finding]:
     assert plan.study is not None
     findings, setting = [], plan.study.setting
     if failed := [trial for trial in trials if trial.best is None or None in trial.chosen.values()]:

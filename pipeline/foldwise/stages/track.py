@@ -1,8 +1,8 @@
 """Logs a published result to MLflow."""
 
+from foldwise.report.mlflow import stores, writer
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.tracking import packaging, stores, writer  # noqa: F401
 
 
 def warm_up(out: Out | None) -> None:

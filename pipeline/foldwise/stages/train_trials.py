@@ -6,39 +6,38 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
-from foldwise.metrics import METRICS, Truth
-from foldwise.models.fitting import Cell
-from foldwise.models.paths import path_of
-from foldwise.outcome.study import Trial
-from foldwise.plan import Candidate
-from foldwise.planning.candidates import keyed
-from foldwise.selection import strategies
-from foldwise.selection.curves import Curves
-from foldwise.selection.patience import best_before_stop
-from foldwise.splits import trials
-from foldwise.splits.population import Population
-from foldwise.splits.split import Split
-from foldwise.stages import supply
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.split import Split
+from foldwise.evaluation.selection.curves import Curves
+from foldwise.search import cached_fitter
+from foldwise.search.candidates import keyed
+from foldwise.search.fitting import Cell
+from foldwise.search.incidents import Incidents, ProgressCallback
+from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.paths import path_of
 from foldwise.store import files
 from foldwise.store.layout import Workspace
-from foldwise.supervision import Incidents, Tell
+from foldwise.study import strategies, trials
+from foldwise.study.patience import best_before_stop
+from foldwise.study.tables import Trial
 
 
-def run(workspace: Workspace, block: int, incidents: Incidents, tell: Tell) -> None:
+def run(workspace: Workspace, block: int, incidents: Incidents, notify: ProgressCallback) -> None:
     development = files.read_object(workspace / "development.pkl")
     listed = files.read_json(workspace / "trials.json")[slice(*workspace.plan.entry.blocks[block])]
     finished = []
-    with supply.opened(workspace, development, block, incidents, tell) as source:
+    with cached_fitter.opened(workspace, development, block, incidents, notify) as source:
         runner = _Runner(source, development)
         for size, number in listed:
             finished.append(runner.trial(size, number))
-            tell("progress", len(finished) / len(listed))
+            notify("progress", len(finished) / len(listed))
     files.write_object(workspace / f"trials/{block}.pkl", finished)
 
 
 class _Runner:
-    def __init__(self, source: supply.Supply, development: Dataset) -> None:
+    def __init__(self, source: cached_fitter.CachedFitter, development: Dataset) -> None:
         assert source.plan.study is not None
         self._source, self._plan, self._study = source, source.plan, source.plan.study
         self._metric = METRICS[self._plan.metric]
@@ -102,7 +101,7 @@ class _Runner:
 
         def gains_on(inner: Split) -> list[float]:
             split = Split(rows[inner.train], rows[inner.validation])
-            if (key := supply.split_key(self._plan, split)) not in measured:
+            if (key := cached_fitter.split_key(self._plan, split)) not in measured:
                 measured[key] = self._gains(split, self._grid)
             return measured[key]
 

@@ -48,11 +48,11 @@ def write_object(path: Path, content: Any) -> None:
         def keep_in_pickle(buffer: pickle.PickleBuffer) -> bool:
             if buffer.raw().nbytes < _PAGE:
                 return True
-            spans.append((file.seek(-file.tell() % _PAGE, os.SEEK_CUR), file.write(buffer.raw())))
+            spans.append((file.seek(-file.notify() % _PAGE, os.SEEK_CUR), file.write(buffer.raw())))
             return False
 
         body = pickle.dumps(content, protocol=5, buffer_callback=keep_in_pickle)
-        start = file.tell()
+        start = file.notify()
         pickle.dump((spans, body), file)
         file.write(start.to_bytes(8))
 

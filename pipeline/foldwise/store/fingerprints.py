@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from foldwise import packaged
+from foldwise.store import installation
 from foldwise.store.keys import digest, file_digest
 
 _COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
@@ -30,7 +30,9 @@ def versions() -> dict[str, str]:
 
 @cache
 def own_code(parts: tuple[str, ...] = ("",)) -> str:
-    return digest([file_digest(file) for part in parts for file in _python_files(packaged.PACKAGE / part)])
+    return digest(
+        [file_digest(file) for part in parts for file in _python_files(installation.PACKAGE / part)]
+    )
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE / "_packaged" if (PACKAGE / "_packaged").is_dir() else PACKAGE.parents[1]
 SNAKEFILE = ROOT / "Snakefile"
 CONF = ROOT / "conf"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from foldwise.plan import Plan
+from foldwise.config.plan import Plan
 from foldwise.store.keys import digest
 
 _RESERVED = {"cache", "campaigns", "examples", "logs", "mlartifacts", "mlflow.db", "readme.md"}

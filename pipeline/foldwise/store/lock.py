@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from foldwise.credentials import redact
-from foldwise.errors import InputError
+from foldwise.errors import InputError, redact
 from foldwise.store.layout import Out
 
 

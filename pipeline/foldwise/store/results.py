@@ -11,8 +11,8 @@ from foldwise.store import files
 if TYPE_CHECKING:
     import pandas as pd
 
-    from foldwise.plan import Entry
-    from foldwise.request import Request
+    from foldwise.config.plan import Entry
+    from foldwise.config.request import Request
 
 # The layout of a result's folder. Raising it needs a migration, and a fixture of the older one.
 FORMAT = 1
@@ -46,7 +46,7 @@ class Result:
         return self._json("provenance.json")
 
     @cached_property
-    def exhibits(self) -> dict[str, Any]:
+    def plot_data(self) -> dict[str, Any]:
         return self._json("exhibits.json")
 
     @cached_property
@@ -64,7 +64,7 @@ class Result:
         return pd.read_csv(self.folder / name, dtype=text, keep_default_na=False, na_values="")
 
     def request(self) -> "Request":
-        from foldwise.request import Request
+        from foldwise.config.request import Request
 
         config = dict(self.config)
         own = {key: config.pop(key) for key in ("kind", "preprocess", "code_folder")}

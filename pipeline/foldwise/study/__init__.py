@@ -1,1 +1,1 @@
-"""How far to trust a score."""
+"""Size studies: how the best setting moves with training size."""

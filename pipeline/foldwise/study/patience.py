@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from foldwise.selection.ordering import TIE
+from foldwise.search.ordering import TIE
 
 
 def best_before_stop(gains: Iterable[float], patience: int | None) -> int | None:

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from foldwise import limits
+from foldwise.config import limits
+from foldwise.config.plan import Candidate, Finding, StudyPlan
+from foldwise.config.request import Request
+from foldwise.config.settings import CrossValidation, Nested, Settings, Study, Task
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits.population import Population, count_of
 from foldwise.errors import InputError
-from foldwise.plan import Candidate, Finding, StudyPlan
-from foldwise.planning import candidates
-from foldwise.request import Request
-from foldwise.selection import strategies
-from foldwise.selection.ordering import is_number
-from foldwise.settings import CrossValidation, Nested, Settings, Study, Task
-from foldwise.splits import trials
-from foldwise.splits.population import Population, count_of
+from foldwise.search import candidates
+from foldwise.search.ordering import is_number
+from foldwise.study import strategies, trials
 
 DEFAULT_TEST_SIZE = 1_000
 

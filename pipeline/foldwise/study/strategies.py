@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from foldwise.selection import ordering
-from foldwise.selection.curves import Curves
-from foldwise.selection.design import smaller_splits
-from foldwise.selection.size_aware import choose_size_aware
-from foldwise.selection.smoothing import choose_smoothed
-from foldwise.settings import CrossValidation
-from foldwise.splits import folds
-from foldwise.splits.population import Population
-from foldwise.splits.split import Split
+from foldwise.config.settings import CrossValidation
+from foldwise.data.splits import folds
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.smaller import smaller_splits
+from foldwise.data.splits.split import Split
+from foldwise.evaluation.selection.curves import Curves
+from foldwise.evaluation.selection.size_aware import choose_size_aware
+from foldwise.evaluation.selection.smoothing import choose_smoothed
+from foldwise.search import ordering
 
 FOLDS = 5
 REPEATS = 3

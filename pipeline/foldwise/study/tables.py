@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from foldwise.statistics.comparisons import half_width
+from foldwise.evaluation.comparisons import half_width
 
 _BINS = 10
 _LARGE_SHARE = 0.1

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from foldwise.splits import parts
-from foldwise.splits.population import Population
-from foldwise.splits.split import Split
+from foldwise.data.splits import parts
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.split import Split
 
 
 def largest_size(population: Population, test_size: int) -> int:

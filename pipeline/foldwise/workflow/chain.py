@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from foldwise.config.plan import Campaign
 from foldwise.errors import RunError, explain
-from foldwise.plan import Campaign
 from foldwise.store import files
 from foldwise.store.layout import Out, Workspace
 from foldwise.workflow import training

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from foldwise.plan import Plan
-from foldwise.selection import strategies
-from foldwise.selection.design import Design
-from foldwise.splits import holdout, trials
-from foldwise.splits.population import Population
-from foldwise.splits.split import Split
-from foldwise.stages.supply import split_key
+from foldwise.config.plan import Plan
+from foldwise.data.splits import holdout
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.split import Split
+from foldwise.data.splits.split_plan import SplitPlan
+from foldwise.search.cached_fitter import split_key
 from foldwise.store import files
 from foldwise.store.cells import CellCache
 from foldwise.store.layout import Workspace
+from foldwise.study import strategies, trials
 
 
 def run(workspace: Workspace) -> int:
@@ -31,8 +31,8 @@ def run(workspace: Workspace) -> int:
 def _splits(plan: Plan, population: Population) -> Iterator[Split]:
     seed = plan.settings.seed
     if plan.study is None:
-        design = Design(population, plan.settings)
-        yield from map(design.as_fitted, range(len(design)))
+        split_plan = SplitPlan(population, plan.settings)
+        yield from map(split_plan.as_fitted, range(len(split_plan)))
         return
     for size, number in plan.study.trials:
         trial = trials.draw(population, size, number, plan.study.test_size, seed)

@@ -11,11 +11,10 @@ from typing import Any
 
 import yaml
 
-from foldwise import packaged
-from foldwise.config.expansion import expand
-from foldwise.credentials import redact
-from foldwise.errors import InputError, RunError, unknown
-from foldwise.report import terminal, terminal_outcomes
+from foldwise.cli import outcomes, terminal
+from foldwise.config.compose.expansion import expand
+from foldwise.errors import InputError, RunError, redact, unknown
+from foldwise.store import installation
 from foldwise.store.layout import Out
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.session import Session
@@ -31,7 +30,7 @@ def import_snakemake() -> Any:
 
 def find_profile(name: str) -> Path:
     """A folder of the user's, or one that ships with foldwise."""
-    shipped = {path.name: path for path in packaged.PROFILES.iterdir()}
+    shipped = {path.name: path for path in installation.PROFILES.iterdir()}
     if Path(name).exists():
         return Path(name).absolute()
     personal = Path(os.environ.get("XDG_CONFIG_HOME", "~/.config")).expanduser() / "snakemake" / name
@@ -53,9 +52,16 @@ def snakemake(
     session.prepare_to_run()
     if not session.chain.targets():
         return True
-    profiles = [packaged.PROFILES / "default", *([profile] if profile else [])]
+    profiles = [installation.PROFILES / "default", *([profile] if profile else [])]
     words = [
-        *("--snakefile", str(packaged.SNAKEFILE), "--directory", str(session.out.root), "--config", "out=."),
+        *(
+            "--snakefile",
+            str(installation.SNAKEFILE),
+            "--directory",
+            str(session.out.root),
+            "--config",
+            "out=.",
+        ),
         *(word for path in profiles for word in ("--profile", str(path))),
         *("--workflow-profile", "none", "--local-cores", str(cores)),
         *(() if is_queued(profile) else ("--cores", str(cores))),
@@ -130,9 +136,7 @@ def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
             os.chdir(folder)
             dry_run = session.chain.targets() and not session.chain.started.is_set()
             if not dry_run and not session.interrupted:
-                terminal_outcomes.show(
-                    session.outcomes(), session.campaign_folder, session.tracker.failure, out.root
-                )
+                outcomes.show(session.outcomes(), session.campaign_folder, session.tracker.failure, out.root)
 
     _at_exit(conclude)
     return session.chain

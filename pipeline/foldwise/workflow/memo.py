@@ -3,9 +3,9 @@
 from functools import cache
 from pathlib import Path
 
+from foldwise.config.plan import Entry
+from foldwise.config.request import Request
 from foldwise.data import sources
-from foldwise.plan import Entry
-from foldwise.request import Request
 from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest, file_digest
 from foldwise.store.layout import Out

@@ -7,7 +7,7 @@ import signal
 from importlib import import_module
 
 _MODULES = (
-    "foldwise.planning.planner",
+    "foldwise.stages.planning.planner",
     "foldwise.stages.aggregate",
     "foldwise.stages.refit",
     "foldwise.stages.train",

@@ -12,8 +12,7 @@ from multiprocessing.connection import Connection
 from pkgutil import resolve_name
 from typing import Any
 
-from foldwise.credentials import redact
-from foldwise.errors import InputError, RunError, explain, is_disk_full
+from foldwise.errors import InputError, RunError, explain, is_disk_full, redact
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,12 @@ class Call:
     arguments: tuple[Any, ...] = ()
     # Takes whatever the call prints.
     log: str = os.devnull
-    # Whether the function takes `tell` as its last argument.
-    tells: bool = False
+    # Whether the function takes `notify` as its last argument.
+    notifies: bool = False
 
 
 def serve(connection: Connection, code_folder: str | None) -> None:
-    from foldwise.models.building import allow_imports_from
+    from foldwise.search.building import allow_imports_from
 
     # A group of its own, so that whatever an estimator starts ends with it, and Ctrl-C goes to the driver.
     os.setpgid(0, 0)
@@ -41,14 +40,14 @@ def serve(connection: Connection, code_folder: str | None) -> None:
 
 
 def _outcome(call: Call, connection: Connection) -> tuple[str, Any]:
-    def tell(event: str, detail: Any) -> None:
+    def notify(event: str, detail: Any) -> None:
         connection.send((event, detail))
 
     try:
         with open(call.log, "ab") as log:  # noqa: PTH123
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        return "returned", resolve_name(call.function)(*call.arguments, *([tell] if call.tells else []))
+        return "returned", resolve_name(call.function)(*call.arguments, *([notify] if call.tells else []))
     except (InputError, RunError) as error:
         return "raised", type(error)(str(error))
     except Exception as error:

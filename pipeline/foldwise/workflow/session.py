@@ -12,9 +12,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from foldwise.config.plan import Campaign, Entry, Invocation
+from foldwise.config.request import Request
 from foldwise.errors import InputError
-from foldwise.plan import Campaign, Entry, Invocation
-from foldwise.request import Request
 from foldwise.store import files, lock
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out, Workspace
@@ -74,7 +74,7 @@ class Session:
     def cached_cells(self, entry: Entry) -> int:
         if entry.key not in self.chain.campaign.pending:
             return entry.cells
-        return self._workers.run(Call("foldwise.stages.census:run", (Workspace(self.out, entry.key),)))
+        return self._workers.run(Call("foldwise.workflow.dry_run:run", (Workspace(self.out, entry.key),)))
 
     def outcomes(self) -> list[Outcome]:
         campaign = self.chain.campaign
@@ -84,7 +84,7 @@ class Session:
         if self.campaign_folder and (campaign.pending or not _is_complete(self.campaign_folder)):
             errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
             self._workers.run(
-                Call("foldwise.stages.compare:run", (self.out, campaign, errors), self._log("campaign"))
+                Call("foldwise.report.campaign:run", (self.out, campaign, errors), self._log("campaign"))
             )
         return outcomes
 
@@ -99,7 +99,7 @@ class Session:
         }:
             self.tracker.warm_up(with_store=False)
             call = Call(
-                "foldwise.planning.planner:plan_all",
+                "foldwise.stages.planning.planner:plan_all",
                 (list(unknown.values()), self.out, self._invocation),
                 self._log("plan"),
             )

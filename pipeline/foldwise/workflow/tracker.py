@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from foldwise.credentials import redact
-from foldwise.errors import RunError
-from foldwise.plan import Entry
+from foldwise.config.plan import Entry
+from foldwise.errors import RunError, redact
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.workflow.serving import Call

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from foldwise.supervision import Incidents
+from foldwise.search.incidents import Incidents
 from foldwise.workflow.serving import Call
 from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
 
@@ -29,7 +29,7 @@ def supervise(
         fitting.clear()
         try:
             with workers.lease() as worker:
-                return worker.run(replace(call, arguments=(*call.arguments, incidents), tells=True), hear)
+                return worker.run(replace(call, arguments=(*call.arguments, incidents), notifies=True), hear)
         except WorkerLost as loss:
             if not fitting and (losses_between_fits := losses_between_fits + 1) > _MOST_LOSSES_BETWEEN_FITS:
                 raise

@@ -14,8 +14,8 @@ from functools import cache
 from multiprocessing import forkserver
 from typing import Any, cast
 
-from foldwise import environment
 from foldwise.errors import RunError
+from foldwise.workflow import environment
 from foldwise.workflow.serving import Call, serve
 
 _CONTEXT = multiprocessing.get_context("forkserver")

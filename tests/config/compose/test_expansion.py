@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stagewise import plan, write_conf
 
-from foldwise import packaged
-from foldwise.config.expansion import expand
+from foldwise.config.compose.expansion import expand
+from foldwise.store import installation
 
 
 def candidates(tmp_path, *overrides, **options):
@@ -74,7 +74,7 @@ def test_a_time_column_changes_the_default_splits():
 
 
 @pytest.mark.parametrize(
-    "path", sorted(packaged.CONF.glob("*/*.yaml")), ids=lambda path: f"{path.parent.name}={path.stem}"
+    "path", sorted(installation.CONF.glob("*/*.yaml")), ids=lambda path: f"{path.parent.name}={path.stem}"
 )
 def test_every_shipped_config_composes(path):
     needs = {"column": ["holdout.column=a", "holdout.value=b"], "file": ["holdout.path=b.csv"]}

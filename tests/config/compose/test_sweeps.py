@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.config import overrides, sweeps
+from foldwise.config.compose import overrides, sweeps
 from foldwise.errors import InputError
 
 

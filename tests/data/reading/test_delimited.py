@@ -6,7 +6,7 @@ import zipfile
 import pyarrow as pa
 import pytest
 
-from foldwise import limits
+from foldwise.config import limits
 from foldwise.data.reading import read_table
 from foldwise.errors import InputError
 

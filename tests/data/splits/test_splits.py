@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection as theirs
 
-from foldwise.selection.design import Design
-from foldwise.settings import CrossValidation, Nested, Settings
-from foldwise.splits import folds, parts, trials
-from foldwise.splits.population import Population
+from foldwise.config.settings import CrossValidation, Nested, Settings
+from foldwise.data.splits import folds, parts
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.split_plan import SplitPlan
+from foldwise.study import trials
 
 SEEDS = st.integers(0, 10**6)
 KINDS = st.sampled_from(["kfold", "loo", "shuffle", "single"])
@@ -100,17 +101,17 @@ def test_a_class_of_one_row_always_trains():
 @given(SEEDS, st.booleans())
 def test_nested_rounds_never_see_their_outer_fold(seed, classes):
     rows = population(seed, classes, groups=True)
-    design = Design(
+    split_plan = SplitPlan(
         rows,
         Settings(
             name="a", seed=seed, nested=Nested(folds=3), cv=CrossValidation(folds=3), selection="size_aware"
         ),
     )
-    assert len(design.nested) == 3
-    for one in design.nested:
-        outer = design.split(one.outer)
+    assert len(split_plan.nested) == 3
+    for one in split_plan.nested:
+        outer = split_plan.split(one.outer)
         check_apart(outer, rows)
-        for inner in map(design.split, [*one.folds, *one.drift]):
+        for inner in map(split_plan.split, [*one.folds, *one.drift]):
             check_apart(inner, rows)
             assert {*inner.train, *inner.validation} <= set(outer.train)
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stagewise import compute
 
-from foldwise.selection import ordering
-from foldwise.selection.patience import best_before_stop
+from foldwise.search import ordering
+from foldwise.study.patience import best_before_stop
 
 
 def test_ties_go_to_the_first_in_canonical_order():

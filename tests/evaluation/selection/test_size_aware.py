@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, TimeSeriesSplit
 
-from foldwise.selection.curves import Curves
-from foldwise.selection.size_aware import choose_size_aware, drift_splits
-from foldwise.selection.smoothing import choose_smoothed
-from foldwise.splits.split import Split
+from foldwise.data.splits.smaller import drift_splits
+from foldwise.data.splits.split import Split
+from foldwise.evaluation.selection.curves import Curves
+from foldwise.evaluation.selection.size_aware import choose_size_aware
+from foldwise.evaluation.selection.smoothing import choose_smoothed
 
 KS = np.arange(1.0, 61)
 SMALLER = np.repeat([200, 300, 400], 5)

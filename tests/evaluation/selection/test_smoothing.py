@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from foldwise.selection.curves import Curves
-from foldwise.selection.smoothing import choose_smoothed, log_axis, smooth
+from foldwise.evaluation.selection.curves import Curves
+from foldwise.evaluation.selection.smoothing import choose_smoothed, log_axis, smooth
 
 KS = np.arange(1.0, 61)
 

@@ -5,7 +5,7 @@ from urllib.request import url2pathname
 import pytest
 from commands import run
 
-from foldwise.plan import describe
+from foldwise.config.plan import describe
 
 
 @pytest.fixture(scope="module")

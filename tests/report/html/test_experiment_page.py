@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from commands import run, table
 
-from foldwise.plan import describe
-from foldwise.report import pages
+from foldwise.config.plan import describe
+from foldwise.report.html import pages
 from foldwise.store import files
 
 LABELS = ["_first", "$\\frac{a$ 日本語", "<img src=x onerror=f()>"]

@@ -8,7 +8,7 @@ import pytest
 from commands import study, table
 from scipy import stats
 
-from foldwise.report import canvas, pages, study_figures
+from foldwise.report.html import canvas, pages, study_figures
 from foldwise.store.results import Result
 
 FIGURES = ["figure_1a", "figure_1b", "figure_1c", "figure_2"]

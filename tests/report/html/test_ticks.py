@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foldwise.report import canvas, ticks
+from foldwise.report.html import canvas, ticks
 
 
 @pytest.mark.parametrize(

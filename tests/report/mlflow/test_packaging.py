@@ -6,9 +6,9 @@ from commands import table
 from sklearn.datasets import load_diabetes, load_iris
 from stagewise import compute
 
+from foldwise.report.mlflow import packaging
 from foldwise.store import files
 from foldwise.store.fingerprints import UserCode
-from foldwise.tracking import packaging
 
 CLASSIFIERS = ("logistic", "ridge", "knn", "svm", "tree", "forest", "boosting")
 REGRESSORS = ("linear", "polynomial", "ridge", "lasso", "knn", "svm", "tree", "forest", "boosting")

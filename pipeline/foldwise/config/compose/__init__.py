@@ -1,1 +1,1 @@
-"""From the command line and conf/ to typed requests: the only home of Hydra."""
+"""Turns the command line and conf/ into requests. The only package that imports Hydra."""

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from foldwise import limits
-from foldwise.config import defaults, families, overrides, sweeps
-from foldwise.config.library import GROUPS, Library
-from foldwise.config.validation import keys_of, validated
+from foldwise.config import limits
+from foldwise.config.compose import defaults, families, overrides, sweeps
+from foldwise.config.compose.library import GROUPS, Library
+from foldwise.config.compose.validation import keys_of, validated
+from foldwise.config.request import DEFAULT_FAMILIES, Family, Kind, Request
+from foldwise.config.settings import Preprocess, Settings
 from foldwise.errors import InputError, unknown
-from foldwise.request import DEFAULT_FAMILIES, Family, Kind, Request
-from foldwise.settings import Preprocess, Settings
 
 Axes = dict[str, sweeps.Sweep]
 

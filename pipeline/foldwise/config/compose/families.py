@@ -3,13 +3,13 @@
 from functools import cache
 from typing import Any, get_args
 
-from foldwise.config import sweeps
-from foldwise.config.library import Library
-from foldwise.config.validation import validated
+from foldwise.config.compose import sweeps
+from foldwise.config.compose.library import Library
+from foldwise.config.compose.validation import validated
+from foldwise.config.plan import BASELINE
+from foldwise.config.request import Family
+from foldwise.config.settings import Task
 from foldwise.errors import InputError
-from foldwise.plan import BASELINE
-from foldwise.request import Family
-from foldwise.settings import Task
 
 
 @cache

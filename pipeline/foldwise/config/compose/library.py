@@ -15,15 +15,15 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from foldwise import packaged
 from foldwise.errors import InputError, unknown
+from foldwise.store import installation
 
 GROUPS = ("experiment", "data", "holdout", "cv", "preprocess", "model")
 
 
 class Library:
     def __init__(self, user_folder: Path | None) -> None:
-        self.folders = [folder for folder in (user_folder, packaged.CONF) if folder]
+        self.folders = [folder for folder in (user_folder, installation.CONF) if folder]
 
     def options(self, group: str) -> list[str]:
         return sorted({path.stem for folder in self.folders for path in (folder / group).glob("*.yaml")})

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from foldwise.config import sweeps
-from foldwise.credentials import redact
-from foldwise.errors import InputError, unknown
+from foldwise.config.compose import sweeps
+from foldwise.errors import InputError, redact, unknown
 
 _DATA_TEXT = (
     "path target group time positive separator decimal thousands encoding sheet dates label_separator"

@@ -12,9 +12,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, IntervalSweep, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
-from foldwise import limits
+from foldwise.config import limits
+from foldwise.config.request import Axis
 from foldwise.errors import InputError
-from foldwise.request import Axis
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn import model_selection
 
-from foldwise import limits
+from foldwise.config import limits
+from foldwise.config.settings import CrossValidation
+from foldwise.data.splits import parts
+from foldwise.data.splits.population import Population, count_of
+from foldwise.data.splits.split import Split
 from foldwise.errors import InputError
-from foldwise.settings import CrossValidation
-from foldwise.splits import parts
-from foldwise.splits.population import Population, count_of
-from foldwise.splits.split import Split
 
 DEFAULT_VALIDATION_SHARE = 0.2
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from foldwise.config.settings import Settings
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits import parts
+from foldwise.data.splits.population import Population, count_of
 from foldwise.errors import InputError
-from foldwise.settings import Settings
-from foldwise.splits import parts
-from foldwise.splits.population import Population, count_of
 
 
 def sample_rows(dataset: Dataset, settings: Settings) -> np.ndarray:

@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
+from foldwise.data.splits.population import Population, count_of
+from foldwise.data.splits.split import Split
 from foldwise.errors import InputError
-from foldwise.splits.population import Population, count_of
-from foldwise.splits.split import Split
 
 
 def shuffled(population: Population, size: int | float, count: int, seed: int, key: str) -> list[Split]:

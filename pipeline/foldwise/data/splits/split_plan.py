@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.selection.size_aware import drift_splits
-from foldwise.settings import CrossValidation, Settings
-from foldwise.splits import folds
-from foldwise.splits.population import Population
-from foldwise.splits.split import Split
+from foldwise.config.settings import CrossValidation, Settings
+from foldwise.data.splits import folds
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.smaller import smaller_splits
+from foldwise.data.splits.split import Split
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Round:
     outer: int | None = None
 
 
-class Design:
+class SplitPlan:
     def __init__(self, population: Population, settings: Settings) -> None:
         self._size = population.size
         self._train_scores = settings.cv.train_scores
@@ -83,13 +83,3 @@ class Design:
 
     def _others(self, rows: np.ndarray) -> np.ndarray:
         return np.delete(np.arange(self._size), rows)
-
-
-def smaller_splits(
-    splits: list[Split], population: Population, seed: int, in_time_order: bool
-) -> list[Split]:
-    times = population.times
-    if in_time_order and times is not None:
-        splits = [Split(s.train[np.argsort(times[s.train], kind="stable")], s.validation) for s in splits]
-    groups = None if in_time_order else population.groups
-    return drift_splits(splits, groups, seed, in_time_order=in_time_order)

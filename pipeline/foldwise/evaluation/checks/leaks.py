@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
+from foldwise.config.plan import Finding
 from foldwise.data.dataset import Dataset, is_category
-from foldwise.plan import Finding
-from foldwise.wording import quoted
+from foldwise.errors import quoted
 
 _FEWEST_ROWS = 30
 _MOST_ROWS = 3_000

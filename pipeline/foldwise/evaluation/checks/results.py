@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from foldwise.metrics import Metric
-from foldwise.plan import Candidate, Finding
-from foldwise.selection import ordering
-from foldwise.wording import counted, number
+from foldwise.config.plan import Candidate, Finding
+from foldwise.errors import counted
+from foldwise.evaluation.wording import number
+from foldwise.search import ordering
+from foldwise.search.metrics import Metric
 
 _DRIFT_SHARE = 0.6
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from foldwise.config.plan import Finding
+from foldwise.config.settings import Settings
 from foldwise.data.dataset import Dataset
-from foldwise.plan import Finding
-from foldwise.settings import Settings
-from foldwise.wording import counted, quoted
+from foldwise.errors import counted, quoted
 
 
 def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Iterator[Finding]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.plan import Candidate
-from foldwise.selection import ordering
-from foldwise.selection.curves import Curves
-from foldwise.selection.size_aware import choose_size_aware
-from foldwise.selection.smoothing import choose_smoothed
+from foldwise.config.plan import Candidate
+from foldwise.evaluation.selection.curves import Curves
+from foldwise.evaluation.selection.size_aware import choose_size_aware
+from foldwise.evaluation.selection.smoothing import choose_smoothed
+from foldwise.search import ordering
 
 
 @dataclass(frozen=True, eq=False)

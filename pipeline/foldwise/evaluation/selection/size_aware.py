@@ -1,18 +1,13 @@
 """`selection=size_aware`: the best value for the number of rows that the refit will have."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.selection.curves import Choice, Curves
-from foldwise.selection.smoothing import SmoothCurve, log_axis, plain_best, smooth
-from foldwise.splits.split import Split
+from foldwise.data.splits.smaller import SHARES
+from foldwise.evaluation.selection.curves import Choice, Curves
+from foldwise.evaluation.selection.smoothing import SmoothCurve, log_axis, plain_best, smooth
 
-# The drift splits: shares of the training rows, and how many splits each share gets.
-_SHARES = (0.4, 0.6, 0.8)
-_REPEATS = 5
-_ENOUGH_VALIDATION_ROWS = 2_000
 # Drift is the exponent in `best value ~ rows ** drift`. Before the data speak, it is 0 give or take this.
 _DRIFT_SPREAD = 0.25
 
@@ -23,32 +18,6 @@ class _Level:
 
     rows: float
     curve: SmoothCurve
-
-
-def drift_splits(
-    splits: Sequence[Split], groups: np.ndarray | None, seed: int, *, in_time_order: bool = False
-) -> list[Split]:
-    """Splits with fewer training rows, `_REPEATS` for each of `_SHARES` in turn."""
-    # A stream of its own, since the given splits were shuffled with the bare seed.
-    rng = np.random.default_rng([seed, 1])
-    given = [splits[at] for at in np.linspace(0, len(splits) - 1, _REPEATS).round().astype(int)]
-    if in_time_order:
-        return [_thinned(split, share, groups, rng) for share in _SHARES for split in given]
-
-    rows = np.unique(np.concatenate([part for split in given for part in (split.train, split.validation)]))
-    n_train = np.mean([len(split.train) for split in given])
-    n_validation = max(_ENOUGH_VALIDATION_ROWS, *(len(split.validation) for split in given))
-    drawn = []
-    for share in _SHARES:
-        place = _shuffled_places(rows, groups, rng)
-        n_places = place.max() + 1
-        # Evenly spaced turns of one order use the rows about equally often, which independent draws do not.
-        for repeat in range(_REPEATS):
-            turned = (place + repeat * n_places // _REPEATS) % n_places
-            cut = min(_places_holding(turned, share * n_train), n_places - 1)
-            end = cut + _places_holding(turned[turned >= cut] - cut, n_validation)
-            drawn.append(Split(rows[turned < cut], rows[(turned >= cut) & (turned < end)]))
-    return drawn
 
 
 def choose_size_aware(curves: Curves, drift: Curves, refit_rows: int) -> Choice:
@@ -82,27 +51,10 @@ def choose_size_aware(curves: Curves, drift: Curves, refit_rows: int) -> Choice:
     )
 
 
-def _shuffled_places(rows: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-    """Each row's place in a random order, where the rows of a group share one place."""
-    units, unit_of = np.unique(rows if groups is None else groups[rows], return_inverse=True)
-    return rng.permutation(len(units))[unit_of]
-
-
-def _places_holding(place: np.ndarray, n_rows: float) -> int:
-    """How many places from the front, at least one, come nearest to holding so many rows."""
-    return int(np.abs(np.bincount(place).cumsum() - n_rows).argmin()) + 1
-
-
-def _thinned(split: Split, share: float, groups: np.ndarray | None, rng: np.random.Generator) -> Split:
-    # The boundary stays where it is: only the caller knows which rows share a time.
-    place = _shuffled_places(split.train, groups, rng)
-    return Split(split.train[place < _places_holding(place, share * len(place))], split.validation)
-
-
 def _batches(drift: Curves) -> list[np.ndarray]:
     """The drift splits of each share, less those on which everything failed."""
     scored = np.isfinite(drift.scores)
-    shares = np.array_split(np.arange(len(scored)), len(_SHARES))
+    shares = np.array_split(np.arange(len(scored)), len(SHARES))
     batches = [splits[scored[splits].any(axis=1)] for splits in shares if len(splits)]
     return [splits for splits in batches if len(splits) and scored[splits].all(axis=0).any()]
 

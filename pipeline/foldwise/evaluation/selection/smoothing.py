@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.selection.curves import Choice, Curves
+from foldwise.evaluation.selection.curves import Choice, Curves
+from foldwise.search.ordering import TIE, first_best
 
 # Kernel widths on the log axis, widest first.
 _WIDTHS = (0.85, 0.6, 0.42, 0.3)
@@ -13,7 +14,6 @@ _CLEARLY_WORSE = 2
 # Scores further below the best than this many times the median's distance would bend the whole curve.
 _WILD = 20
 _MOST_ANCHORS = 256
-_TIE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +26,11 @@ class SmoothCurve:
 
     def best(self) -> int:
         """The index of the highest value; the lowest among equals."""
-        return int(self.indices[_first_highest(self.heights)])
+        return int(self.indices[first_best(self.heights)])
 
     def peak(self) -> float:
         """The position of the top, which a parabola places between the values of a coarse grid."""
-        top = _first_highest(self.heights)
+        top = first_best(self.heights)
         if top in (0, len(self.heights) - 1):
             return float(self.positions[top])
         left, middle, right = self.positions[top - 1 : top + 2]
@@ -57,7 +57,7 @@ def choose_smoothed(curves: Curves) -> Choice:
 def plain_best(scores: np.ndarray) -> int:
     """The index of the best mean among the values that never failed."""
     usable = _usable(scores)
-    return int(usable[_first_highest(scores[:, usable].mean(axis=0))])
+    return int(usable[first_best(scores[:, usable].mean(axis=0))])
 
 
 def log_axis(values: np.ndarray) -> np.ndarray:
@@ -84,11 +84,11 @@ def smooth(axis: np.ndarray, scores: np.ndarray, validation_ratio: float = 0) ->
     heights = means - means.max()
     if len(usable) > 3:
         middle = np.median(heights)
-        tamed = np.maximum(heights, _WILD * middle) if middle < -_TIE else heights
-        winner = scores[:, _first_highest(heights)]
+        tamed = np.maximum(heights, _WILD * middle) if middle < -TIE else heights
+        winner = scores[:, first_best(heights)]
         for width in _WIDTHS:
             smoothed = _local_parabolas(positions, tamed, width)
-            if not _clearly_positive(winner - scores[:, _first_highest(smoothed)], validation_ratio):
+            if not _clearly_positive(winner - scores[:, first_best(smoothed)], validation_ratio):
                 return SmoothCurve(usable, positions, smoothed)
     return SmoothCurve(usable, positions, heights)
 
@@ -100,15 +100,11 @@ def _usable(scores: np.ndarray) -> np.ndarray:
     return usable
 
 
-def _first_highest(heights: np.ndarray) -> int:
-    return int(np.argmax(heights >= heights.max() - _TIE))
-
-
 def _clearly_positive(differences: np.ndarray, validation_ratio: float) -> bool:
     if len(differences) < 2:
         return False
     error = differences.std(ddof=1) * np.sqrt(1 / len(differences) + validation_ratio)
-    return bool(differences.mean() > _CLEARLY_WORSE * error + _TIE)
+    return bool(differences.mean() > _CLEARLY_WORSE * error + TIE)
 
 
 def _local_parabolas(positions: np.ndarray, heights: np.ndarray, width: float) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Pages and figures of finished results: the only home of matplotlib."""
+"""HTML reports and their plots. The only package that imports matplotlib."""

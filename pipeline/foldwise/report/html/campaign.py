@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from foldwise.plan import describe
-from foldwise.report import canvas, ticks
-from foldwise.report.canvas import Chart
-from foldwise.report.study_figures import size_axis
-from foldwise.report.values import distinct, is_number, spelled
+from foldwise.config.plan import describe
+from foldwise.report.html import canvas, ticks
+from foldwise.report.html.canvas import Chart
+from foldwise.report.html.study_figures import size_axis
+from foldwise.report.html.values import distinct, is_finite, spelled
 from foldwise.store.results import Result
 
 _MOST_CHARTS = 8
@@ -89,7 +89,7 @@ def _by_axis(group: list[Member], key: str, metric: str) -> Chart:
     axes = canvas.plot(key, metric, (5.4, 3.3), (0.76, 0.52, 0.16, 0.32))
     values = distinct(member.axes[key] for member in group)
     few = len(values) <= 8
-    if few and all(map(is_number, values)):
+    if few and all(map(is_finite, values)):
         # As names, so that there is room to set the two scores side by side.
         named = ticks.placed(axes, [spelled(value) for value in values])
         places = {repr(value): named[repr(spelled(value))] for value in values}

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial.polynomial import polyval
 
-from foldwise.report import canvas, ticks
-from foldwise.report.canvas import Chart
-from foldwise.report.folds import MOST_COLUMNS
-from foldwise.report.leaderboard import Leaderboard, Row
-from foldwise.report.values import unguarded
+from foldwise.report.html import canvas, ticks
+from foldwise.report.html.canvas import Chart
+from foldwise.report.html.folds import MOST_COLUMNS
+from foldwise.report.html.leaderboard import Leaderboard, Row
+from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _MOST_TERMS = 16
@@ -30,7 +30,7 @@ def per_fold(result: Result, board: Leaderboard, folds: pd.DataFrame) -> list[Eq
     """The winner's, or those of every candidate whose curve is drawn."""
     if not (result.folder / "coefficients.csv").exists():
         return []
-    fitted = result.exhibits.get("fitted")
+    fitted = result.plot_data.get("fitted")
     wanted = fitted["equations"] if fitted else [board.winner.id]
     coefficients = result.table("coefficients.csv")
     coefficients = coefficients[coefficients["fold"] < MOST_COLUMNS]

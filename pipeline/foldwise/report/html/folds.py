@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foldwise.report import canvas, ticks
-from foldwise.report.canvas import Chart
-from foldwise.report.leaderboard import Leaderboard, Row
-from foldwise.report.scales import Scale, without_stragglers
+from foldwise.report.html import canvas, ticks
+from foldwise.report.html.canvas import Chart
+from foldwise.report.html.leaderboard import Leaderboard, Row
+from foldwise.report.html.scales import Scale, without_stragglers
 
 MOST_COLUMNS = 12
 _LEADERS = 6

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.report import canvas, ticks
-from foldwise.report.canvas import Chart
-from foldwise.report.scales import evenly
-from foldwise.report.values import unguarded
+from foldwise.report.html import canvas, ticks
+from foldwise.report.html.canvas import Chart
+from foldwise.report.html.scales import evenly
+from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _MOST_CLASSES = 15
@@ -42,7 +42,7 @@ def draw(result: Result) -> Holdout | None:
     if result.summary["holdout"] is None:
         return None
     if result.summary["task"] == "classification":
-        confusion, curves = result.exhibits["confusion"], result.exhibits["roc"]
+        confusion, curves = result.plot_data["confusion"], result.plot_data["roc"]
         found = _confusion(confusion)
         found.charts = [_roc(curves, len(confusion["labels"]))] if curves else []
         return found

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.plan import BASELINE, describe
-from foldwise.report.scales import Scale, without_stragglers
-from foldwise.report.values import unguarded
+from foldwise.config.plan import BASELINE, describe
+from foldwise.report.html.scales import Scale, without_stragglers
+from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _ALL_UP_TO = 25

@@ -8,9 +8,10 @@ from typing import Any
 
 import jinja2
 
-from foldwise import wording
-from foldwise.plan import describe
-from foldwise.report import (
+from foldwise.config.plan import describe
+from foldwise.errors import counted
+from foldwise.evaluation import wording
+from foldwise.report.html import (
     campaign,
     canvas,
     equations,
@@ -20,8 +21,8 @@ from foldwise.report import (
     study_figures,
     validation,
 )
-from foldwise.report.scales import Scale
-from foldwise.report.values import is_number, like
+from foldwise.report.html.scales import Scale
+from foldwise.report.html.values import is_finite, like
 from foldwise.store import files
 from foldwise.store.results import Result
 
@@ -43,7 +44,7 @@ def write_campaign(folder: Path) -> None:
 
 def _experiment(result: Result) -> dict[str, Any]:
     summary, board, by_fold = result.summary, leaderboard.read(result), result.table("folds.csv")
-    fitted = result.exhibits.get("fitted")
+    fitted = result.plot_data.get("fitted")
     return {
         "board": board,
         "validation": validation.draw(result, board),
@@ -52,7 +53,7 @@ def _experiment(result: Result) -> dict[str, Any]:
         else folds.draw(by_fold, board, summary["metric"], summary["higher_is_better"]),
         "equations": equations.per_fold(result, board, by_fold),
         "fitted": equations.fitted_curves(fitted, board) if fitted else None,
-        "splits": result.exhibits["splits"],
+        "splits": result.plot_data["splits"],
         "holdout": holdout.draw(result),
     }
 
@@ -80,7 +81,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters |= {
         "number": wording.number,
-        "counted": wording.counted,
+        "counted": counted,
         "with_interval": wording.with_interval,
         "grouped": "{:,}".format,
         "like": like,
@@ -88,6 +89,6 @@ def _templates() -> jinja2.Environment:
         "size_name": study_figures.size_name,
         "runs": lambda letters: re.findall(r"T+|V+|H+|\.+", letters),
     }
-    templates.tests |= {"known": is_number, "contains": operator.contains}
+    templates.tests |= {"known": is_finite, "contains": operator.contains}
     templates.globals |= {"describe": describe, "Scale": Scale}
     return templates

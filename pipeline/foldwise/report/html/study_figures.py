@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib import __version_info__, cbook, colormaps
 from matplotlib.axes import Axes
 
-from foldwise.report import canvas, ticks
-from foldwise.report.canvas import Chart
-from foldwise.report.scales import evenly
+from foldwise.report.html import canvas, ticks
+from foldwise.report.html.canvas import Chart
+from foldwise.report.html.scales import evenly
 from foldwise.store.results import Result
 
 # A value that few trials reached would be averaged over those whose best value was large.

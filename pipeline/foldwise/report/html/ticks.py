@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 
-from foldwise.report.canvas import shortened
-from foldwise.report.scales import evenly
-from foldwise.report.values import is_number, spelled
+from foldwise.report.html.canvas import shortened
+from foldwise.report.html.scales import evenly
+from foldwise.report.html.values import is_finite, spelled
 
 _MOST_NAMES = 8
 
@@ -70,7 +70,7 @@ def numeric(axis: Axis, values: Any) -> None:
 
 def placed(axes: Axes, values: Sequence[Any], letters: int = 38) -> dict[str, float]:
     """Sets up the x axis for a setting's distinct values, and says where each goes, by its `repr`."""
-    if all(map(is_number, values)):
+    if all(map(is_finite, values)):
         numeric(axes.xaxis, values)
         return {repr(value): float(value) for value in values}
     named = evenly(len(values), _MOST_NAMES)

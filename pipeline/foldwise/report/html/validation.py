@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from foldwise.report import canvas, ticks
-from foldwise.report.canvas import Chart
-from foldwise.report.leaderboard import Leaderboard, Row
-from foldwise.report.scales import Scale, evenly, without_stragglers
-from foldwise.report.values import distinct, is_number, spelled
+from foldwise.report.html import canvas, ticks
+from foldwise.report.html.canvas import Chart
+from foldwise.report.html.leaderboard import Leaderboard, Row
+from foldwise.report.html.scales import Scale, evenly, without_stragglers
+from foldwise.report.html.values import distinct, is_finite, spelled
 from foldwise.store.results import Result
 
 _STAR: dict[str, Any] = {"marker": "*", "markersize": 14, "markeredgecolor": "white", "markeredgewidth": 0.6}
@@ -139,7 +139,7 @@ def _curve(axes: Axes, x: np.ndarray, rows: list[Row], setting: str, logarithmic
     if logarithmic:
         low = np.maximum(low, means.min() / 3)
     # Only numbers have an order for a line to follow.
-    joined = np.array([is_number(row.params[setting]) for row in rows])
+    joined = np.array([is_finite(row.params[setting]) for row in rows])
     joined &= joined.sum() > 1
     if joined.any():
         band = x[joined], low[joined], high[joined]

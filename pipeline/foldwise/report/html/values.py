@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from foldwise.wording import number
+from foldwise.evaluation.wording import number
+from foldwise.search.ordering import is_number
 
 
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+def is_finite(value: Any) -> bool:
+    return is_number(value) and math.isfinite(value)
 
 
 def spelled(value: Any) -> str:
@@ -19,7 +20,7 @@ def spelled(value: Any) -> str:
 def like(value: float | None, model: float) -> str:
     """With the decimals that `model` is written with, so that a column lines up."""
     written = number(model)
-    if value is None or not is_number(value) or "e" in written or abs(value) > 100 * (abs(model) or 1):
+    if value is None or not is_finite(value) or "e" in written or abs(value) > 100 * (abs(model) or 1):
         return number(value)
     commas, decimals = "," if abs(value) >= 1e4 else "", len(written.partition(".")[2])
     return f"{value:z{commas}.{decimals}f}"
@@ -29,7 +30,7 @@ def distinct(values: Iterable[Any]) -> list[Any]:
     """Numbers ascending, then the rest as text, with None (no bound) last."""
 
     def order(value: Any) -> tuple[int, Any]:
-        return (0, value) if is_number(value) else (2 if value is None else 1, str(value))
+        return (0, value) if is_finite(value) else (2 if value is None else 1, str(value))
 
     return sorted({repr(value): value for value in values}.values(), key=order)
 

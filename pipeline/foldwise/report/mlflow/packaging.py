@@ -7,11 +7,10 @@ from typing import Any
 
 import mlflow.sklearn
 
-from foldwise import packaged
+from foldwise.estimators.loading import RECORD
 from foldwise.estimators.model import Model
-from foldwise.store import files
+from foldwise.store import files, installation
 from foldwise.store.fingerprints import UserCode
-from foldwise.store.models import RECORD
 
 # Enough of foldwise to predict where it is not installed.
 _BUNDLED = (
@@ -25,8 +24,8 @@ _REQUIRED = ("cloudpickle", "mlflow", "numba", "numpy", "pandas", "pyarrow", "sc
 def save(model: Model, folder: Path, code: UserCode, provenance: dict[str, Any]) -> None:
     versions = {name: provenance["versions"][name] for name in _REQUIRED} | code.requirements
     with tempfile.TemporaryDirectory(dir=folder.parent.parent) as staging:
-        for file in (file for pattern in _BUNDLED.split() for file in packaged.PACKAGE.glob(pattern)):
-            _copy(file, Path(staging) / file.relative_to(packaged.PACKAGE.parent))
+        for file in (file for pattern in _BUNDLED.split() for file in installation.PACKAGE.glob(pattern)):
+            _copy(file, Path(staging) / file.relative_to(installation.PACKAGE.parent))
         for source in code.sources.values():
             for file in source.rglob("*.py") if source.is_dir() else [source]:
                 _copy(file, Path(staging) / file.relative_to(source.parent))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from foldwise.plan import describe
+from foldwise.config.plan import describe
 from foldwise.store.keys import digest
 from foldwise.store.results import Result
 

@@ -11,8 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 
-from foldwise.credentials import redact
-from foldwise.errors import InputError, RunError
+from foldwise.errors import InputError, RunError, redact
 from foldwise.store.layout import Out
 
 HOST = "127.0.0.1"

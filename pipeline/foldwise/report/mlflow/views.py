@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from foldwise.tracking.records import Record
+from foldwise.report.mlflow.records import Record
 
 _MOST_PARAMS = 8
 

@@ -9,10 +9,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelOutput, Metric, Param, Run
 
 from foldwise.errors import RunError, explain
+from foldwise.report.mlflow import records, stores, views
+from foldwise.report.mlflow.records import Record
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.tracking import records, stores, views
-from foldwise.tracking.records import Record
 
 _DONE = ("FINISHED", "FAILED")
 _TOO_LARGE_TO_COPY = ("predictions.parquet",)

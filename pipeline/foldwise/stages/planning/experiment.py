@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from foldwise import limits
+from foldwise.config import limits
+from foldwise.config.plan import Candidate
+from foldwise.config.settings import Settings, Study
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits import folds
+from foldwise.data.splits.population import Population
+from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.errors import InputError
-from foldwise.metrics import Metric
-from foldwise.plan import Candidate
-from foldwise.selection import ordering
-from foldwise.selection.design import Design
-from foldwise.settings import Settings, Study
-from foldwise.splits import folds
-from foldwise.splits.population import Population
+from foldwise.search import ordering
+from foldwise.search.metrics import Metric
 
 
-def design_for(
+def split_plan_for(
     settings: Settings, development: Dataset, candidates: list[Candidate], metric: Metric
-) -> Design:
+) -> SplitPlan:
     if settings.study != Study():
         raise InputError("The study.* settings are for `foldwise study`, not `foldwise run`.")
     population = Population.of(development)
@@ -29,9 +29,9 @@ def design_for(
             "ROC AUC has no sound leave-one-out form: pooled, a constant predictor scores 0. "
             "Use repeated k-fold, as in cv=kfold cv.repeats=10."
         )
-    design = Design(population, settings)
-    for fold in design.main.folds if metric.name == "roc_auc" else ():
-        if len(present := np.unique(development.y[design.validation(fold)])) < 2:
+    split_plan = SplitPlan(population, settings)
+    for fold in split_plan.main.folds if metric.name == "roc_auc" else ():
+        if len(present := np.unique(development.y[split_plan.validation(fold)])) < 2:
             raise InputError(
                 "ROC AUC needs two classes in every fold, "
                 f"and fold {fold} has only '{development.labels[present[0]]}'. "
@@ -40,12 +40,12 @@ def design_for(
     if (
         metric.name == "r2"
         and settings.cv.kind != "loo"
-        and min(len(design.validation(f)) for f in design.main.folds) < 2
+        and min(len(split_plan.validation(f)) for f in split_plan.main.folds) < 2
     ):
         raise InputError(
             "R² needs two rows in every fold. Use fewer folds, or cv=loo, which pools the predictions."
         )
-    return design
+    return split_plan
 
 
 def _check_selection(settings: Settings, candidates: list[Candidate], metric: Metric, n_folds: int) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from foldwise.config.plan import Candidate
+from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset
-from foldwise.plan import Candidate
-from foldwise.request import Request
 from foldwise.store import fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.results import FORMAT

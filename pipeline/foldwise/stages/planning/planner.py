@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from foldwise import limits, metrics
-from foldwise.checks import setup
+from foldwise.config import limits
+from foldwise.config.plan import Entry, Invocation, Plan
+from foldwise.config.request import Request
 from foldwise.data import loading, roles
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits import holdout
 from foldwise.errors import InputError, unknown
-from foldwise.models import building
-from foldwise.plan import Entry, Invocation, Plan
-from foldwise.planning import candidates, experiment, identity, jobs, provenance, study
-from foldwise.request import Request
-from foldwise.splits import holdout
+from foldwise.evaluation.checks import setup
+from foldwise.search import building, candidates, jobs, metrics
+from foldwise.stages.planning import experiment, identity, provenance
 from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out, Workspace, folder_name
 from foldwise.store.results import FORMAT
+from foldwise.study import planning as study_planning
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,15 +78,15 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
 
     request, planned = candidates.resolve(request, development), None
     if request.kind == "study":
-        request, setting = study.narrow(request, task)
+        request, setting = study_planning.narrow(request, task)
         contenders = candidates.expand(request, task)
-        planned, size_findings = study.plan(settings, setting, contenders, development)
+        planned, size_findings = study_planning.plan(settings, setting, contenders, development)
         findings += size_findings
         n_units = len(planned.trials)
-        cells = n_units * len(contenders) * study.splits_per_trial(settings, planned, development)
+        cells = n_units * len(contenders) * study_planning.splits_per_trial(settings, planned, development)
     else:
         contenders = candidates.expand(request, task)
-        n_units = len(experiment.design_for(settings, development, contenders, metric))
+        n_units = len(experiment.split_plan_for(settings, development, contenders, metric))
         contenders.append(candidates.baseline(task))
         cells = n_units * len(contenders)
         findings += [

@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from foldwise.config.request import Request
 from foldwise.data import sources
-from foldwise.request import Request
 from foldwise.store import fingerprints
 from foldwise.store.keys import file_digest
 

@@ -1,0 +1,1 @@
+"""Views of a finished result: HTML pages and MLflow runs."""
