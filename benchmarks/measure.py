@@ -15,7 +15,6 @@ import psutil
 FOLDWISE = str(Path(sys.executable).with_name("foldwise"))
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 CORES = 2
-SECONDS_BETWEEN_LOOKS = 0.25
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Measured:
     printed: list[dict]
 
 
-def measure(words, folder):
+def measure(words, folder, seconds_between_looks=0.25):
     """Runs a command that prints lines of JSON."""
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     environment.pop("MLFLOW_TRACKING_URI", None)
@@ -37,7 +36,7 @@ def measure(words, folder):
         )
         while process.returncode is None:
             with suppress(subprocess.TimeoutExpired):
-                process.wait(SECONDS_BETWEEN_LOOKS)
+                process.wait(seconds_between_looks)
             peak = max(peak, _memory(process.pid))
         seconds = time.perf_counter() - start
         output.seek(0)
@@ -47,8 +46,8 @@ def measure(words, folder):
         return Measured(seconds, peak / 1e6, [json.loads(line) for line in output])
 
 
-def foldwise(command, overrides, folder, cores=CORES):
-    return measure([FOLDWISE, command, *overrides, "--cores", cores, "--json"], folder)
+def foldwise(command, overrides, folder, cores=CORES, **options):
+    return measure([FOLDWISE, command, *overrides, "--cores", cores, "--json"], folder, **options)
 
 
 def _memory(pid):
