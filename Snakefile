@@ -1,10 +1,13 @@
-# The chain. Every rule hands one stage (pipeline/foldwise/stages/) to a warm worker.
+# The chain. Each rule passes its named files to the module of the same name in pipeline/foldwise/stages/.
 #
 #   an experiment: sample -> holdout -> folds  -> train        -> aggregate -> refit -> report -> publish -> track
 #   a study:       sample -> holdout -> trials -> train_trials -> summarise          -> report -> publish -> track
 #
 #   snakemake --cores 2 --config overrides="data=wine model=knn"
-from foldwise.workflow.launch import chain_for
+#
+# An output in touch() does not apply to every result. It stays empty then, and is not published.
+from foldwise.cli.snakefile import chain_for
+from foldwise.workflow.chain import Job
 
 # Composes the config, checks it against the data and writes the plans. {key} is a plan's content hash.
 campaign = chain_for(config, workflow.is_main_process)
@@ -31,27 +34,25 @@ localrules:
     track,
 
 
-rule all:
-    input:
-        campaign.targets(),
-
-
 rule sample:
     input:
-        ".work/{key}/plan.json",
+        plan=campaign.plan,
+        dataset=campaign.dataset,
     output:
-        ".work/{key}/sample.pkl",
+        sample=".work/{key}/sample.pkl",
     log:
         "logs/{key}/sample.log",
     resources:
         mem_mb=campaign.memory_mb,
     run:
-        campaign.stage("sample", wildcards, log)
+        campaign.run(Job(rule, wildcards, input, output, log))
 
 
 rule holdout:
     input:
-        rules.sample.output,
+        plan=campaign.plan,
+        dataset=campaign.dataset,
+        sample=rules.sample.output.sample,
     output:
         development=".work/{key}/development.pkl",
         holdout=".work/{key}/holdout.pkl",
@@ -60,57 +61,81 @@ rule holdout:
     resources:
         mem_mb=campaign.memory_mb,
     run:
-        campaign.stage("holdout", wildcards, log)
+        campaign.run(Job(rule, wildcards, input, output, log))
 
 
 rule folds:
     input:
-        rules.holdout.output.development,
+        plan=campaign.plan,
+        development=rules.holdout.output.development,
     output:
-        ".work/{key}/folds.pkl",
+        folds=".work/{key}/folds.pkl",
     log:
         "logs/{key}/folds.log",
     resources:
         mem_mb=1000,
     run:
-        campaign.stage("folds", wildcards, log)
+        campaign.run(Job(rule, wildcards, input, output, log))
 
 
 rule train:
     input:
-        rules.holdout.output.development,
-        rules.folds.output,
+        plan=campaign.plan,
+        development=rules.holdout.output.development,
+        folds=rules.folds.output.folds,
     output:
-        ".work/{key}/train/{block}.pkl",
+        cells=".work/{key}/cells/{block}.pkl",
+        counts=".work/{key}/counts/{block}.json",
     log:
         "logs/{key}/train-{block}.log",
+    wildcard_constraints:
+        key=campaign.keys_of("experiment"),
     resources:
         mem_mb=campaign.memory_mb,
         runtime=240,
     run:
-        campaign.train("train", wildcards, log)
+        campaign.train(Job(rule, wildcards, input, output, log))
 
 
+# If every candidate failed, `winner` says why and the other outputs stay empty.
 rule aggregate:
     input:
-        campaign.blocks("train"),
+        plan=campaign.plan,
+        development=rules.holdout.output.development,
+        folds=rules.folds.output.folds,
+        cells=campaign.each_block(rules.train.output.cells),
     output:
-        ".work/{key}/winner.json",
+        leaderboard=touch(".work/{key}/result/leaderboard.csv"),
+        fold_scores=touch(".work/{key}/result/folds.csv"),
+        comparisons=touch(".work/{key}/result/comparisons.csv"),
+        coefficients=touch(".work/{key}/result/coefficients.csv"),
+        predictions=touch(".work/{key}/result/predictions.parquet"),
+        chosen=touch(".work/{key}/chosen.pkl"),
+        winner=".work/{key}/winner.json",
     log:
         "logs/{key}/aggregate.log",
     resources:
         mem_mb=campaign.memory_mb,
     run:
-        campaign.stage("aggregate", wildcards, log)
+        campaign.run(Job(rule, wildcards, input, output, log))
 
 
 rule refit:
     input:
-        rules.aggregate.output,
-        rules.holdout.output,
-        campaign.earlier_winners,
+        plan=campaign.plan,
+        dataset=campaign.dataset,
+        sample=rules.sample.output.sample,
+        development=rules.holdout.output.development,
+        holdout=rules.holdout.output.holdout,
+        folds=rules.folds.output.folds,
+        chosen=rules.aggregate.output.chosen,
+        winner=rules.aggregate.output.winner,
+        earlier_winners=campaign.earlier_on_same_holdout(rules.aggregate.output.winner),
     output:
-        ".work/{key}/summary.json",
+        model=".work/{key}/model.pkl",
+        predictions=touch(".work/{key}/result/holdout.csv"),
+        plots=".work/{key}/result/exhibits.json",
+        summary=".work/{key}/result/summary.json",
     log:
         "logs/{key}/refit.log",
     wildcard_constraints:
@@ -119,42 +144,53 @@ rule refit:
         mem_mb=campaign.memory_mb,
         runtime=120,
     run:
-        campaign.refit(wildcards, log)
+        campaign.refit(Job(rule, wildcards, input, output, log))
 
 
 rule trials:
     input:
-        rules.holdout.output.development,
+        plan=campaign.plan,
     output:
-        ".work/{key}/trials.json",
+        trials=".work/{key}/trials.json",
     log:
         "logs/{key}/trials.log",
     resources:
         mem_mb=1000,
     run:
-        campaign.stage("trials", wildcards, log)
+        campaign.run(Job(rule, wildcards, input, output, log))
 
 
 rule train_trials:
     input:
-        rules.holdout.output.development,
-        rules.trials.output,
+        plan=campaign.plan,
+        development=rules.holdout.output.development,
+        trials=rules.trials.output.trials,
     output:
-        ".work/{key}/trials/{block}.pkl",
+        scores=".work/{key}/scores/{block}.pkl",
+        counts=".work/{key}/counts/{block}.json",
     log:
         "logs/{key}/train-{block}.log",
+    wildcard_constraints:
+        key=campaign.keys_of("study"),
     resources:
         mem_mb=campaign.memory_mb,
         runtime=240,
     run:
-        campaign.train("train_trials", wildcards, log)
+        campaign.train(Job(rule, wildcards, input, output, log))
 
 
 rule summarise:
     input:
-        campaign.blocks("trials"),
+        plan=campaign.plan,
+        scores=campaign.each_block(rules.train_trials.output.scores),
+        counts=campaign.each_block(rules.train_trials.output.counts),
     output:
-        ".work/{key}/summary.json",
+        trials=".work/{key}/result/trials.csv",
+        curves=".work/{key}/result/curves.parquet",
+        sizes=".work/{key}/result/sizes.csv",
+        choices=touch(".work/{key}/result/choices.csv"),
+        risk=touch(".work/{key}/result/risk.csv"),
+        summary=".work/{key}/result/summary.json",
     log:
         "logs/{key}/summarise.log",
     wildcard_constraints:
@@ -162,26 +198,33 @@ rule summarise:
     resources:
         mem_mb=1000,
     run:
-        campaign.stage("summarise", wildcards, log)
+        campaign.run(Job(rule, wildcards, input, output, log))
 
 
 rule report:
     input:
-        ".work/{key}/summary.json",
+        plan=campaign.plan,
+        summary=".work/{key}/result/summary.json",
     output:
-        touch(".work/{key}/reported"),
+        config=".work/{key}/result/config.yaml",
+        provenance=".work/{key}/result/provenance.json",
+        page=".work/{key}/result/report.html",
+        figures=directory(".work/{key}/result/figures"),
     log:
         "logs/{key}/report.log",
     resources:
         mem_mb=1000,
     run:
-        campaign.stage("report", wildcards, log)
+        campaign.run(Job(rule, wildcards, input, output, log))
 
 
-# The result is no rule's output, because Snakemake deletes those when a job fails or is forced.
+# The published result is no rule's output, because Snakemake deletes those when a job fails or is forced.
 rule publish:
     input:
-        rules.report.output,
+        plan=campaign.plan,
+        page=rules.report.output.page,
+        model=campaign.unless_study(rules.refit.output.model),
+        counts=campaign.each_block(".work/{key}/counts/{block}.json"),
     output:
         touch(".work/{key}/published"),
     log:
@@ -191,12 +234,12 @@ rule publish:
         mem_mb=campaign.memory_mb,
         mlflow_writers=1,
     run:
-        campaign.publish(wildcards, log)
+        campaign.publish(Job(rule, wildcards, input, output, log))
 
 
 rule track:
     input:
-        campaign.unless_published,
+        campaign.unless_finished(rules.publish.output[0]),
     output:
         touch(".work/{key}/tracked"),
     log:
@@ -206,4 +249,10 @@ rule track:
         mem_mb=1000,
         mlflow_writers=1,
     run:
-        campaign.track(wildcards, log)
+        campaign.track(Job(rule, wildcards, input, output, log))
+
+
+rule all:
+    default_target: True
+    input:
+        campaign.targets(rules.publish.output[0], rules.track.output[0]),

@@ -55,7 +55,9 @@ def replicate(signal, seed):
 
     split_plan = SplitPlan(Population.of(development), Settings(name="simulation", seed=seed))
     fitted = {fold: cells(development, split_plan.split(fold), CANDIDATES) for fold in split_plan.main.folds}
-    board = ScoreTable(fitted, split_plan, split_plan.main.folds, metric, Truth(development.y, 2), False)
+    board = ScoreTable(
+        CANDIDATES, fitted, split_plan, split_plan.main.folds, metric, Truth(development.y, 2), False
+    )
     winner = first_best(board.means)
     outputs = [board.pooled_output(at) for at in range(len(CANDIDATES))]
     corrected = selection_corrected(metric, board.pooled_truth, outputs, board.rows, seed)

@@ -17,13 +17,14 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from foldwise.config.compose.expansion import expand
-from foldwise.config.plan import Invocation
+from foldwise.config.plan import Invocation, Plan
 from foldwise.data.splits.population import Population
+from foldwise.search.cached_fitter import TrainJob, opened
 from foldwise.search.incidents import Incidents
-from foldwise.stages import holdout, sample, train_trials, trials
 from foldwise.stages.planning.planner import plan_all
 from foldwise.store import files
-from foldwise.store.layout import Out, Workspace
+from foldwise.store.layout import Out
+from foldwise.study.runner import TrialRunner
 from foldwise.study.trials import draw
 
 SIZE, TEST_SIZE, PATIENCE, TRIALS = 10_000, 1_000, 15, 5
@@ -59,19 +60,17 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         out = Out(Path(folder))
         (entry,) = plan_all(expand("study", words), out, Invocation(token="t", command="", queued=False))
-        workspace, seconds, gaps = Workspace(out, entry.key), [], []
-        for stage in (sample, holdout, trials):
-            stage.run(workspace)
-        data = files.read_object(workspace / "development.pkl")
+        plan, seconds, gaps = Plan.read(out.plan(entry.key)), [], []
+        data = files.read_object(out.dataset(entry.dataset))  # the preset has no holdout
         for number in range(TRIALS + 1):
             start = time.perf_counter()
-            train_trials.run(workspace, number, Incidents(), lambda event, detail: None)
+            with opened(plan, data, TrainJob(out, number, Incidents(), lambda event, detail: None)) as fitter:
+                ours = TrialRunner(fitter, data).trial(SIZE, number)
             middle = time.perf_counter()
             theirs = peer_trial(
                 data.features.documents.counts, data.y, draw(Population.of(data), SIZE, number, TEST_SIZE, 0)
             )
             seconds.append((middle - start, time.perf_counter() - middle))
-            (ours,) = files.read_object(workspace / f"trials/{number}.pkl")
             gaps.append(np.abs(ours.scores[: len(theirs)] - theirs).max())
     # scikit-learn orders tied neighbours by chance, which moves a document or two of the thousand.
     assert max(gaps) < 2.5e-3, f"the curves differ by {max(gaps)}"

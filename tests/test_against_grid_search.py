@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from commands import run, table
+from in_process import compute
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.ensemble import RandomForestRegressor
@@ -22,7 +23,6 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from stagewise import compute
 
 SEED = 3
 

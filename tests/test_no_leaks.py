@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import table
+from in_process import compute, write_conf
 from sklearn.feature_selection import SelectKBest
-from stagewise import compute, write_conf
 
 from foldwise.data.dataset import Features
 from foldwise.stages import holdout as holdout_stage
@@ -105,7 +105,7 @@ def check_noise_scores_at_chance(folder):
 def select_before_the_folds(dataset, development):
     columns = development.features.columns
     chosen = SelectKBest(k=20).fit(pd.DataFrame(columns), development.y).get_feature_names_out()
-    return replace(development, features=development.features.only(tuple(chosen)))
+    return development.with_features(tuple(chosen))
 
 
 def test_feature_selection_on_noise_scores_at_chance(tmp_path):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 from commands import run, table
+from in_process import write_conf
 from shared_data import shared
-from stagewise import write_conf
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import io
 import pandas as pd
 import pytest
 from commands import foldwise, run
+from in_process import plan
 from shared_data import shared
-from stagewise import plan
 
 from foldwise.cli import predict
 from foldwise.cli.arguments import parse

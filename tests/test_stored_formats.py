@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 
 from foldwise.cli import predict
 from foldwise.cli.arguments import parse
-from foldwise.store.results import FORMAT
+from foldwise.store.summary import FORMAT
 
 MODELS = ["curve", "line", "nearby", "neighbours", "topics"]
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import foldwise, run, table
-from stagewise import write_conf
+from in_process import write_conf
 
 import foldwise as package
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
-from stagewise import compute
+from in_process import compute
 
 from foldwise.data.corpora import read_rcv1
 from foldwise.data.downloads import corpus_files, fetch

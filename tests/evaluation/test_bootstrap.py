@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from commands import table
+from in_process import compute
 from selection_bias import simulate
-from stagewise import compute
 
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import bootstrap

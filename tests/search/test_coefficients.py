@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import table
-from stagewise import compute
+from in_process import compute
 
 
 @pytest.mark.parametrize("preprocess", ["auto", "none"])

@@ -3,8 +3,8 @@ import os
 
 import pytest
 from commands import table
+from in_process import compute
 from sklearn.linear_model import Ridge
-from stagewise import compute
 
 WORDS = ("data=diabetes", "model=ridge", "model.solver=svd", "model.alpha=1,2")
 

@@ -3,9 +3,9 @@ import pickle
 import numpy as np
 import pytest
 from commands import table
+from in_process import compute
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression
-from stagewise import compute
 
 
 def test_a_holdout_file_is_scored_whole_and_never_sampled(tmp_path):

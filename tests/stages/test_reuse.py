@@ -4,10 +4,8 @@ import shutil
 import pandas as pd
 import pytest
 from commands import table
+from in_process import compute, plan, planned
 from sklearn.datasets import load_iris
-from stagewise import compute, plan
-
-from foldwise.workflow import dry_run
 
 KNN = ("data=wine", "model=knn", "model.n_neighbors=range(1,11)")
 
@@ -26,8 +24,8 @@ KNN = ("data=wine", "model=knn", "model.n_neighbors=range(1,11)")
 )
 def test_only_new_cells_are_fitted(tmp_path, change, computed):
     assert compute(tmp_path, *KNN)["cells"] == {"computed": 55, "reused": 0}
-    workspace = plan(tmp_path, *KNN, *change.split())
-    assert workspace.plan.entry.cells - dry_run.run(workspace) == computed
+    with planned(tmp_path, *KNN, *change.split()) as (session, made):
+        assert made.entry.cells - session.cached_cells(made.entry) == computed
     reusing, fresh = (compute(out, *KNN, *change.split()) for out in (tmp_path, tmp_path / "fresh"))
     assert reusing["cells"]["computed"] == computed
     pd.testing.assert_frame_equal(
@@ -52,12 +50,12 @@ def test_content_decides_and_not_time_or_place(tmp_path):
 def test_a_setting_for_reading_new_files_makes_a_new_result(tmp_path):
     load_iris(as_frame=True).frame.to_csv(tmp_path / "a.csv", index=False)
     words = (f"data.path={tmp_path}/a.csv", "data.target=target")
-    assert plan(tmp_path, *words).key != plan(tmp_path, *words, "data.missing=-200").key
+    assert plan(tmp_path, *words).entry.key != plan(tmp_path, *words, "data.missing=-200").entry.key
 
 
 def test_the_order_of_candidates_is_no_part_of_the_id(tmp_path):
     words = [("model=knn,tree", "model.max_depth=1,2"), ("model.max_depth=2,1", "model=tree,knn")]
-    assert len({plan(tmp_path, *each).key for each in words}) == 1
+    assert len({plan(tmp_path, *each).entry.key for each in words}) == 1
 
 
 @pytest.mark.parametrize(

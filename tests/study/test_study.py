@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import table
+from in_process import codes, compute
 from shared_data import shared
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
@@ -9,7 +10,6 @@ from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from stagewise import codes, compute
 
 from foldwise.data.splits.population import Population
 from foldwise.study import trials

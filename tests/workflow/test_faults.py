@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 from commands import foldwise, run, run_statuses, table, words
+from in_process import write_conf
 from processes import members, started, wait_until
-from stagewise import write_conf
 
 WORDS = ("data=wine", "model=knn,forest", "model.n_neighbors=range(1,9)", "model.min_samples_leaf=1,4")
 
@@ -40,12 +40,12 @@ POINTS = {
     "sample": exists(".work/campaign.json"),
     "holdout": exists(".work/*/sample.pkl"),
     "folds": exists(".work/*/holdout.pkl"),
-    "train": exists(".work/*/train/*.pkl"),
+    "train": exists(".work/*/cells/*.pkl"),
     "store written": lambda out: exists(".*.db")(out) or exists("mlflow.db")(out),
     "aggregate": exists(".work/*/result/leaderboard.csv"),
     "refit": exists(".work/*/winner.json"),
-    "report": exists(".work/*/summary.json"),
-    "publish": exists(".work/*/reported"),
+    "report": exists(".work/*/result/summary.json"),
+    "publish": exists(".work/*/result/report.html"),
     "track": has_runs(3),
     "artifacts": exists("mlartifacts/*/*/artifacts/*"),
 }

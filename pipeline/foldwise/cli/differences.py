@@ -9,6 +9,8 @@ from foldwise.store.results import Result
 
 # These depend on what else was run under the same --out, or hash the versions that are reported by name.
 _NOT_FIGURES = ("id", "looks", "rows_key", "winner_key", "warnings", "data")
+# Sentences about the figures, which a later version may word differently.
+_PROSE = ("verdict", "notes", "reason", "error")
 _MOST_SHOWN = 8
 
 
@@ -16,7 +18,7 @@ def of_inputs(recorded: Result, now: Result) -> list[str]:
     before, after = recorded.provenance, now.provenance
     found = []
     if before["data_hash"] != after["data_hash"]:
-        rows = [result.summary["data"]["rows_read"] for result in (recorded, now)]
+        rows = [result.summary.data.rows_read for result in (recorded, now)]
         found.append(f"data: the content has changed ({rows[0]:,} rows then, {rows[1]:,} now)")
     found += [
         f"versions: {name} was {version}, and is {after['versions'].get(name, 'absent')}"
@@ -32,7 +34,7 @@ def of_inputs(recorded: Result, now: Result) -> list[str]:
 
 
 def of_figures(recorded: Result, now: Result) -> list[str]:
-    found = list(_in_values(recorded.summary, now.summary, "summary.json"))[:_MOST_SHOWN]
+    found = list(_in_values(recorded.summary_json, now.summary_json, "summary.json"))[:_MOST_SHOWN]
     names = {
         path.name
         for result in (recorded, now)
@@ -55,7 +57,7 @@ def of_figures(recorded: Result, now: Result) -> list[str]:
 def _in_values(before: Any, after: Any, where: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before:
-            if key not in _NOT_FIGURES:
+            if key not in (*_NOT_FIGURES, *_PROSE):
                 yield from _in_values(before[key], after.get(key), f"{where} {key}")
     elif before != after:
         plain = not isinstance(before, str | list | dict) or len(str(before)) < 40
@@ -69,7 +71,7 @@ def _in_tables(before: pd.DataFrame, after: pd.DataFrame, name: str) -> list[str
             f"and has {after.shape[0]:,} and {after.shape[1]}"
         ]
     changed = []
-    for column in before:
+    for column in before.columns.drop(list(_PROSE), errors="ignore"):
         old, new = before[column], after[column]
         if not old.equals(new) and not (old.dtype == object and old.map(repr).equals(new.map(repr))):
             numeric = old.dtype.kind == new.dtype.kind == "f"

@@ -11,6 +11,7 @@ from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
+from foldwise.store.summary import StudySummary
 
 
 def main(arguments: Namespace) -> int:
@@ -20,7 +21,8 @@ def main(arguments: Namespace) -> int:
         for result in results:
             print(
                 json.dumps(
-                    result.summary | {"path": str(result.folder), "created": result.provenance["created"]}
+                    result.summary_json
+                    | {"path": str(result.folder), "created": result.provenance["created"]}
                 )
             )
     elif not results:
@@ -55,21 +57,21 @@ def readable_results(out: Out) -> list[Result]:
 def _line(result: Result) -> list[str]:
     summary = result.summary
     started = datetime.fromisoformat(result.provenance["created"]).astimezone().strftime("%Y-%m-%d %H:%M")
-    if summary["kind"] == "study":
+    if isinstance(summary, StudySummary):
         return [
             terminal.shown_path(result.folder),
             started,
-            f"(study of {summary['family']} {summary['setting']})",
-            summary["metric"],
+            f"(study of {summary.family} {summary.setting})",
+            summary.metric,
             "",
             "",
         ]
-    winner = summary["winner"]
-    scores = winner["cv_mean"], (summary["holdout"] or {}).get("score")
+    winner = summary.winner
+    scores = winner.cv_mean, summary.holdout.score if summary.holdout else None
     return [
         terminal.shown_path(result.folder),
         started,
-        describe(winner["family"], winner["params"]),
-        summary["metric"],
+        describe(winner.family, winner.params),
+        summary.metric,
         *map(number, scores),
     ]

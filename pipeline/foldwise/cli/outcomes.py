@@ -15,7 +15,9 @@ from foldwise.config.plan import BASELINE, describe
 from foldwise.errors import counted, quoted
 from foldwise.evaluation.wording import number
 from foldwise.store import files
-from foldwise.store.results import Outcome, Result
+from foldwise.store.results import Result
+from foldwise.store.summary import ExperimentSummary, Summary
+from foldwise.workflow.session import Outcome
 
 _TOP = 8
 _MOST_ROWS = 40
@@ -34,7 +36,7 @@ def show(
         _campaign(screen, outcomes, campaign)
     elif result := outcomes[0].result:
         _data(screen, result.summary)
-        (_study if result.summary["kind"] == "study" else _experiment)(screen, result)
+        (_study if result.summary.kind == "study" else _experiment)(screen, result)
     _warnings(messages, [outcome.result for outcome in finished if outcome.result])
     for outcome in outcomes:
         if outcome.error:
@@ -64,25 +66,23 @@ def _place(outcome: Outcome) -> str:
     return " ".join(f"{key}={value}" for key, value in outcome.axes.items())
 
 
-def _data(screen: Console, summary: dict[str, Any]) -> None:
-    data, rows = summary["data"], summary["rows"]
-    dropped = f", {data['rows_dropped']:,} dropped for a missing target" if data["rows_dropped"] else ""
-    sampled = (
-        f", {rows['sample']:,} sampled" if rows["sample"] != data["rows_read"] - data["rows_dropped"] else ""
-    )
+def _data(screen: Console, summary: Summary) -> None:
+    data, rows = summary.data, summary.rows
+    dropped = f", {data.rows_dropped:,} dropped for a missing target" if data.rows_dropped else ""
+    sampled = f", {rows['sample']:,} sampled" if rows["sample"] != data.rows_read - data.rows_dropped else ""
     say(
-        f"{summary['name']}: {summary['task']}. {counted(data['rows_read'], 'row')} read{dropped}{sampled}; "
+        f"{summary.name}: {summary.task}. {counted(data.rows_read, 'row')} read{dropped}{sampled}; "
         f"{rows['development']:,} for development, {rows['holdout']:,} held out.",
         screen,
         "bold",
     )
     alike: dict[str, list[str]] = {}
     missing: Counter[str] = Counter()
-    for column in data["columns"]:
-        kind = "category" if column["kind"] == "text" else column["kind"]
-        typed = column["role"] in ("feature", "target", "time") or column["role"].endswith("feature")
-        alike.setdefault(f"{column['role']} ({kind})" if typed else column["role"], []).append(column["name"])
-        missing.update(column["missing"])
+    for column in data.columns:
+        kind = "category" if column.kind == "text" else column.kind
+        typed = column.role in ("feature", "target", "time") or column.role.endswith("feature")
+        alike.setdefault(f"{column.role} ({kind})" if typed else column.role, []).append(column.name)
+        missing.update(column.missing)
     for role in sorted(
         alike, key=lambda role: (not role.startswith("target"), not role.startswith("feature"))
     ):
@@ -93,20 +93,20 @@ def _data(screen: Console, summary: dict[str, Any]) -> None:
             for text, count in missing.items()
         )
         say(f"  taken as missing: {spellings}", screen, "dim")
-    for note in data["notes"]:
+    for note in data.notes:
         say(f"  {note}", screen, "dim")
     screen.print()
 
 
 def _experiment(screen: Console, result: Result) -> None:
-    summary = result.summary
+    summary = result.experiment
     with (result.folder / "leaderboard.csv").open(encoding="utf-8", newline="") as file:
         board = list(csv.DictReader(file))
-    winner, level = summary["winner"]["candidate"], set(summary["not_shown_to_differ"] or ())
+    winner, level = summary.winner.candidate, set(summary.not_shown_to_differ or ())
     ranked = [row for row in board if row["status"] == "ok"]
     leaders = {row["family"]: row["candidate"] for row in reversed(ranked)}.values()
     shown = [row for at, row in enumerate(ranked) if at < _TOP or row["candidate"] in (winner, *leaders)]
-    columns = {"cv_mean": f"{summary['metric']}{' (pooled)' if summary['pooled'] else ''}", "cv_sd": "sd"}
+    columns = {"cv_mean": f"{summary.metric}{' (pooled)' if summary.pooled else ''}", "cv_sd": "sd"}
     columns |= {"development_score": "in-sample"} if "development_score" in board[0] else {}
 
     def remark(row: dict[str, str]) -> str:
@@ -131,16 +131,16 @@ def _experiment(screen: Console, result: Result) -> None:
     table(screen, ["rank", "candidate", *columns.values(), ""], lines, (0, *range(2, 2 + len(columns))), bold)
     for row in [row for row in board if row["status"] == "failed"][:_TOP]:
         say(f"failed: {label(row)}: {row['error']}", screen, "red")
-    say(summary["verdict"], screen)
-    if summary["selection"]["rule"] != "best":
-        say(summary["selection"]["reason"], screen)
-    for note in summary["notes"]:
+    say(summary.verdict, screen)
+    if summary.selection.rule != "best":
+        say(summary.selection.reason, screen)
+    for note in summary.notes:
         say(note, screen, "dim")
     screen.print()
 
 
 def _study(screen: Console, result: Result) -> None:
-    summary = result.summary
+    summary = result.study
 
     def cells(size: dict[str, Any], name: str) -> list[str]:
         mean, high = size[f"{name}_mean"], size[f"{name}_high"]
@@ -151,27 +151,27 @@ def _study(screen: Console, result: Result) -> None:
 
     lines = [
         [f"{size['size']:,}", size["trials"], *cells(size, "best"), *cells(size, "score")]
-        for size in summary["sizes"]
+        for size in summary.sizes
     ]
     table(
         screen,
-        ["size", "trials", f"best {summary['setting']}", "sd", summary["metric"], "sd"],
+        ["size", "trials", f"best {summary.setting}", "sd", summary.metric, "sd"],
         lines,
         range(6),
     )
     say("Means over trials, ± half of their 95% interval.\n", screen, "dim")
-    if summary["regret"]:
+    if summary.regret:
         table(
             screen,
             ["strategy", "regret, summed over sizes"],
-            [(name, number(value)) for name, value in summary["regret"].items()],
+            [(name, number(value)) for name, value in summary.regret.items()],
             [1],
         )
-    say(summary["verdict"], screen)
-    if found := summary["correlation"]:
+    say(summary.verdict, screen)
+    if found := summary.correlation:
         say(
-            f"From {found['from_size']:,} rows up, the best {summary['setting']} and the size correlate at "
-            f"r = {found['r']:.2f} (95% interval {found['low']:.2f} to {found['high']:.2f}).",
+            f"From {found.from_size:,} rows up, the best {summary.setting} and the size correlate at "
+            f"r = {found.r:.2f} (95% interval {found.low:.2f} to {found.high:.2f}).",
             screen,
         )
     screen.print()
@@ -179,20 +179,19 @@ def _study(screen: Console, result: Result) -> None:
 
 def _campaign(screen: Console, outcomes: list[Outcome], folder: Path) -> None:
     def line(outcome: Outcome) -> list[str]:
-        found = outcome.result.summary if outcome.result else {}
-        if not (winner := found.get("winner")):
+        found = outcome.result.summary if outcome.result else None
+        if not isinstance(found, ExperimentSummary):
             return [
                 _place(outcome),
-                outcome.entry.folder if found else "failed",
-                found.get("metric", ""),
+                *((outcome.entry.folder, found.metric) if found else ("failed", "")),
                 "",
                 "",
             ]
-        scores = winner["cv_mean"], (found["holdout"] or {}).get("score")
+        scores = found.winner.cv_mean, found.holdout.score if found.holdout else None
         return [
             _place(outcome),
-            describe(winner["family"], winner["params"]),
-            found["metric"],
+            describe(found.winner.family, found.winner.params),
+            found.metric,
             *map(number, scores),
         ]
 
@@ -210,15 +209,15 @@ def _campaign(screen: Console, outcomes: list[Outcome], folder: Path) -> None:
 def _warnings(messages: Console, results: list[Result]) -> None:
     """A campaign shows each code once, with how many of its experiments raised it."""
     raised = Counter(
-        code for result in results for code in {warning["code"] for warning in result.summary["warnings"]}
+        code for result in results for code in {warning.code for warning in result.summary.warnings}
     )
-    warnings = [warning for result in results for warning in result.summary["warnings"]]
+    warnings = [warning for result in results for warning in result.summary.warnings]
     if len(results) > 1:
-        warnings = list({warning["code"]: warning for warning in warnings}.values())
+        warnings = list({warning.code: warning for warning in warnings}.values())
     for warning in warnings:
-        where = f", in {raised[warning['code']]} of {len(results)}" if len(results) > 1 else ""
+        where = f", in {raised[warning.code]} of {len(results)}" if len(results) > 1 else ""
         say(
-            f"warning ({warning['code']}{where}): {warning['message']} {warning['remedy']}",
+            f"warning ({warning.code}{where}): {warning.message} {warning.remedy}",
             messages,
             "yellow",
         )

@@ -37,14 +37,14 @@ def main(arguments: Namespace) -> int:
                 session, arguments.cores, profile, arguments.snakemake, arguments.verbose
             ):
                 return 0
-        outcomes = session.outcomes()
+        ended = session.outcomes()
     screen = terminal.console(sys.stderr if arguments.json else sys.stdout)
-    outcomes.show(outcomes, session.campaign_folder, session.tracker.failure, arguments.out, screen)
-    for outcome in outcomes if arguments.json else ():
+    outcomes.show(ended, session.campaign_folder, session.tracker.failure, arguments.out, screen)
+    for outcome in ended if arguments.json else ():
         if outcome.result:
             print(
                 json.dumps(
-                    outcome.result.summary | {"path": str(outcome.result.folder), "cells": outcome.cells}
+                    outcome.result.summary_json | {"path": str(outcome.result.folder), "cells": outcome.cells}
                 )
             )
-    return int(any(outcome.error for outcome in outcomes))
+    return int(any(outcome.error for outcome in ended))

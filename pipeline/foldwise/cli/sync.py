@@ -1,11 +1,11 @@
 """`foldwise sync`."""
 
-import os
 from argparse import Namespace
 
 from foldwise.cli import terminal
 from foldwise.cli.listing import readable_results
 from foldwise.config.compose import overrides
+from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError, counted
 from foldwise.report.mlflow import writer
 from foldwise.store.layout import Out
@@ -23,7 +23,7 @@ def main(arguments: Namespace) -> int:
 
 def tracking_uri(arguments: Namespace) -> str | None:
     given = overrides.only(arguments.overrides, ["tracking.uri"])
-    return given.get("tracking.uri") or os.environ.get("MLFLOW_TRACKING_URI") or None
+    return Tracking(uri=given.get("tracking.uri")).store
 
 
 def results_to_track(out: Out) -> list[Result]:

@@ -21,13 +21,12 @@ def main(arguments: Namespace) -> int:
         experiment = writer.experiment_of(out, uri, newest)
     assert experiment is not None
     if uri and uri.startswith("http"):
-        print(views.link(redact(uri).replace("***@", ""), experiment, newest.summary["id"]))
+        print(views.link(redact(uri).replace("***@", ""), experiment, newest.summary.id))
         return 0
     terminal.say("Starting MLflow...")
     with server.running(out, uri, arguments.port) as running:
-        print(views.link(running.address, experiment, newest.summary["id"]), flush=True)
+        print(views.link(running.address, experiment, newest.summary.id), flush=True)
         terminal.say(
-            f"That is the leaderboard of {newest.summary['name']}/{newest.summary['id']}. "
-            "Ctrl-C stops the server."
+            f"That is the leaderboard of {newest.summary.name}/{newest.summary.id}. Ctrl-C stops the server."
         )
         return running.wait()

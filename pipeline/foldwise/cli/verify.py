@@ -6,6 +6,7 @@ from pathlib import Path
 
 from foldwise.cli import differences, progress, terminal
 from foldwise.config.compose import overrides
+from foldwise.config.recorded import request_of
 from foldwise.config.request import Request
 from foldwise.errors import InputError
 from foldwise.store.layout import Out
@@ -42,7 +43,7 @@ def main(arguments: Namespace) -> int:
 
 
 def _relocated(result: Result, paths: dict[str, str]) -> Request:
-    request = result.request()
+    request = request_of(result.config)
     settings = request.settings
     for key, path in paths.items():
         section = key.removesuffix(".path")

@@ -1,19 +1,15 @@
 """What the jobs will do: typed, and on disk before the first job starts."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field
 
 from foldwise.config.request import Kind, Request
 from foldwise.config.settings import Preprocess, Section, Settings, Task
+from foldwise.store.summary import DataSummary, Finding
 
 BASELINE = "baseline"
-
-
-class Finding(Section):
-    """A warning: a stable code, what was seen, and what to do about it."""
-
-    code: str
-    message: str
-    remedy: str
 
 
 class Candidate(Section):
@@ -32,6 +28,10 @@ class Candidate(Section):
     @property
     def label(self) -> str:
         return describe(self.family, self.params)
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.family == BASELINE
 
 
 def describe(family: str, params: dict[str, Any]) -> str:
@@ -58,6 +58,8 @@ class Entry(Section):
     memory_mb: int
     timeout: float | None
     holdout_key: str | None
+    # Names the parsed data set in the scratch folder.
+    dataset: str
 
 
 class StudyPlan(Section):
@@ -75,11 +77,9 @@ class Plan(Section):
     request: Request
     task: Task
     metric: str
-    # In canonical order, with the baseline last.
+    # In canonical order. An experiment's include the baseline.
     candidates: tuple[Candidate, ...]
     study: StudyPlan | None
-    # The parsed data set, within the scratch folder.
-    dataset: str
     # The columns that serve as features, as judged on the development rows.
     features: tuple[str, ...]
     positive: int | None
@@ -87,9 +87,13 @@ class Plan(Section):
     context: str
     invocation: str
     rows: dict[str, int]
-    understood: dict[str, Any]
+    data: DataSummary
     findings: tuple[Finding, ...]
     provenance: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
 
     @property
     def settings(self) -> Settings:
@@ -112,9 +116,11 @@ class Campaign(Section):
 
 
 class Invocation(Section):
-    """One giving of a command."""
+    """One CLI invocation."""
 
     token: str
     command: str
     # Whether jobs wait in a cluster's queue, and so should be few and large.
     queued: bool
+    # The SHA-256 of each data file, by path.
+    data_files: dict[str, str] = Field(default_factory=dict)

@@ -1,5 +1,6 @@
 """Every config key, with its type and default."""
 
+import os
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -134,6 +135,11 @@ class Study(Section):
 
 class Tracking(Section):
     uri: str | None = None
+
+    @property
+    def store(self) -> str | None:
+        """The URI to log to, or None for the SQLite store in --out."""
+        return self.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
 class Settings(Section):

@@ -38,9 +38,6 @@ class Features:
         documents = self.documents and replace(self.documents, counts=self.documents.counts[rows])
         return Features(columns, documents)
 
-    def only(self, names: tuple[str, ...]) -> "Features":
-        return Features({name: self.columns[name] for name in names}, self.documents)
-
 
 def is_category(column: Any) -> bool:
     return isinstance(column, pd.Categorical)
@@ -72,6 +69,10 @@ class Dataset:
             name: np.asarray(values[rows]) for name, values in per_row.items() if values is not None
         }
         return replace(self, features=self.features.take(rows), **taken)
+
+    def with_features(self, names: tuple[str, ...]) -> "Dataset":
+        columns = {name: self.features.columns[name] for name in names}
+        return replace(self, features=Features(columns, self.features.documents))
 
     def label_counts(self) -> np.ndarray:
         return self.y.sum(axis=0) if self.y.ndim == 2 else np.bincount(self.y, minlength=len(self.labels))

@@ -1,4 +1,4 @@
-"""From settings to a data set, with an account of what was understood."""
+"""From settings to a data set, with an account of what was summary."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,11 +12,12 @@ from foldwise.data import builtin, corpora, roles, sources, targets
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.reading import Column, ReadOptions, Table, read_like, read_table
 from foldwise.errors import InputError, unknown
+from foldwise.store.summary import ColumnSummary, DataSummary
 
 _SHOWN_LABELS = 5
 
 
-def load(data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]:
+def load(data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:
     if sources.is_corpus(data):
         return _from_corpus(data, holdout)
     if data.source == "reuters":
@@ -50,7 +51,7 @@ def _read(path: Path, data: Data, holdout: Holdout) -> Table:
     )
 
 
-def _from_table(table: Table, data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]:
+def _from_table(table: Table, data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:
     columns = {column.name: column for column in table.columns}
     role_of = roles.assign(list(columns), data, holdout)
     names = [name for name, role in role_of.items() if role.endswith("feature")]
@@ -88,17 +89,17 @@ def _from_table(table: Table, data: Data, holdout: Holdout) -> tuple[Dataset, di
     features = Features.from_frame(frame, names, list(data.text))
     dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading)
     described = [
-        {"name": name, "role": role_of[name], "kind": column.kind, "missing": column.missing}
+        ColumnSummary(name=name, role=role_of[name], kind=column.kind, missing=column.missing)
         for name, column in columns.items()
     ]
     notes = [*table.notes, *([task_note] if task_note else [])]
-    dataset, understood = _without_missing_targets(dataset, target.present, described, notes)
+    dataset, summary = _without_missing_targets(dataset, target.present, described, notes)
     if holdout.path and dataset.labels:
         _check_labels_meet(dataset, holdout.path)
-    return dataset, understood
+    return dataset, summary
 
 
-def _from_corpus(data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]:
+def _from_corpus(data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:
     if holdout.kind in ("column", "file") or data.group or data.time or data.task != "multilabel":
         raise InputError(
             f"data={data.source} is multi-label text with no other columns: it takes no data.task, "
@@ -121,24 +122,21 @@ def _from_corpus(data: Data, holdout: Holdout) -> tuple[Dataset, dict[str, Any]]
         "multilabel", features, target.y, target.labels, np.arange(len(target.y)), reading=reading
     )
     described = [
-        {"name": "text", "role": "text", "kind": "text", "missing": {}},
-        {"name": "topics", "role": "target", "kind": "list", "missing": {}},
+        ColumnSummary(name="text", role="text", kind="text", missing={}),
+        ColumnSummary(name="topics", role="target", kind="list", missing={}),
     ]
     return _without_missing_targets(dataset, target.present, described, [])
 
 
 def _without_missing_targets(
-    dataset: Dataset, present: np.ndarray, columns: list[dict[str, Any]], notes: list[str]
-) -> tuple[Dataset, dict[str, Any]]:
+    dataset: Dataset, present: np.ndarray, columns: list[ColumnSummary], notes: list[str]
+) -> tuple[Dataset, DataSummary]:
     if not present.any():
         raise InputError(f"The target '{dataset.reading['target']}' is missing in every row.")
-    understood = {
-        "rows_read": len(present),
-        "rows_dropped": int((~present).sum()),
-        "columns": columns,
-        "notes": notes,
-    }
-    return dataset if present.all() else dataset.take(np.flatnonzero(present)), understood
+    summary = DataSummary(
+        rows_read=len(present), rows_dropped=int((~present).sum()), columns=columns, notes=notes
+    )
+    return dataset if present.all() else dataset.take(np.flatnonzero(present)), summary
 
 
 def _marked(table: Table, holdout: Holdout) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Tables out: CSV that is safe to open in a spreadsheet, and exact Parquet."""
 
+import itertools
 import json
-import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from foldwise.errors import InputError
+from foldwise.store import files
 
 _TEXT = pa.large_string()
 _ROWS_AT_ONCE = 100_000
@@ -27,18 +29,19 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         raise InputError(f"Cannot write '{path}': the name must end in .csv or .parquet.")
     columns = [_arrow(frame.iloc[:, index]) for index in range(frame.shape[1])]
     table = pa.table(columns, names=[str(name) for name in frame.columns])
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = unfinished.open("wb")
-        try:
-            with file:
-                write(table, file)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with files.atomic(path) as temporary, temporary.open("wb") as file:
+            write(table, file)
     except (PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"Cannot write '{path}': {error.strerror}.") from None
+
+
+def write_pieces(pieces: Iterator[pa.Table], path: Path) -> None:
+    """Writes tables with the same columns to one Parquet file, holding only one in memory."""
+    first = next(pieces)
+    with files.atomic(path) as temporary, pq.ParquetWriter(temporary, first.schema) as writer:
+        for piece in itertools.chain([first], pieces):
+            writer.write_table(piece)
 
 
 def _arrow(series: pd.Series) -> pa.Array:

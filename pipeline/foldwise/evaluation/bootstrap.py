@@ -1,7 +1,6 @@
 """Intervals from resampling stored predictions. Nothing here fits a model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
@@ -9,18 +8,12 @@ from scipy import stats
 from foldwise.estimators.outputs import Output
 from foldwise.search.metrics import Metric, Truth
 from foldwise.search.ordering import first_best
+from foldwise.store.summary import Estimate
 
 FEWEST_UNITS = 5
 _PERCENTILES = (2.5, 97.5)
 _MOST_DRAWS, _FEWEST_DRAWS = 1000, 200
 _WEIGHTS_AT_ONCE = 2_000_000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    score: float
-    low: float | None
-    high: float | None
 
 
 def selection_corrected(
@@ -42,7 +35,8 @@ def selection_corrected(
     defined = _defined(scores)
     if not len(defined):
         return None
-    return Estimate(float(defined.mean()), *np.percentile(defined, _PERCENTILES).tolist())
+    low, high = np.percentile(defined, _PERCENTILES)
+    return Estimate(score=defined.mean(), low=low, high=high)
 
 
 def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.ndarray, seed: int) -> Estimate:
@@ -50,14 +44,14 @@ def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.nda
     if metric.name == "accuracy" and n_units == len(units):
         # Wilson's interval, because resampling a perfect score gives an interval of no width.
         interval = stats.binomtest(round(score * n_units), n_units).proportion_ci(method="wilson")
-        return Estimate(score, float(interval.low), float(interval.high))
+        return Estimate(score=score, low=interval.low, high=interval.high)
     defined = _defined([metric.weighted(truth, output, weights) for weights in _draws(units, seed)])
     if n_units < 2 or not len(defined):
-        return Estimate(score, None, None)
+        return Estimate(score=score, low=None, high=None)
     # Percentiles run narrow on few units; this widens them as t widens z (Hesterberg 2015).
     tail = stats.norm.cdf(np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(0.025, n_units - 1))
     low, high = np.quantile(defined, [tail, 1 - tail]).tolist()
-    return Estimate(score, min(low, score), max(high, score))
+    return Estimate(score=score, low=min(low, score), high=max(high, score))
 
 
 def time_blocks(times: np.ndarray) -> np.ndarray:

@@ -3,15 +3,23 @@
 import json
 import statistics
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from foldwise.config.plan import describe
+from foldwise.config.plan import Entry, describe
 from foldwise.errors import counted
+from foldwise.store.summary import Estimate, ExperimentSummary, StudySummary
 
-# An experiment's `axes`, `id`, `name`, `folder`, `error` and `summary` (None if it failed).
-Member = dict[str, Any]
+
+@dataclass(frozen=True)
+class Member:
+    entry: Entry
+    axes: dict[str, Any]
+    # One of these two is None.
+    summary: ExperimentSummary | StudySummary | None
+    error: str | None
 
 
 def table(members: list[Member]) -> pd.DataFrame:
@@ -21,51 +29,59 @@ def table(members: list[Member]) -> pd.DataFrame:
 
 
 def summary(members: list[Member], kind: str) -> dict[str, Any]:
-    finished = [member for member in members if member["summary"]]
-    groups = _groups(finished) if kind == "experiment" else []
-    listed = [{key: member[key] for key in ("axes", "id", "name", "folder", "error")} for member in members]
+    finished = [member for member in members if member.summary]
+    groups = _groups(finished)
+    listed = [
+        {
+            "axes": member.axes,
+            **member.entry.model_dump(include={"id", "name", "folder"}),
+            "error": member.error,
+        }
+        for member in members
+    ]
     verdict = _verdict(len(members), len(finished), kind, groups)
     return {
         "kind": kind,
         "verdict": verdict,
-        "axes": list(members[0]["axes"]),
+        "axes": list(members[0].axes),
         "members": listed,
         "groups": groups,
     }
 
 
 def _row(member: Member) -> dict[str, Any]:
-    found = member["summary"] or {}
-    row = {"id": member["id"], "name": member["name"]}
-    row |= {key: str(value) if isinstance(value, list) else value for key, value in member["axes"].items()}
-    row |= {"status": "ok" if found else "failed", "metric": found.get("metric")}
-    if winner := found.get("winner"):
-        row |= winner | {"params": json.dumps(winner["params"], ensure_ascii=False)}
-        for name in ("corrected", "holdout"):
-            row |= {f"{name}_{part}": (found[name] or {}).get(part) for part in ("score", "low", "high")}
-    return row | {"path": member["folder"], "error": member["error"]}
+    found = member.summary
+    row: dict[str, Any] = {"id": member.entry.id, "name": member.entry.name}
+    row |= {key: str(value) if isinstance(value, list) else value for key, value in member.axes.items()}
+    row |= {"status": "ok" if found else "failed", "metric": found and found.metric}
+    if isinstance(found, ExperimentSummary):
+        row |= dict(found.winner) | {"params": json.dumps(found.winner.params, ensure_ascii=False)}
+        for name, estimate in (("corrected", found.corrected), ("holdout", found.holdout)):
+            row |= {f"{name}_{part}": getattr(estimate, part, None) for part in Estimate.model_fields}
+    return row | {"path": member.entry.folder, "error": member.error}
 
 
 def _groups(finished: list[Member]) -> list[dict[str, Any]]:
     """Experiments that differ only in their seed."""
-    alike: dict[str, list[dict[str, Any]]] = {}
+    alike: dict[str, list[ExperimentSummary]] = {}
     for member in finished:
-        others = {key: value for key, value in member["axes"].items() if key != "seed"}
-        alike.setdefault(json.dumps(others), []).append(member["summary"])
+        if isinstance(member.summary, ExperimentSummary):
+            others = {key: value for key, value in member.axes.items() if key != "seed"}
+            alike.setdefault(json.dumps(others), []).append(member.summary)
     groups = []
     for axes, summaries in alike.items():
-        winners = [found["winner"] for found in summaries]
-        held = [found["holdout"]["score"] for found in summaries if found["holdout"]]
+        winners = [found.winner for found in summaries]
+        held: list[Any] = [found.holdout.score for found in summaries if found.holdout]
         groups.append(
             {
                 "axes": json.loads(axes),
                 "experiments": len(summaries),
-                "metric": summaries[0]["metric"],
+                "metric": summaries[0].metric,
                 "winners": Counter(
-                    describe(winner["family"], winner["params"]) for winner in winners
+                    describe(winner.family, winner.params) for winner in winners
                 ).most_common(),
-                "families": Counter(winner["family"] for winner in winners).most_common(),
-                "cv": _spread([winner["cv_mean"] for winner in winners]),
+                "families": Counter(winner.family for winner in winners).most_common(),
+                "cv": _spread([winner.cv_mean for winner in winners]),
                 "holdout": _spread(held) if held and None not in held else None,
             }
         )

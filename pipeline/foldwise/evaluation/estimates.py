@@ -1,22 +1,22 @@
 """What to expect from the winner: its score corrected for selection, and nested cross-validation."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from typing import Any
-
 import numpy as np
 
 from foldwise.config.plan import Plan
 from foldwise.data.dataset import Dataset
-from foldwise.data.splits.split_plan import Round
+from foldwise.estimators.outputs import Output
 from foldwise.evaluation import bootstrap, comparisons
+from foldwise.evaluation.choice import Competition
 from foldwise.evaluation.score_table import ScoreTable
-from foldwise.evaluation.selection.rules import Selected
+from foldwise.search.metrics import METRICS, Truth
+from foldwise.store.summary import Corrected, Estimate, Nested, OuterFold
+
+_FEW_UNITS = 20
 
 
 def corrected(
     plan: Plan, scored: ScoreTable, development: Dataset, winner: int
-) -> tuple[dict[str, Any] | None, str | None]:
+) -> tuple[Corrected | None, str | None]:
     """The corrected score, or else a sentence on why there is none."""
     settings = plan.settings
     remedy = "" if settings.nested.folds else " nested.folds=5 estimates it by refitting."
@@ -24,9 +24,7 @@ def corrected(
         return None, f"No corrected score: resampling rows is not valid for data in time order.{remedy}"
     if settings.selection != "best":
         return None, f"No corrected score: it describes selection=best, not {settings.selection}.{remedy}"
-    outputs = {
-        at: scored.pooled_output(at) for at in range(len(plan.candidates) - 1) if not scored.errors[at]
-    }
+    outputs = {at: scored.pooled_output(at) for at in scored.contenders}
     units = scored.rows if development.groups is None else development.groups[scored.rows]
     estimate = bootstrap.selection_corrected(
         scored.metric, scored.pooled_truth, list(outputs.values()), units, settings.seed
@@ -37,34 +35,44 @@ def corrected(
             f"No corrected score: it needs at least {bootstrap.FEWEST_UNITS} validation rows or groups.",
         )
     plain = scored.metric.score(scored.pooled_truth, outputs[winner])
-    return asdict(estimate) | {
-        "optimism": scored.metric.sign * (plain - estimate.score),
-        "pooled": plain,
-    }, None
+    assert estimate.score is not None
+    optimism = scored.metric.sign * (plain - estimate.score)
+    return Corrected(**dict(estimate), optimism=optimism, pooled=plain), None
 
 
-def nested(
-    plan: Plan, rounds: Sequence[Round], outer: ScoreTable, select: Callable[[Round], Selected | None]
-) -> tuple[dict[str, Any] | None, str | None]:
+def nested(competition: Competition) -> tuple[Nested | None, str | None]:
     """Each outer fold scores the candidate that the whole selection picks from its training rows."""
-    folds = []
+    rounds, folds = competition.split_plan.nested, []
+    if not rounds:
+        return None, None
+    outer = competition.scores([one.outer for one in rounds if one.outer is not None])
     for fold, one in enumerate(rounds):
-        selected = select(one)
+        selected = competition.select(one)
         if selected is None or np.isnan(score := outer.scores[selected.winner, fold]):
             return None, f"No nested score: on outer fold {fold} no candidate could be chosen and scored."
-        winner = plan.candidates[selected.winner]
+        winner = outer.candidates[selected.winner]
         folds.append(
-            {
-                "fold": fold,
-                "candidate": winner.id,
-                "family": winner.family,
-                "params": winner.params,
-                "score": score,
-            }
+            OuterFold(fold=fold, candidate=winner.id, family=winner.family, params=winner.params, score=score)
         )
-    scores = np.array([fold["score"] for fold in folds])
+    scores = np.array([fold.score for fold in folds])
     margin = comparisons.half_width(
         comparisons.corrected_error(scores, outer.validation_per_train), len(scores)
     )
     low, high = outer.metric.clipped(scores.mean() + np.array([-margin, margin]))
-    return {"score": scores.mean(), "low": low, "high": high, "sd": scores.std(), "folds": folds}, None
+    return Nested(score=scores.mean(), low=low, high=high, sd=scores.std(), folds=folds), None
+
+
+def on_holdout(plan: Plan, holdout: Dataset, truth: Truth, output: Output) -> tuple[Estimate, str | None]:
+    """The holdout score, and a note if its interval is rough."""
+    units, unit = holdout.rows, "rows"
+    if holdout.times is not None:
+        units, unit = bootstrap.time_blocks(holdout.times), "blocks of time"
+    elif holdout.groups is not None:
+        units, unit = holdout.groups, "groups"
+    count = len(np.unique(units))
+    note = (
+        f"The holdout's interval is rough: it rests on few {unit} ({count})."
+        if 1 < count < _FEW_UNITS
+        else None
+    )
+    return bootstrap.holdout_estimate(METRICS[plan.metric], truth, output, units, plan.settings.seed), note

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.outputs import Output
@@ -38,9 +37,7 @@ def split_picture(split_plan: SplitPlan, development: Dataset, holdout: Dataset)
     return {"ordered_by": by, "rows": len(order), "splits": len(split_plan.main.folds), "lines": lines}
 
 
-def fitted_curves(
-    candidates: Sequence[Candidate], in_sample: ScoreTable | None, development: Dataset
-) -> dict[str, Any] | None:
+def fitted_curves(in_sample: ScoreTable | None, development: Dataset) -> dict[str, Any] | None:
     """For a regression on one number: the rows, and each equation fitted to all of them, by rising power."""
     columns = development.features.columns
     if (
@@ -53,7 +50,7 @@ def fitted_curves(
     ((name, x),) = columns.items()
     equations = {
         c.id: cell.equation.values
-        for c, cell in zip(candidates, in_sample.cells[0], strict=True)
+        for c, cell in zip(in_sample.candidates, in_sample.cells[0], strict=True)
         if cell.equation
     }
     if x.dtype != float or not 0 < len(equations) <= _MOST_CURVES:

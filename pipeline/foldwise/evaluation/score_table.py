@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from foldwise.config.plan import Candidate
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation.selection.rules import Gains
@@ -20,6 +21,7 @@ class ScoreTable:
 
     def __init__(
         self,
+        candidates: Sequence[Candidate],
         cells: Cells,
         split_plan: SplitPlan,
         splits: Sequence[int],
@@ -27,6 +29,7 @@ class ScoreTable:
         truth: Truth,
         leave_one_out: bool,
     ) -> None:
+        self.candidates = candidates
         self.metric = metric
         self.pooled = leave_one_out and not metric.is_row_mean
         self.cells = [cells[split] for split in splits]
@@ -34,7 +37,7 @@ class ScoreTable:
         self.n_train = np.array([split_plan.n_train(split) for split in splits], dtype=int)
         self.n_validation = np.array([len(rows) for rows in self.validation], dtype=int)
         self._truth = truth
-        count = len(next(iter(cells.values())))
+        count = len(candidates)
         self.errors: list[str | None] = [None] * count
         self.scores = np.full((count, len(splits)), np.nan)
         self.means = np.full(count, np.nan)
@@ -44,6 +47,20 @@ class ScoreTable:
                 self._score(candidate, truths)
             except ValueError as error:  # the metric cannot use what this candidate gives
                 self.errors[candidate] = str(error)
+
+    @property
+    def baseline(self) -> int:
+        return next(at for at, candidate in enumerate(self.candidates) if candidate.is_baseline)
+
+    @property
+    def contenders(self) -> list[int]:
+        """The positions of the candidates that can win: not the baseline, and not failed."""
+        return [at for at, c in enumerate(self.candidates) if not c.is_baseline and not self.errors[at]]
+
+    @property
+    def failures(self) -> list[tuple[Candidate, str]]:
+        pairs = zip(self.candidates, self.errors, strict=True)
+        return [(candidate, error) for candidate, error in pairs if error and not candidate.is_baseline]
 
     @cached_property
     def rows(self) -> np.ndarray:

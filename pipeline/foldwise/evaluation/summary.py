@@ -1,4 +1,4 @@
-"""summary.json, as far as it is known before the holdout is opened."""
+"""Builds summary.json, as far as it is known before the holdout is scored."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from foldwise.data.dataset import Dataset
 from foldwise.evaluation.score_table import ScoreTable
 from foldwise.evaluation.selection.rules import Selected
 from foldwise.search.metrics import METRICS
-from foldwise.store.results import FORMAT
+from foldwise.store.summary import Corrected, ExperimentSummary, Nested, Scored, Selection
 
 _FEW_FOLDS = 10
 
@@ -18,61 +18,62 @@ def refit_rows(plan: Plan) -> int:
     return plan.rows["sample" if plan.settings.refit.include_holdout else "development"]
 
 
-def common(plan: Plan) -> dict[str, Any]:
-    """What experiments and studies both report."""
+def common_fields(plan: Plan) -> dict[str, Any]:
+    """The fields that experiments and studies both take from their plan."""
     return {
-        "format": FORMAT,
-        "kind": plan.entry.kind,
         "id": plan.entry.id,
         "name": plan.entry.name,
         "task": plan.task,
         "metric": plan.metric,
         "higher_is_better": METRICS[plan.metric].sign > 0,
-        "rows": plan.rows,
-        "verdict": None,
-        "warnings": [finding.model_dump() for finding in plan.findings],
-        "notes": [],
-        "data": plan.understood,
+        "data": plan.data,
     }
 
 
 def of_selection(
-    plan: Plan, development: Dataset, scored: ScoreTable, selected: Selected, comparisons: pd.DataFrame
-) -> dict[str, Any]:
-    def described(position: int) -> dict[str, Any]:
-        candidate = plan.candidates[position]
-        scores = {"cv_mean": scored.means[position], "cv_sd": scored.scores[position].std()}
-        return {"candidate": candidate.id, "family": candidate.family, "params": candidate.params, **scores}
-
-    cv = plan.settings.cv
+    plan: Plan,
+    development: Dataset,
+    scored: ScoreTable,
+    selected: Selected,
+    comparisons: pd.DataFrame,
+    corrected: Corrected | None,
+    nested: Nested | None,
+) -> ExperimentSummary:
+    cv, baseline = plan.settings.cv, scored.baseline
     level = comparisons.loc[~comparisons["differs"].astype(bool), "candidate"]
-    notes = (
-        [f"Under leave-one-out, {plan.metric} is computed on the pooled predictions."]
-        if scored.pooled
-        else []
-    )
-    return common(plan) | {
-        "rows": plan.rows | {"refit": refit_rows(plan)},
-        "positive": None if plan.positive is None else development.labels[plan.positive],
-        "candidates": len(plan.candidates) - 1,
-        "failed": sum(map(bool, scored.errors[:-1])),
-        "splits": len(scored.cells),
-        "pooled": scored.pooled,
-        "winner": described(selected.winner),
-        "selection": {
-            "rule": plan.settings.selection,
-            "plain_winner": described(selected.plain),
-            "reason": selected.reason,
-        },
-        "baseline": None if scored.errors[-1] else scored.means[-1],
-        "not_shown_to_differ": [name for name in level if name != plan.candidates[-1].id]
+    pooling = f"Under leave-one-out, {plan.metric} is computed on the pooled predictions."
+    return ExperimentSummary(
+        **common_fields(plan),
+        rows=plan.rows | {"refit": refit_rows(plan)},
+        warnings=list(plan.findings),
+        notes=[pooling] if scored.pooled else [],
+        positive=None if plan.positive is None else development.labels[plan.positive],
+        candidates=len(scored.contenders) + len(scored.failures),
+        failed=len(scored.failures),
+        splits=len(scored.cells),
+        pooled=scored.pooled,
+        winner=_described(scored, selected.winner),
+        selection=Selection(
+            rule=plan.settings.selection,
+            plain_winner=_described(scored, selected.plain),
+            reason=selected.reason,
+        ),
+        baseline=None if scored.errors[baseline] else scored.means[baseline],
+        not_shown_to_differ=[name for name in level if name != scored.candidates[baseline].id]
         if scored.has_spread
         else None,
-        "repeats_would_help": cv.kind in ("kfold", "shuffle")
-        and cv.shuffle
-        and len(scored.cells) <= _FEW_FOLDS,
-        "corrected": None,
-        "nested": None,
-        "holdout": None,
-        "notes": notes,
-    }
+        repeats_would_help=cv.kind in ("kfold", "shuffle") and cv.shuffle and len(scored.cells) <= _FEW_FOLDS,
+        corrected=corrected,
+        nested=nested,
+    )
+
+
+def _described(scored: ScoreTable, position: int) -> Scored:
+    candidate = scored.candidates[position]
+    return Scored(
+        candidate=candidate.id,
+        family=candidate.family,
+        params=candidate.params,
+        cv_mean=scored.means[position],
+        cv_sd=scored.scores[position].std(),
+    )

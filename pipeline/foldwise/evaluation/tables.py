@@ -1,7 +1,7 @@
 """The tables of an experiment's folder."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.model import decode, label_values
@@ -22,23 +21,20 @@ from foldwise.search.metrics import Truth
 _ROWS_AT_ONCE = 250_000
 
 
-def leaderboard(
-    candidates: Sequence[Candidate], scored: ScoreTable, in_sample: ScoreTable | None
-) -> pd.DataFrame:
+def leaderboard(scored: ScoreTable, in_sample: ScoreTable | None) -> pd.DataFrame:
     order = ordering.ranked(scored.gains.overall)
-    baseline = len(candidates) - 1
-    if order[0] == baseline:  # it is there for reference, and never takes first place
-        order[:2] = order[1], baseline
+    if order[0] == scored.baseline:  # it is there for reference, and never takes first place
+        order[:2] = order[1], scored.baseline
     failed = [at for at, error in enumerate(scored.errors) if error]
-    margin = np.full(len(candidates), np.nan)
+    margin = np.full(len(scored.candidates), np.nan)
     if scored.has_spread:
         error = comparisons.corrected_error(scored.scores, scored.validation_per_train)
         margin = comparisons.half_width(error, len(scored.cells))
     table = pd.DataFrame(
         {
-            "candidate": [candidate.id for candidate in candidates],
-            "family": [candidate.family for candidate in candidates],
-            "params": [json.dumps(candidate.params, ensure_ascii=False) for candidate in candidates],
+            "candidate": [candidate.id for candidate in scored.candidates],
+            "family": [candidate.family for candidate in scored.candidates],
+            "params": [json.dumps(candidate.params, ensure_ascii=False) for candidate in scored.candidates],
             "status": ["failed" if error else "ok" for error in scored.errors],
             "cv_mean": scored.means,
             "cv_sd": scored.scores.std(axis=1),
@@ -52,11 +48,9 @@ def leaderboard(
     return table
 
 
-def folds(
-    candidates: Sequence[Candidate], scored: ScoreTable, split_plan: SplitPlan, truth: Truth
-) -> pd.DataFrame:
+def folds(scored: ScoreTable, split_plan: SplitPlan, truth: Truth) -> pd.DataFrame:
     records = []
-    for at, candidate in enumerate(candidates):
+    for at, candidate in enumerate(scored.candidates):
         for fold, cells in enumerate(scored.cells):
             cell, output = cells[at], scored.output(at, fold)
             record = {
@@ -78,10 +72,10 @@ def folds(
     return pd.DataFrame(records)
 
 
-def coefficients(candidates: Sequence[Candidate], scored: ScoreTable) -> pd.DataFrame:
+def coefficients(scored: ScoreTable) -> pd.DataFrame:
     records = [
         (candidate.id, fold, term, value)
-        for at, candidate in enumerate(candidates)
+        for at, candidate in enumerate(scored.candidates)
         for fold, cells in enumerate(scored.cells)
         if (equation := cells[at].equation)
         for term, value in zip(equation.terms, equation.values, strict=True)
@@ -89,7 +83,7 @@ def coefficients(candidates: Sequence[Candidate], scored: ScoreTable) -> pd.Data
     return pd.DataFrame(records, columns=["candidate", "fold", "term", "value"])
 
 
-def against_winner(candidates: Sequence[Candidate], scored: ScoreTable, winner: int) -> pd.DataFrame:
+def against_winner(scored: ScoreTable, winner: int) -> pd.DataFrame:
     gains = scored.gains
     others = [at for at in ordering.ranked(gains.overall) if at != winner]
     if not scored.has_spread or not others:
@@ -97,7 +91,7 @@ def against_winner(candidates: Sequence[Candidate], scored: ScoreTable, winner: 
     compared = comparisons.compare(
         gains.by_split[winner], gains.by_split[others], scored.validation_per_train
     )
-    ids = [candidates[at].id for at in others]
+    ids = [scored.candidates[at].id for at in others]
     return pd.DataFrame(
         {"candidate": ids, **asdict(compared), "differs": compared.p_adjusted < comparisons.LEVEL}
     )
@@ -114,9 +108,7 @@ def output_columns(output: Output, labels: np.ndarray) -> dict[str, Any]:
     return columns
 
 
-def predictions(
-    candidates: Sequence[Candidate], scored: ScoreTable, development: Dataset
-) -> Iterator[pa.Table]:
+def predictions(scored: ScoreTable, development: Dataset) -> Iterator[pa.Table]:
     """The validation predictions of the candidates that did not fail, in pieces that share their columns."""
     labels = label_values(development.labels, development.reading["numeric_labels"])
     usable = [at for at, error in enumerate(scored.errors) if not error]
@@ -132,7 +124,7 @@ def predictions(
             ]
         joined = Output.joined(outputs)
         columns = {
-            "candidate": pa.array([candidates[at].id for at in part]).take(
+            "candidate": pa.array([scored.candidates[at].id for at in part]).take(
                 np.repeat(np.arange(len(part)), len(fold))
             ),
             "fold": np.tile(fold, len(part)),

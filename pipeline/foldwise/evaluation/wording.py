@@ -1,6 +1,6 @@
 """Numbers and counts as they are written for people."""
 
-from typing import Any
+from foldwise.store.summary import Estimate
 
 
 def number(value: float | None) -> str:
@@ -11,9 +11,7 @@ def number(value: float | None) -> str:
     return f"{value:z.4f}" if 0.001 <= abs(value) <= 1 or value == 0 else f"{value:#.4g}".rstrip(".")
 
 
-def with_interval(estimate: dict[str, Any]) -> str:
-    if estimate.get("low") is None:
-        return number(estimate["score"])
-    return (
-        f"{number(estimate['score'])} (95% interval {number(estimate['low'])} to {number(estimate['high'])})"
-    )
+def with_interval(estimate: Estimate) -> str:
+    if estimate.low is None:
+        return number(estimate.score)
+    return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"

@@ -6,19 +6,18 @@ from foldwise.evaluation import campaign as outcome
 from foldwise.report.html import pages
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.store.results import FORMAT, Result
+from foldwise.store.results import Result
+from foldwise.store.summary import FORMAT
 
 
-def run(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
+def write(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
     members = [
-        {
-            "axes": axes,
-            "id": entry.id,
-            "name": entry.name,
-            "folder": entry.folder,
-            "error": errors.get(entry.key),
-            "summary": None if entry.key in errors else Result(out.root / entry.folder).summary,
-        }
+        outcome.Member(
+            entry,
+            axes,
+            None if entry.key in errors else Result(out.root / entry.folder).summary,
+            errors.get(entry.key),
+        )
         for entry, axes in zip(campaign.entries, campaign.axes, strict=True)
     ]
     content = outcome.summary(members, campaign.entries[0].kind) | {

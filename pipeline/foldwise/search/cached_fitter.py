@@ -1,8 +1,10 @@
-"""Cells for a train job: from the cache where they are there, fitted where they are not."""
+"""Cells for a train job: read from the cache, or fitted and added to it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from foldwise.config.plan import Candidate, Plan
@@ -10,26 +12,40 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split import Split
 from foldwise.search.fitting import Cell, Fitter
 from foldwise.search.incidents import Incidents, ProgressCallback
-from foldwise.store import files, lock
+from foldwise.search.metrics import METRICS, Metric
+from foldwise.store import fingerprints, lock
 from foldwise.store.cells import CellCache
 from foldwise.store.keys import digest
-from foldwise.store.layout import Workspace
+from foldwise.store.layout import Out
+
+
+@dataclass(frozen=True)
+class TrainJob:
+    out: Out
+    # Which of the plan's blocks of splits it fits.
+    block: int
+    incidents: Incidents
+    notify: ProgressCallback
 
 
 def split_key(plan: Plan, split: Split) -> str:
     # A study keeps scores in place of predictions, so its cells belong to one metric.
-    scored_by = (plan.metric, plan.positive) if plan.study else None
+    scored_by = (plan.metric, _source_of(METRICS[plan.metric]), plan.positive) if plan.study else None
     return digest(split.train, split.validation, scored_by, length=20)
 
 
-@dataclass
+@cache
+def _source_of(metric: Metric) -> str:
+    return fingerprints.of_functions(metric.terms, metric.formula, Metric.score)
+
+
 class CachedFitter:
-    plan: Plan
-    cache: CellCache
-    fitter: Fitter
-    incidents: Incidents
-    notify: ProgressCallback
-    counts: dict[str, int] = field(default_factory=lambda: {"computed": 0, "reused": 0})
+    def __init__(self, plan: Plan, development: Dataset, cache: CellCache, job: TrainJob) -> None:
+        self.plan, self._cache, self._job = plan, cache, job
+        self._fitter = Fitter(
+            development, plan.settings.seed, lambda ids: job.notify("fitting", ids), job.incidents.alone
+        )
+        self.counts = Counter(computed=0, reused=0)
 
     def cells(
         self,
@@ -38,21 +54,18 @@ class CachedFitter:
         keep: Callable[[Cell], Any] = lambda cell: cell,
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> list[Any]:
-        """What `keep` makes of each candidate's cell; that is also what the cache stores."""
-        key = split_key(self.plan, split)
-        found, own = self.cache.get(key)
+        """`keep(cell)` for each candidate. That value is also what the cache stores."""
+        key, failed = split_key(self.plan, split), self._job.incidents.failed
+        found, own = self._cache.get(key)
         reused = sum(candidate.key in found and candidate.key not in own for candidate in candidates)
-        self.counts["reused"] += reused
-        self.counts["computed"] += len(candidates) - reused
-        for candidate in candidates:
-            if candidate.id in self.incidents.failed:
-                found[candidate.key] = keep(Cell(error=self.incidents.failed[candidate.id]))
+        self.counts.update(reused=reused, computed=len(candidates) - reused)
+        found |= {c.key: keep(Cell(error=failed[c.id])) for c in candidates if c.id in failed}
         missing = {candidate.key: candidate for candidate in candidates if candidate.key not in found}
         done = len(candidates) - len(missing)
-        for fitted in self.fitter.cells(split, list(missing.values())):
-            self.notify("fitting", [])
+        for fitted in self._fitter.cells(split, list(missing.values())):
+            self._job.notify("fitting", [])
             kept = {name: keep(cell) for name, cell in fitted.items()}
-            self.cache.put(key, {name: kept[name] for name, cell in fitted.items() if cell.repeatable})
+            self._cache.put(key, {name: kept[name] for name, cell in fitted.items() if cell.repeatable})
             found |= kept
             done += len(kept)
             on_progress(done / len(candidates))
@@ -60,19 +73,10 @@ class CachedFitter:
 
 
 @contextmanager
-def opened(
-    workspace: Workspace, development: Dataset, block: int, incidents: Incidents, notify: ProgressCallback
-) -> Iterator[CachedFitter]:
-    plan = workspace.plan
+def opened(plan: Plan, development: Dataset, job: TrainJob) -> Iterator[CachedFitter]:
     # Experiments of one campaign that need the same cells (two metrics, say) take turns and share them.
-    with lock.hold(
-        workspace.out.work
-        / "locks"
-        / digest(plan.context, plan.entry.blocks[block][0], plan.settings.cv.model_dump())
-    ):
-        cache = CellCache(workspace.out.cells(plan.context), f"{plan.invocation}-{workspace.key}-{block}")
-        fitter = Fitter(development, plan.settings.seed, lambda ids: notify("fitting", ids), incidents.alone)
-        supply = CachedFitter(plan, cache, fitter, incidents, notify)
-        yield supply
+    turn = digest(plan.context, plan.entry.blocks[job.block][0], plan.settings.cv.model_dump())
+    with lock.hold(job.out.work / "locks" / turn):
+        cache = CellCache(job.out.cells(plan.context), f"{plan.invocation}-{plan.entry.key}-{job.block}")
+        yield CachedFitter(plan, development, cache, job)
         cache.flush()
-    files.write_json(workspace / f"counts/{block}.json", supply.counts)

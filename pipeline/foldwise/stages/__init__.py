@@ -1,1 +1,1 @@
-"""One module per rule: read files, call the layers below, write files."""
+"""One module per Snakemake rule. Each `run` takes the rule's inputs and outputs, under the same names."""

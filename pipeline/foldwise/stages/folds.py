@@ -1,13 +1,12 @@
-"""Splits the development rows."""
+"""Splits the development rows into folds."""
 
+from pathlib import Path
+
+from foldwise.config.plan import Plan
 from foldwise.data.splits.population import Population
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.store import files
-from foldwise.store.layout import Workspace
 
 
-def run(workspace: Workspace) -> None:
-    development = files.read_object(workspace / "development.pkl")
-    files.write_object(
-        workspace / "folds.pkl", SplitPlan(Population.of(development), workspace.plan.settings)
-    )
+def run(plan: Plan, development: Path, folds: Path) -> None:
+    files.write_object(folds, SplitPlan(Population.of(files.read_object(development)), plan.settings))

@@ -1,16 +1,14 @@
-"""Parts the sample into two files. Of the later stages, only `refit` opens the second."""
+"""Splits the sample into development and holdout rows. Only `refit` reads the holdout."""
 
-from dataclasses import replace
+from pathlib import Path
 
+from foldwise.config.plan import Plan
 from foldwise.data.splits.holdout import set_aside
 from foldwise.store import files
-from foldwise.store.layout import Workspace
 
 
-def run(workspace: Workspace) -> None:
-    plan = workspace.plan
-    dataset = files.read_object(workspace.out.work / plan.dataset)
-    dataset = replace(dataset, features=dataset.features.only(plan.features))
-    development, holdout = set_aside(dataset, files.read_object(workspace / "sample.pkl"), plan.settings)
-    files.write_object(workspace / "development.pkl", development)
-    files.write_object(workspace / "holdout.pkl", holdout)
+def run(plan: Plan, dataset: Path, sample: Path, development: Path, holdout: Path) -> None:
+    table = files.read_object(dataset).with_features(plan.features)
+    kept, held = set_aside(table, files.read_object(sample), plan.settings)
+    files.write_object(development, kept)
+    files.write_object(holdout, held)

@@ -2,26 +2,34 @@
 
 import pickle
 import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
 
+from foldwise.config.plan import Plan
 from foldwise.report.mlflow import packaging
-from foldwise.store import fingerprints
-from foldwise.store.layout import Workspace
+from foldwise.store import files, fingerprints
+from foldwise.store.layout import Out
 from foldwise.store.results import Result
 
 
-def run(workspace: Workspace) -> None:
-    plan, draft = workspace.plan, workspace.draft
-    target = workspace.out.root / plan.entry.folder
-    # A worker that was killed may have come part of the way, or all of it.
-    if target.exists():
-        return
-    shutil.rmtree(draft / "model", ignore_errors=True)
-    if plan.study is None:
-        chosen = Result(draft).summary["winner"]["candidate"]
-        winner = next(candidate for candidate in plan.candidates if candidate.id == chosen)
-        code = fingerprints.user_code(winner.estimator, plan.request.code_folder)
-        packaging.save(
-            pickle.loads((workspace / "model.pkl").read_bytes()), draft / "model", code, plan.provenance
-        )
-    target.parent.mkdir(exist_ok=True)
-    draft.rename(target)
+def run(plan: Plan, out: Out, page: Path, model: list[Path], counts: list[Path]) -> Counter[str]:
+    """Returns how many cells were computed and reused. `model` is empty for a study."""
+    target, draft = out.root / plan.entry.folder, page.parent
+    if not target.exists():  # a worker may have been killed just after the move
+        whole = Path(tempfile.mkdtemp(dir=draft.parent)) / target.name
+        for file in draft.rglob("[!.]*"):
+            if file.is_file() and file.stat().st_size:
+                (whole / file.relative_to(draft)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, whole / file.relative_to(draft))
+        for path in model:
+            chosen = Result(draft).experiment.winner.candidate
+            winner = next(candidate for candidate in plan.candidates if candidate.id == chosen)
+            code = fingerprints.user_code(winner.estimator, plan.request.code_folder)
+            packaging.save(pickle.loads(path.read_bytes()), whole / "model", code, plan.provenance)
+        target.parent.mkdir(exist_ok=True)
+        whole.rename(target)
+    cells = Counter[str]()
+    for path in counts:
+        cells.update(files.read_json(path))
+    return cells

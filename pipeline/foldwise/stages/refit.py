@@ -1,7 +1,7 @@
 """Fits the winner on all development rows and scores it, once, on the holdout."""
 
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -12,61 +12,76 @@ from foldwise.data.writing import write_table
 from foldwise.errors import RunError
 from foldwise.estimators import outputs
 from foldwise.estimators.model import Model
-from foldwise.evaluation import bootstrap, plot_data, tables, verdict
+from foldwise.evaluation import estimates, plot_data, tables, verdict
 from foldwise.evaluation.checks import leaks, results
+from foldwise.evaluation.choice import Chosen
 from foldwise.search import fitting
-from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.metrics import Truth
 from foldwise.search.refitting import refit
 from foldwise.store import files
-from foldwise.store.layout import Workspace
+from foldwise.store.summary import HoldoutScore
 
-_FEW_UNITS = 20
+_NO_SCORE_OF_ITS_OWN = (
+    "The saved model was refitted on every row, the holdout included, so it has no score of its own: "
+    "the holdout score is that of the same settings fitted without those rows."
+)
 
 
-def run(workspace: Workspace, earlier_winners: list[str]) -> None:
-    """`earlier_winners` are the keys of the winners that these holdout rows have already scored."""
-    plan, chosen = workspace.plan, files.read_json(workspace / "winner.json")
-    if chosen["key"] is None:
-        raise RunError(chosen["error"])
-    selection = files.read_json(workspace / "selection.json")
-    summary, pictures = selection["summary"], selection["exhibits"]
-    winner = next(
-        candidate for candidate in plan.candidates if candidate.id == summary["winner"]["candidate"]
-    )
-    development, holdout = (
-        files.read_object(workspace / name) for name in ("development.pkl", "holdout.pkl")
-    )
-    model = _refit(plan, winner, development)
-    if len(holdout):
-        looks = len({*earlier_winners, chosen["key"]})
-        summary["holdout"] = _score(workspace, model, holdout, summary, pictures)
-        summary["holdout"] |= {
-            "looks": looks,
-            "rows_key": plan.entry.holdout_key,
-            "winner_key": chosen["key"],
-        }
-        twins = int(np.isin(leaks.row_hashes(holdout), leaks.row_hashes(development)).sum())
+def run(
+    plan: Plan,
+    scored_before: list[str],
+    dataset: Path,
+    sample: Path,
+    development: Path,
+    holdout: Path,
+    folds: Path,
+    chosen: Path,
+    winner: Path,
+    earlier_winners: list[Path],
+    model: Path,
+    predictions: Path,
+    plots: Path,
+    summary: Path,
+) -> None:
+    """`scored_before` holds the keys of the winners that these holdout rows scored in earlier commands."""
+    if (key := files.read_json(winner)["key"]) is None:
+        raise RunError(files.read_json(winner)["error"])
+    choice: Chosen = files.read_object(chosen)
+    content, pictures = choice.summary, dict(choice.plot_data)
+    rows, held = files.read_object(development), files.read_object(holdout)
+    fitted = _refit(plan, choice.winner, rows)
+    if len(held):
+        matrix = fitted.preprocessor.transform(held.features, np.arange(len(held)))
+        output = outputs.of(
+            fitted.estimator, matrix, replace(fitting.shape_of(held), n_labels=len(fitted.labels))
+        )
+        truth = Truth(held.y, len(held.labels), plan.positive)
+        write_table(tables.holdout(held, output), predictions)
+        if plan.task == "classification":
+            pictures["confusion"] = plot_data.confusion(truth, output, held.labels)
+            pictures["roc"] = plot_data.roc_curves(truth, output, held.labels)
+        estimate, note = estimates.on_holdout(plan, held, truth, output)
+        looks = len(
+            {key, *scored_before, *(files.read_json(path)["key"] for path in earlier_winners)} - {None}
+        )
+        twins = int(np.isin(leaks.row_hashes(held), leaks.row_hashes(rows)).sum())
         found = [
-            *leaks.duplicates(twins, len(holdout), "holdout"),
-            *results.holdout_surprise(summary["holdout"], summary["nested"] or summary["corrected"]),
+            *leaks.duplicates(twins, len(held), "holdout"),
+            *results.holdout_surprise(estimate, content.nested or content.corrected),
             *results.holdout_reused(looks),
         ]
-        summary["warnings"] += [finding.model_dump() for finding in found]
+        score = HoldoutScore(
+            **dict(estimate), looks=looks, rows_key=str(plan.entry.holdout_key), winner_key=key
+        )
+        content = content.extended(found, [note], holdout=score)
         if plan.settings.refit.include_holdout:
-            model = _refit(plan, winner, _whole_sample(workspace))
-            summary["notes"].append(
-                "The saved model was refitted on every row, the holdout included, "
-                "so it has no score of its own: "
-                "the holdout score is that of the same settings fitted without those rows."
-            )
-    summary["verdict"] = verdict.of_experiment(summary)
-    pictures["splits"] = plot_data.split_picture(
-        files.read_object(workspace / "folds.pkl"), development, holdout
-    )
-    with files.atomic(workspace / "model.pkl") as path, path.open("wb") as file:
-        cloudpickle.dump(model, file)
-    files.write_json(workspace.draft / "exhibits.json", pictures)
-    files.write_json(workspace / "summary.json", summary)
+            fitted = _refit(plan, choice.winner, _whole_sample(plan, dataset, sample))
+            content = content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
+    pictures["splits"] = plot_data.split_picture(files.read_object(folds), rows, held)
+    with files.atomic(model) as path, path.open("wb") as file:
+        cloudpickle.dump(fitted, file)
+    files.write_json(plots, pictures)
+    files.write_json(summary, content.extended(verdict=verdict.of_experiment(content)))
 
 
 def _refit(plan: Plan, winner: Candidate, dataset: Dataset) -> Model:
@@ -78,31 +93,6 @@ def _refit(plan: Plan, winner: Candidate, dataset: Dataset) -> Model:
         ) from error
 
 
-def _score(
-    workspace: Workspace, model: Model, holdout: Dataset, summary: dict[str, Any], pictures: dict[str, Any]
-) -> dict[str, Any]:
-    plan = workspace.plan
-    matrix = model.preprocessor.transform(holdout.features, np.arange(len(holdout)))
-    output = outputs.of(
-        model.estimator, matrix, replace(fitting.shape_of(holdout), n_labels=len(model.labels))
-    )
-    truth = Truth(holdout.y, len(holdout.labels), plan.positive)
-    write_table(tables.holdout(holdout, output), workspace.draft / "holdout.csv")
-    if plan.task == "classification":
-        pictures["confusion"] = plot_data.confusion(truth, output, holdout.labels)
-        pictures["roc"] = plot_data.roc_curves(truth, output, holdout.labels)
-    units, unit = holdout.rows, "rows"
-    if holdout.times is not None:
-        units, unit = bootstrap.time_blocks(holdout.times), "stretches of time"
-    elif holdout.groups is not None:
-        units, unit = holdout.groups, "groups"
-    if 1 < (count := len(np.unique(units))) < _FEW_UNITS:
-        summary["notes"].append(f"The holdout's interval is rough: it rests on few {unit} ({count}).")
-    return asdict(bootstrap.holdout_estimate(METRICS[plan.metric], truth, output, units, plan.settings.seed))
-
-
-def _whole_sample(workspace: Workspace) -> Dataset:
-    dataset = files.read_object(workspace.out.work / workspace.plan.dataset)
-    dataset = replace(dataset, features=dataset.features.only(workspace.plan.features))
-    sample = dataset.take(files.read_object(workspace / "sample.pkl"))
-    return sample.with_labels(np.flatnonzero(sample.label_counts())) if sample.labels else sample
+def _whole_sample(plan: Plan, dataset: Path, sample: Path) -> Dataset:
+    rows = files.read_object(dataset).with_features(plan.features).take(files.read_object(sample))
+    return rows.with_labels(np.flatnonzero(rows.label_counts())) if rows.labels else rows

@@ -1,10 +1,11 @@
-"""Draws the rows of one experiment from the data set."""
+"""Draws one experiment's rows from the data set."""
 
+from pathlib import Path
+
+from foldwise.config.plan import Plan
 from foldwise.data.splits.holdout import sample_rows
 from foldwise.store import files
-from foldwise.store.layout import Workspace
 
 
-def run(workspace: Workspace) -> None:
-    dataset = files.read_object(workspace.out.work / workspace.plan.dataset)
-    files.write_object(workspace / "sample.pkl", sample_rows(dataset, workspace.plan.settings))
+def run(plan: Plan, dataset: Path, sample: Path) -> None:
+    files.write_object(sample, sample_rows(files.read_object(dataset), plan.settings))

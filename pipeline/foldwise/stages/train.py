@@ -1,22 +1,23 @@
-"""Fits every candidate on one fold, or on a block of them."""
+"""Fits every candidate on one fold, or on a block of folds."""
 
+from pathlib import Path
+
+from foldwise.config.plan import Plan
 from foldwise.search import cached_fitter
+from foldwise.search.cached_fitter import TrainJob
 from foldwise.search.fitting import Cell
-from foldwise.search.incidents import Incidents, ProgressCallback
 from foldwise.store import files
-from foldwise.store.layout import Workspace
 
 
-def run(workspace: Workspace, block: int, incidents: Incidents, notify: ProgressCallback) -> None:
-    plan, split_plan = workspace.plan, files.read_object(workspace / "folds.pkl")
-    development = files.read_object(workspace / "development.pkl")
-    splits = range(*plan.entry.blocks[block])
-    cells: dict[int, list[Cell]] = {}
+def run(plan: Plan, job: TrainJob, development: Path, folds: Path, cells: Path, counts: Path) -> None:
+    split_plan, splits = files.read_object(folds), range(*plan.entry.blocks[job.block])
+    by_split: dict[int, list[Cell]] = {}
 
     def progress(share: float) -> None:
-        notify("progress", (len(cells) + share) / len(splits))
+        job.notify("progress", (len(by_split) + share) / len(splits))
 
-    with cached_fitter.opened(workspace, development, block, incidents, notify) as source:
+    with cached_fitter.opened(plan, files.read_object(development), job) as fitter:
         for index in splits:
-            cells[index] = source.cells(split_plan.as_fitted(index), plan.candidates, on_progress=progress)
-    files.write_object(workspace / f"train/{block}.pkl", cells)
+            by_split[index] = fitter.cells(split_plan.as_fitted(index), plan.candidates, on_progress=progress)
+    files.write_json(counts, fitter.counts)
+    files.write_object(cells, by_split)

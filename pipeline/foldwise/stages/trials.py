@@ -1,10 +1,11 @@
-"""Lists a study's trials. Their rows are drawn where they are trained: all at once they would not fit."""
+"""Lists a study's trials. Each train job draws their rows, which would not all fit in memory at once."""
 
+from pathlib import Path
+
+from foldwise.config.plan import Plan
 from foldwise.store import files
-from foldwise.store.layout import Workspace
 
 
-def run(workspace: Workspace) -> None:
-    study = workspace.plan.study
-    assert study is not None
-    files.write_json(workspace / "trials.json", study.trials)
+def run(plan: Plan, trials: Path) -> None:
+    assert plan.study is not None
+    files.write_json(trials, plan.study.trials)

@@ -48,11 +48,11 @@ def write_object(path: Path, content: Any) -> None:
         def keep_in_pickle(buffer: pickle.PickleBuffer) -> bool:
             if buffer.raw().nbytes < _PAGE:
                 return True
-            spans.append((file.seek(-file.notify() % _PAGE, os.SEEK_CUR), file.write(buffer.raw())))
+            spans.append((file.seek(-file.tell() % _PAGE, os.SEEK_CUR), file.write(buffer.raw())))
             return False
 
         body = pickle.dumps(content, protocol=5, buffer_callback=keep_in_pickle)
-        start = file.notify()
+        start = file.tell()
         pickle.dump((spans, body), file)
         file.write(start.to_bytes(8))
 
@@ -75,6 +75,8 @@ def plain(content: Any) -> Any:
         return {key: plain(value) for key, value in content.items()}
     if isinstance(content, list | tuple):
         return [plain(value) for value in content]
+    if hasattr(content, "model_dump"):
+        return plain(content.model_dump())
     if hasattr(content, "tolist"):
         return plain(content.tolist())
     return None if isinstance(content, float) and not math.isfinite(content) else content

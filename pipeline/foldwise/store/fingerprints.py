@@ -4,7 +4,9 @@ Imports none of it.
 """
 
 import ast
+import inspect
 import platform
+import re
 import sys
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,14 +14,17 @@ from importlib import metadata
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from foldwise.store import installation
 from foldwise.store.keys import digest, file_digest
 
 _COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _COVERED_ANYWAY = {"foldwise", "numba", "numpy", "pandas", "scipy", "sklearn"}
-FITTING_CODE = ("estimators", "models", "metrics.py")
-DECIDING_CODE = (*FITTING_CODE, "splits", "selection", "statistics", "checks", "outcome")
+# These present a result or schedule its jobs. Any other module, a new one too, counts as deciding it.
+_NOT_DECIDING = ("cli", "report", "workflow")
+
+_source_digest = cache(file_digest)
 
 
 @cache
@@ -28,11 +33,61 @@ def versions() -> dict[str, str]:
     return {"python": python} | {name: metadata.version(name) for name in _COMPUTING_LIBRARIES}
 
 
+def all_code() -> list[Path]:
+    return _python_files(installation.PACKAGE)
+
+
+def deciding_code() -> list[Path]:
+    """The modules that a result's id covers."""
+    return [
+        file for file in all_code() if file.relative_to(installation.PACKAGE).parts[0] not in _NOT_DECIDING
+    ]
+
+
 @cache
-def own_code(parts: tuple[str, ...] = ("",)) -> str:
-    return digest(
-        [file_digest(file) for part in parts for file in _python_files(installation.PACKAGE / part)]
-    )
+def model_code() -> list[Path]:
+    """The modules that a saved model needs in order to load and predict."""
+    return _with_imports(_python_files(installation.PACKAGE / "estimators"))
+
+
+@cache
+def fitting_code() -> list[Path]:
+    """The modules that a cell's key covers. Metrics are not among them."""
+    return _with_imports([*model_code(), *_own_files("foldwise.search.fitting")])
+
+
+def of_files(files: list[Path]) -> str:
+    return digest([_source_digest(file) for file in files])
+
+
+def of_functions(*functions: Any) -> str:
+    """A hash of the functions' source, and that of the helpers they use from their own module."""
+    sources, waiting = set(), [function for function in functions if function]
+    while waiting:
+        function = waiting.pop()
+        if (source := inspect.getsource(function)) not in sources:
+            sources.add(source)
+            module = vars(sys.modules[function.__module__])
+            used = (module.get(name) for name in re.findall(r"\w+", source))
+            waiting += [f for f in used if getattr(f, "__module__", None) == function.__module__]
+    return digest(sorted(sources))
+
+
+def _with_imports(files: list[Path]) -> list[Path]:
+    found, waiting = set(), list(files)
+    while waiting:
+        if (file := waiting.pop()) not in found:
+            found.add(file)
+            waiting += [own for name in _imports(file) for own in _own_files(name)]
+    return sorted(found)
+
+
+def _own_files(module: str) -> list[Path]:
+    """The files that importing one of foldwise's modules runs: its own, and each package's on the way."""
+    package, *parts = module.split(".")
+    places = [installation.PACKAGE.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
+    files = [*(place / "__init__.py" for place in places), places[-1].with_suffix(".py")]
+    return [file for file in files if file.is_file()] if package == "foldwise" else []
 
 
 @dataclass
@@ -72,7 +127,7 @@ def _follow(module: str, folder: str | None, code: UserCode) -> None:
     code.sources[module] = path
     for file in _python_files(path):
         for imported in _imports(file):
-            _follow(imported, folder, code)
+            _follow(imported.partition(".")[0], folder, code)
 
 
 @cache
@@ -84,11 +139,16 @@ def _python_files(path: Path) -> list[Path]:
     return sorted(path.rglob("*.py")) if path.is_dir() else [path]
 
 
+@cache
 def _imports(file: Path) -> list[str]:
     try:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError):
         return []  # reported when the estimator is imported
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-    return [name.partition(".")[0] for name in names]
+    froms = [node for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    return (
+        names
+        + [f"{node.module}.{alias.name}" for node in froms for alias in node.names]
+        + [str(node.module) for node in froms]
+    )

@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from foldwise.config.plan import Plan
 from foldwise.store.keys import digest
 
 _RESERVED = {"cache", "campaigns", "examples", "logs", "mlartifacts", "mlflow.db", "readme.md"}
@@ -50,6 +48,17 @@ class Out:
     def campaign_plan(self) -> Path:
         return self.work / "campaign.json"
 
+    def plan(self, key: str) -> Path:
+        return self.work / key / "plan.json"
+
+    def dataset(self, name: str) -> Path:
+        """A parsed data set, shared by the experiments of a campaign."""
+        return self.work / "data" / f"{name}.pkl"
+
+    def error(self, key: str) -> Path:
+        """Why an experiment failed. This is how a cluster job tells the driver."""
+        return self.work / key / "error.txt"
+
     def cells(self, context: str) -> Path:
         return self.cache / "cells" / context
 
@@ -64,27 +73,3 @@ class Out:
             for path in found
             if path.parent.name not in _RESERVED and not path.parent.name.startswith(".")
         )
-
-
-@dataclass(frozen=True)
-class Workspace:
-    """The scratch folder of one experiment or study, through which its stages pass files."""
-
-    out: Out
-    key: str
-
-    @property
-    def folder(self) -> Path:
-        return self.out.work / self.key
-
-    @property
-    def draft(self) -> Path:
-        """The result as it is put together; renamed into place when whole."""
-        return self.folder / "result"
-
-    @cached_property
-    def plan(self) -> Plan:
-        return Plan.model_validate_json((self / "plan.json").read_bytes())
-
-    def __truediv__(self, name: str) -> Path:
-        return self.folder / name

@@ -1,21 +1,18 @@
-"""Reading a finished experiment or study, and writing its config."""
+"""Reading a finished experiment or study."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic import ValidationError
+
 from foldwise.errors import InputError
 from foldwise.store import files
+from foldwise.store.summary import FORMAT, ExperimentSummary, StudySummary
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from foldwise.config.plan import Entry
-    from foldwise.config.request import Request
-
-# The layout of a result's folder. Raising it needs a migration, and a fixture of the older one.
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,33 @@ class Result:
             )
             raise InputError(f"{given} is not a result's folder (<out>/<name>/<id>). {advice}")
         result = cls(given.absolute())
-        if result.summary["format"] > FORMAT:
-            raise InputError(f"{given} has format {result.summary['format']}, which needs a newer foldwise.")
+        if (number := result.summary_json["format"]) > FORMAT:
+            raise InputError(f"{given} has format {number}, which needs a newer foldwise.")
+        _ = result.summary  # raises if it is damaged
         return result
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
+    def summary_json(self) -> dict[str, Any]:
+        """summary.json exactly as it was stored."""
         return self._json("summary.json")
+
+    @cached_property
+    def summary(self) -> ExperimentSummary | StudySummary:
+        model = StudySummary if self.summary_json.get("kind") == "study" else ExperimentSummary
+        try:
+            return model.model_validate(self.summary_json)
+        except ValidationError as error:
+            raise self._damaged("summary.json", f"in {error.errors()[0]['loc'][0]}") from None
+
+    @property
+    def experiment(self) -> ExperimentSummary:
+        assert isinstance(self.summary, ExperimentSummary)
+        return self.summary
+
+    @property
+    def study(self) -> StudySummary:
+        assert isinstance(self.summary, StudySummary)
+        return self.summary
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -55,6 +72,10 @@ class Result:
 
         return yaml.safe_load((self.folder / "config.yaml").read_bytes())
 
+    def has(self, name: str) -> bool:
+        """Until a result is published, a table that does not apply to it is an empty file."""
+        return (self.folder / name).is_file() and (self.folder / name).stat().st_size > 0
+
     def table(self, name: str) -> "pd.DataFrame":
         import pandas as pd
 
@@ -63,47 +84,13 @@ class Result:
         text = dict.fromkeys(("candidate", "family", "term", "error"), "str")
         return pd.read_csv(self.folder / name, dtype=text, keep_default_na=False, na_values="")
 
-    def request(self) -> "Request":
-        from foldwise.config.request import Request
-
-        config = dict(self.config)
-        own = {key: config.pop(key) for key in ("kind", "preprocess", "code_folder")}
-        return Request.model_validate(
-            {**config.pop("model"), **own, "settings": config, "families_chosen": True}
-        )
-
     def _json(self, name: str) -> dict[str, Any]:
         try:
             return files.read_json(self.folder / name)
         except (OSError, ValueError) as error:
-            raise InputError(
-                f"{self.folder / name} is damaged or missing ({error}). Delete its folder and run it again."
-            ) from None
+            raise self._damaged(name, str(error)) from None
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """How one experiment or study of a command ended."""
-
-    entry: "Entry"
-    axes: dict[str, Any]
-    result: Result | None
-    cells: dict[str, int]
-    error: str | None
-
-
-def write_config(folder: Path, request: "Request") -> None:
-    import yaml
-
-    given = request.model_dump()
-    config = {
-        "kind": request.kind,
-        **given["settings"],
-        "preprocess": given["preprocess"],
-        "model": {"families": given["families"], "params": given["params"]},
-        "code_folder": request.code_folder,
-    }
-    files.write_text(
-        folder / "config.yaml",
-        yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None),
-    )
+    def _damaged(self, name: str, reason: str) -> InputError:
+        return InputError(
+            f"{self.folder / name} is damaged or missing ({reason}). Delete its folder and run it again."
+        )

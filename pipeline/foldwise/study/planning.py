@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.config import limits
-from foldwise.config.plan import Candidate, Finding, StudyPlan
+from foldwise.config.plan import Candidate, StudyPlan
 from foldwise.config.request import Request
 from foldwise.config.settings import CrossValidation, Nested, Settings, Study, Task
 from foldwise.data.dataset import Dataset
@@ -11,6 +11,7 @@ from foldwise.data.splits.population import Population, count_of
 from foldwise.errors import InputError
 from foldwise.search import candidates
 from foldwise.search.ordering import is_number
+from foldwise.store.summary import Finding
 from foldwise.study import strategies, trials
 
 DEFAULT_TEST_SIZE = 1_000

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from foldwise.evaluation.comparisons import half_width
+from foldwise.store.summary import Correlation
 
 _BINS = 10
 _LARGE_SHARE = 0.1
@@ -98,18 +98,18 @@ def risk(choices: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     return table.reset_index().sort_values("size", kind="stable")
 
 
-def correlation(trials: pd.DataFrame) -> dict[str, Any] | None:
+def correlation(trials: pd.DataFrame) -> Correlation | None:
     """Pearson's r of the best value with size, among sizes from a tenth of the largest up."""
     large = trials[trials["size"] >= _LARGE_SHARE * trials["size"].max()]
     if len(large) < 4 or large["size"].nunique() < 2 or large["best"].nunique() < 2:
         return None
     result = stats.pearsonr(large["size"], large["best"])
     low, high = result.confidence_interval()
-    return {
-        "from_size": large["size"].min(),
-        "trials": len(large),
-        "r": result.statistic,
-        "low": low,
-        "high": high,
-        "p": result.pvalue,
-    }
+    return Correlation(
+        from_size=large["size"].min(),
+        trials=len(large),
+        r=result.statistic,
+        low=low,
+        high=high,
+        p=result.pvalue,
+    )

@@ -4,13 +4,14 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from foldwise.config.plan import Campaign
 from foldwise.errors import RunError, explain
 from foldwise.store import files
-from foldwise.store.layout import Out, Workspace
+from foldwise.store.layout import Out
 from foldwise.workflow import training
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
@@ -19,12 +20,25 @@ from foldwise.workflow.workers import WorkerLost, Workers
 _LARGE_MB = 1_500
 
 
+@dataclass(frozen=True)
+class Job:
+    """The names that Snakemake gives a rule's `run` block."""
+
+    rule: str
+    wildcards: Any
+    input: Any
+    output: Any
+    log: Any
+
+
 class Chain:
     def __init__(self, out: Out, campaign: Campaign, workers: Workers, tracker: Tracker) -> None:
         self.out, self.campaign = out, campaign
         self._entries = {entry.key: entry for entry in campaign.entries}
         self._workers, self._tracker = workers, tracker
         self.errors: dict[str, str] = {}
+        # Cells computed and reused, for each experiment that this command finished.
+        self.cell_counts: dict[str, dict[str, int]] = {}
         self.started = threading.Event()
         # Hears (experiment, job, share done).
         self.on_progress: Callable[[str, str, float], None] = lambda key, job, share: None
@@ -42,71 +56,91 @@ class Chain:
         self._workers.close()
         self._tracker.close()
 
-    def targets(self) -> list[str]:
-        last = dict.fromkeys(self.campaign.pending, "published") | dict.fromkeys(
-            self.campaign.untracked, "tracked"
+    @property
+    def has_work(self) -> bool:
+        return bool(self.campaign.pending or self.campaign.untracked)
+
+    def targets(self, published: str, tracked: str) -> list[str]:
+        last = dict.fromkeys(self.campaign.pending, published) | dict.fromkeys(
+            self.campaign.untracked, tracked
         )
-        return [self._file(key, name) for key, name in last.items()]
+        return [str(pattern).format(key=key) for key, pattern in last.items()]
 
     def keys_of(self, kind: str) -> str:
         """A wildcard constraint for the rules of experiments, or of studies."""
         return "[0-9a-f-]+" if self.campaign.entries[0].kind == kind else "none"
 
-    def blocks(self, folder: str) -> Callable[[Any], list[str]]:
+    def plan(self, wildcards: Any) -> str:
+        return str(self.out.plan(wildcards.key).relative_to(self.out.root))
+
+    def dataset(self, wildcards: Any) -> str:
+        return str(self.out.dataset(self._entries[wildcards.key].dataset).relative_to(self.out.root))
+
+    def memory_mb(self, wildcards: Any) -> int:
+        return self._entries[wildcards.key].memory_mb
+
+    def each_block(self, pattern: str) -> Callable[[Any], list[str]]:
         return lambda job: [
-            self._file(job.key, f"{folder}/{at}.pkl") for at in range(len(self._entries[job.key].blocks))
+            str(pattern).format(key=job.key, block=at) for at in range(len(self._entries[job.key].blocks))
         ]
 
-    def earlier_winners(self, job: Any) -> list[str]:
+    def earlier_on_same_holdout(self, pattern: str) -> Callable[[Any], list[str]]:
         """Holdout looks are counted in plan order, so a refit waits for earlier choices on the same rows."""
-        before = self.campaign.pending[: self.campaign.pending.index(job.key)]
-        rows = self._entries[job.key].holdout_key
-        return [
-            self._file(key, "winner.json")
-            for key in before
-            if rows and self._entries[key].holdout_key == rows
-        ]
 
-    def unless_published(self, job: Any) -> list[str]:
-        return [self._file(job.key, "published")] if job.key in self.campaign.pending else []
+        def paths(job: Any) -> list[str]:
+            before = self.campaign.pending[: self.campaign.pending.index(job.key)]
+            rows = self._entries[job.key].holdout_key
+            return [
+                str(pattern).format(key=key)
+                for key in before
+                if rows and self._entries[key].holdout_key == rows
+            ]
 
-    def memory_mb(self, job: Any) -> int:
-        return self._entries[job.key].memory_mb
+        return paths
 
-    def stage(self, name: str, job: Any, log: Any, *arguments: Any) -> None:
-        with self._job(name, job.key):
-            self._workers.run(
-                self._call(name, job, log, *arguments), then_end=self.memory_mb(job) > _LARGE_MB
-            )
+    def unless_finished(self, pattern: str) -> Callable[[Any], list[str]]:
+        return lambda job: [str(pattern).format(key=job.key)] if job.key in self.campaign.pending else []
 
-    def train(self, name: str, job: Any, log: Any) -> None:
-        call, timeout = self._call(name, job, log, int(job.block)), self._entries[job.key].timeout
-        self._jobs_started[job.key] += 1
-        if self._jobs_started[job.key] == len(self._entries[job.key].blocks):
+    def unless_study(self, pattern: str) -> Callable[[Any], list[str]]:
+        return lambda job: (
+            [] if self._entries[job.key].kind == "study" else [str(pattern).format(key=job.key)]
+        )
+
+    def run(self, job: Job, **more: Any) -> None:
+        with self._job(job.rule, job.wildcards.key):
+            self._workers.run(self._call(job, **more), then_end=self.memory_mb(job.wildcards) > _LARGE_MB)
+
+    def train(self, job: Job) -> None:
+        key, block = job.wildcards.key, job.wildcards.block
+        call = replace(
+            self._call(job, out=self.out, block=int(block)), function="foldwise.workflow.stage_calls:train"
+        )
+        self._jobs_started[key] += 1
+        if self._jobs_started[key] == len(self._entries[key].blocks):
             self.on_last_job()
-        with self._job(job.block, job.key):
+        with self._job(block, key):
             training.supervise(
-                self._workers, call, timeout, lambda share: self.on_progress(job.key, job.block, share)
+                self._workers,
+                call,
+                self._entries[key].timeout,
+                lambda share: self.on_progress(key, block, share),
             )
 
-    def refit(self, job: Any, log: Any) -> None:
-        earlier = [files.read_json(self.out.root / path)["key"] for path in self.earlier_winners(job)]
-        self.stage("refit", job, log, [*self.campaign.scored_before.get(job.key, ()), *filter(None, earlier)])
+    def refit(self, job: Job) -> None:
+        self.run(job, scored_before=self.campaign.scored_before.get(job.wildcards.key, []))
 
-    def publish(self, job: Any, log: Any) -> None:
-        with self._job("publish", job.key):
-            self._tracker.run(self._call("publish", job, log))
+    def publish(self, job: Job) -> None:
+        with self._job(job.rule, key := job.wildcards.key):
+            self.cell_counts[key] = self._tracker.run(self._call(job, out=self.out))
 
-    def track(self, job: Any, log: Any) -> None:
+    def track(self, job: Job) -> None:
         self.started.set()
-        self._tracker.track(self._entries[job.key], str(self.out.root / log[0]))
-        self.on_progress(job.key, "track", 1.0)
+        self._tracker.track(self._entries[job.wildcards.key], str(self.out.root / job.log[0]))
+        self.on_progress(job.wildcards.key, job.rule, 1.0)
 
     def error_of(self, key: str) -> str | None:
         with suppress(OSError):
-            return self.errors.get(key) or (Workspace(self.out, key) / "error.txt").read_text(
-                encoding="utf-8"
-            )
+            return self.errors.get(key) or self.out.error(key).read_text(encoding="utf-8")
         return None
 
     @contextmanager
@@ -123,16 +157,17 @@ class Chain:
                 )
             self.errors.setdefault(key, message)
             with suppress(OSError):  # for the driver, if this is a job of a cluster
-                files.write_text(Workspace(self.out, key) / "error.txt", message)
+                files.write_text(self.out.error(key), message)
             raise
         self.on_progress(key, name, 1.0)
 
-    def _call(self, name: str, job: Any, log: Any, *arguments: Any) -> Call:
-        return Call(
-            f"foldwise.stages.{name}:run",
-            (Workspace(self.out, job.key), *arguments),
-            str(self.out.root / log[0]),
-        )
+    def _call(self, job: Job, **more: Any) -> Call:
+        def located(given: str | list[str]) -> Path | list[Path]:
+            return (
+                self.out.root / given if isinstance(given, str) else [self.out.root / path for path in given]
+            )
 
-    def _file(self, key: str, name: str) -> str:
-        return str(Path(self.out.work.name, key, name))
+        paths = {name: located(given) for name, given in (*job.input.items(), *job.output.items())}
+        return Call(
+            "foldwise.workflow.stage_calls:run", (job.rule,), str(self.out.root / job.log[0]), paths | more
+        )

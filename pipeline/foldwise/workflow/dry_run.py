@@ -10,16 +10,16 @@ from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.search.cached_fitter import split_key
 from foldwise.store import files
 from foldwise.store.cells import CellCache
-from foldwise.store.layout import Workspace
+from foldwise.store.layout import Out
 from foldwise.study import strategies, trials
 
 
-def run(workspace: Workspace) -> int:
-    plan = workspace.plan
-    folder = workspace.out.cells(plan.context)
+def count_cached(out: Out, key: str) -> int:
+    plan = Plan.read(out.plan(key))
+    folder = out.cells(plan.context)
     if not folder.exists():
         return 0
-    dataset = files.read_object(workspace.out.work / plan.dataset)
+    dataset = files.read_object(out.dataset(plan.entry.dataset))
     development, _ = holdout.set_aside(dataset, holdout.sample_rows(dataset, plan.settings), plan.settings)
     cache, total = CellCache(folder), 0
     for split in _splits(plan, Population.of(development)):

@@ -1,25 +1,21 @@
-"""Runs the Snakefile in this process, for `foldwise run`; or joins in where plain `snakemake` does."""
+"""Runs the Snakefile in this process, for `foldwise run`."""
 
-import atexit
 import os
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from foldwise.cli import outcomes, terminal
-from foldwise.config.compose.expansion import expand
-from foldwise.errors import InputError, RunError, redact, unknown
+from foldwise.errors import InputError, redact, unknown
 from foldwise.store import installation
-from foldwise.store.layout import Out
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.session import Session
 
-_running: list[Chain] = []
+# The chain that this process is running, for the Snakefile to find.
+running: list[Chain] = []
 
 
 def import_snakemake() -> Any:
@@ -50,7 +46,7 @@ def snakemake(
 ) -> bool:
     """Returns False where `extra` made Snakemake only show something, as its own --dry-run does."""
     session.prepare_to_run()
-    if not session.chain.targets():
+    if not session.chain.has_work:
         return True
     profiles = [installation.PROFILES / "default", *([profile] if profile else [])]
     words = [
@@ -70,7 +66,7 @@ def snakemake(
     cli, folder = import_snakemake(), Path.cwd()
     # Snakemake writes the command line to its logs.
     sys.argv = [redact(word) for word in sys.argv]
-    _running.append(session.chain)
+    running.append(session.chain)
     log = session.out.logs / "snakemake.log"
     try:
         with nullcontext() if verbose else _output_to(log):
@@ -81,7 +77,7 @@ def snakemake(
         needs = " Slurm needs the extra: uv sync --extra slurm." if "invalid choice: 'slurm'" in said else ""
         raise InputError(f"Snakemake refused its arguments. {said}{needs}") from None
     finally:
-        _running.pop()
+        running.pop()
         os.chdir(folder)
     if session.interrupted:
         raise KeyboardInterrupt
@@ -90,63 +86,6 @@ def snakemake(
     if not verbose:
         print(log.read_text(encoding="utf-8"), file=sys.stdout if succeeded else sys.stderr)
     return not succeeded
-
-
-def chain_for(config: dict[str, Any], is_main_process: bool) -> Chain:
-    """The Snakefile's way in."""
-    if _running:
-        return _running[-1]
-    out = Out(Path(str(config.get("out", "results"))).absolute())
-    if not is_main_process:
-        chain = Chain.for_job(out)
-        _at_exit(chain.close)
-        return chain
-    try:
-        return _plain_snakemake(out, config)
-    except (InputError, RunError) as error:
-        terminal.say(f"error: {error}")
-        os._exit(2 if isinstance(error, InputError) else 1)
-
-
-def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
-    for key in config.keys() - {"overrides", "out", "conf", "command"}:
-        raise InputError(
-            f'--config takes overrides, out, conf and command. Try --config overrides="{key}=...".'
-        )
-    if (command := config.get("command", "run")) not in ("run", "study"):
-        raise unknown("command", command, ("run", "study"))
-    # Snakemake strips a quote from either end of a value, so the command line itself is the better source.
-    typed = [word.removeprefix("overrides=") for word in sys.argv if word.startswith("overrides=")]
-    try:
-        words = shlex.split(typed[-1] if typed else str(config.get("overrides") or ""))
-    except ValueError as error:
-        raise InputError(f"Cannot split overrides into words: {error}.") from None
-    sys.argv = [redact(word) for word in sys.argv]
-    requests = expand("study" if command == "study" else "experiment", words, config.get("conf"))
-    session, stack, folder = (
-        Session(out, requests, shlex.join(["snakemake", *sys.argv[1:]])),
-        ExitStack(),
-        Path.cwd(),
-    )
-    stack.enter_context(session.opened(terminal.say))
-    session.prepare_to_run()
-
-    def conclude() -> None:
-        with stack, suppress(RunError):
-            os.chdir(folder)
-            dry_run = session.chain.targets() and not session.chain.started.is_set()
-            if not dry_run and not session.interrupted:
-                outcomes.show(session.outcomes(), session.campaign_folder, session.tracker.failure, out.root)
-
-    _at_exit(conclude)
-    return session.chain
-
-
-def _at_exit(action: Any) -> None:
-    # Handlers run last in, first out, and multiprocessing's own would wait for the workers for ever.
-    import multiprocessing.util  # noqa: F401
-
-    atexit.register(action)
 
 
 def is_queued(profile: Path | None) -> bool:

@@ -1,26 +1,22 @@
 """Remembers which result a request led to, so that a rerun need not read the data or start Snakemake."""
 
-from functools import cache
 from pathlib import Path
 
 from foldwise.config.plan import Entry
 from foldwise.config.request import Request
-from foldwise.data import sources
 from foldwise.store import files, fingerprints
-from foldwise.store.keys import digest, file_digest
+from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 
-_file_digest = cache(file_digest)
 
-
-def key_of(request: Request) -> str:
+def key_of(request: Request, data_hashes: list[str]) -> str:
     estimators = sorted({path for family in request.families for path in family.estimator.values()})
     return digest(
         request.model_dump_json(exclude={"axes", "overrides", "conf"}),
-        [_file_digest(path) for path in sources.files(request.settings)],
+        data_hashes,
         [fingerprints.user_code(path, request.code_folder).digest for path in estimators],
         fingerprints.versions(),
-        fingerprints.own_code(),
+        fingerprints.of_files(fingerprints.all_code()),
     )
 
 

@@ -13,6 +13,7 @@ _MODULES = (
     "foldwise.stages.train",
     "foldwise.stages.train_trials",
     "foldwise.workflow.serving",
+    "foldwise.workflow.stage_calls",
     "sklearn.dummy",
 )
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pkgutil import resolve_name
 from typing import Any
@@ -22,7 +22,8 @@ class Call:
     arguments: tuple[Any, ...] = ()
     # Takes whatever the call prints.
     log: str = os.devnull
-    # Whether the function takes `notify` as its last argument.
+    keywords: dict[str, Any] = field(default_factory=dict)
+    # Whether the function takes a ProgressCallback as `notify`.
     notifies: bool = False
 
 
@@ -47,7 +48,9 @@ def _outcome(call: Call, connection: Connection) -> tuple[str, Any]:
         with open(call.log, "ab") as log:  # noqa: PTH123
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        return "returned", resolve_name(call.function)(*call.arguments, *([notify] if call.tells else []))
+        return "returned", resolve_name(call.function)(
+            *call.arguments, **call.keywords, **({"notify": notify} if call.notifies else {})
+        )
     except (InputError, RunError) as error:
         return "raised", type(error)(str(error))
     except Exception as error:

@@ -1,24 +1,25 @@
-"""One command's hold on --out: lock, plan, let Snakemake run, collect the outcome, tidy up."""
+"""Locks the output folder for one run, plans it, collects the outcomes and cleans up."""
 
-import os
 import shutil
 import signal
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from foldwise.config.plan import Campaign, Entry, Invocation
 from foldwise.config.request import Request
+from foldwise.data import sources
 from foldwise.errors import InputError
 from foldwise.store import files, lock
-from foldwise.store.keys import digest
-from foldwise.store.layout import Out, Workspace
-from foldwise.store.results import Outcome, Result
+from foldwise.store.keys import digest, file_digest
+from foldwise.store.layout import Out
+from foldwise.store.results import Result
+from foldwise.store.summary import ExperimentSummary, StudySummary
 from foldwise.workflow import memo
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.serving import Call
@@ -29,6 +30,17 @@ from foldwise.workflow.workers import Workers
 _LONG_TRAINING = 1_000_000
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """How one experiment or study of a command ended."""
+
+    entry: Entry
+    axes: dict[str, Any]
+    result: Result | None
+    cells: dict[str, int]
+    error: str | None
+
+
 class Session:
     def __init__(
         self, out: Out, requests: list[Request], command: str, *, queued: bool = False, track: bool = True
@@ -36,7 +48,7 @@ class Session:
         self.out, self._requests, self._track = out, requests, track
         self._invocation = Invocation(token=uuid.uuid4().hex[:8], command=command, queued=queued)
         self._code_folder = requests[0].code_folder
-        self.uri = requests[0].settings.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
+        self.uri = requests[0].settings.tracking.store
         self._workers = Workers(self._code_folder)
         self.tracker = Tracker(out, self.uri, self._code_folder)
         self.chain: Chain
@@ -47,12 +59,13 @@ class Session:
         self, say: Callable[[str], None], meanwhile: Callable[[], object] = lambda: None
     ) -> Iterator["Session"]:
         """Holds --out and makes the plan. `meanwhile` runs while a worker reads the data."""
-        keys = [memo.key_of(request) for request in self._requests]
+        for request in self._requests:
+            sources.files(request.settings)  # a missing file is refused before --out is made
         with lock.hold_out(self.out, say):
             shutil.rmtree(self.out.work, ignore_errors=True)
             previous = signal.signal(signal.SIGINT, self._interrupt)
             try:
-                self.chain = Chain(self.out, self._plan(keys, meanwhile), self._workers, self.tracker)
+                self.chain = Chain(self.out, self._plan(meanwhile), self._workers, self.tracker)
                 yield self
             finally:
                 signal.signal(signal.SIGINT, previous)
@@ -61,7 +74,7 @@ class Session:
                 self._tidy()
 
     def prepare_to_run(self) -> None:
-        if not self.chain.targets():
+        if not self.chain.has_work:
             return
         files.write_text(self.out.campaign_plan, self.chain.campaign.model_dump_json())
         warm_up = cache(partial(self.tracker.warm_up, with_store=self._track))
@@ -74,7 +87,7 @@ class Session:
     def cached_cells(self, entry: Entry) -> int:
         if entry.key not in self.chain.campaign.pending:
             return entry.cells
-        return self._workers.run(Call("foldwise.workflow.dry_run:run", (Workspace(self.out, entry.key),)))
+        return self._workers.run(Call("foldwise.workflow.dry_run:count_cached", (self.out, entry.key)))
 
     def outcomes(self) -> list[Outcome]:
         campaign = self.chain.campaign
@@ -84,7 +97,7 @@ class Session:
         if self.campaign_folder and (campaign.pending or not _is_complete(self.campaign_folder)):
             errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
             self._workers.run(
-                Call("foldwise.report.campaign:run", (self.out, campaign, errors), self._log("campaign"))
+                Call("foldwise.report.campaign:write", (self.out, campaign, errors), self._log("campaign"))
             )
         return outcomes
 
@@ -92,7 +105,13 @@ class Session:
     def campaign_folder(self) -> Path | None:
         return self.out.campaign(self.chain.campaign.id) if len(self._requests) > 1 else None
 
-    def _plan(self, keys: list[str], meanwhile: Callable[[], object]) -> Campaign:
+    def _plan(self, meanwhile: Callable[[], object]) -> Campaign:
+        hashes, hash_of = self._invocation.data_files, cache(file_digest)
+        keys = []
+        for request in self._requests:
+            own = {str(path): hash_of(path) for path in sources.files(request.settings)}
+            keys.append(memo.key_of(request, list(own.values())))
+            hashes.update(own)
         known = {key: memo.recall(self.out, key) for key in keys}
         if unknown := {
             key: request for key, request in zip(keys, self._requests, strict=True) if not known[key]
@@ -137,9 +156,10 @@ class Session:
         scored: dict[str, list[tuple[int, str]]] = {}
         for folder in self.out.results() if pending else ():
             with suppress(InputError):
-                if holdout := Result(folder).summary.get("holdout"):
-                    scored.setdefault(holdout["rows_key"], []).append(
-                        (position.get(folder, -1), holdout["winner_key"])
+                summary = Result(folder).summary
+                if isinstance(summary, ExperimentSummary) and (holdout := summary.holdout):
+                    scored.setdefault(holdout.rows_key, []).append(
+                        (position.get(folder, -1), holdout.winner_key)
                     )
         return {
             entry.key: sorted(
@@ -156,11 +176,9 @@ class Session:
                 self.chain.error_of(entry.key) or f"It did not finish. See {self.out.logs / 'snakemake.log'}"
             )
             return Outcome(entry, axes, None, {}, error)
-        result, cells = Result(folder), Counter({"computed": 0, "reused": 0})
-        for counts in (Workspace(self.out, entry.key) / "counts").glob("*.json"):
-            cells.update(files.read_json(counts))
-        if entry.key not in self.chain.campaign.pending:
-            cells["reused"] = result.summary.get("cell_count", entry.cells)
+        result = Result(folder)
+        needed = result.summary.cell_count if isinstance(result.summary, StudySummary) else entry.cells
+        cells = self.chain.cell_counts.get(entry.key, {"computed": 0, "reused": needed})
         return Outcome(entry, axes, result, dict(cells), None)
 
     def _log(self, name: str) -> str:

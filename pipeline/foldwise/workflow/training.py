@@ -1,4 +1,4 @@
-"""Sees a train job through crashes and timeouts, so that they fail one candidate and nothing else."""
+"""Retries a train job after a crash or timeout, so that only the candidate at fault fails."""
 
 import time
 from collections.abc import Callable
@@ -29,7 +29,9 @@ def supervise(
         fitting.clear()
         try:
             with workers.lease() as worker:
-                return worker.run(replace(call, arguments=(*call.arguments, incidents), notifies=True), hear)
+                return worker.run(
+                    replace(call, keywords=call.keywords | {"incidents": incidents}, notifies=True), hear
+                )
         except WorkerLost as loss:
             if not fitting and (losses_between_fits := losses_between_fits + 1) > _MOST_LOSSES_BETWEEN_FITS:
                 raise

@@ -3,14 +3,16 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stagewise import plan, write_conf
+from in_process import plan, write_conf
 
 from foldwise.config.compose.expansion import expand
 from foldwise.store import installation
 
 
 def candidates(tmp_path, *overrides, **options):
-    return [(c.family, c.params) for c in plan(tmp_path, *overrides, **options).plan.candidates[:-1]]
+    return [
+        (c.family, c.params) for c in plan(tmp_path, *overrides, **options).candidates if not c.is_baseline
+    ]
 
 
 @settings(max_examples=8)
@@ -51,7 +53,7 @@ def test_the_users_files_win(tmp_path):
         model__ridge=ridge,
         holdout__random="kind: random\nsize: 42",
     )
-    planned = plan(tmp_path / "out", "data=diabetes", "model=ridge", "holdout=random", conf=conf).plan
+    planned = plan(tmp_path / "out", "data=diabetes", "model=ridge", "holdout=random", conf=conf)
     assert [candidate.params for candidate in planned.candidates[:-1]] == [{"alpha": 7}, {"alpha": 8}]
     assert (planned.settings.seed, planned.settings.cv.folds, planned.rows["holdout"]) == (5, 3, 42)
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from in_process import codes, compute
 from shared_data import shared
-from stagewise import codes, compute
 
 ABOUT_THE_DATA = {
     "duplicate_rows",

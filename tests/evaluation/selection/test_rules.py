@@ -5,7 +5,7 @@ import pytest
 from commands import table
 from hypothesis import given
 from hypothesis import strategies as st
-from stagewise import compute
+from in_process import compute
 
 from foldwise.search import ordering
 from foldwise.study.patience import best_before_stop

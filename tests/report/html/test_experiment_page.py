@@ -125,7 +125,7 @@ def test_drawing_again_gives_the_same_bytes_whatever_the_users_style(awkward, co
     first = (result.folder / "report.html").read_bytes()
     with warnings.catch_warnings(), matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "red"}):
         warnings.simplefilter("error", UserWarning)
-        pages.write_result(result)
+        pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     assert (result.folder / "report.html").read_bytes() == first
 
 
@@ -156,7 +156,7 @@ def test_axis_names_stay_text(worked_example, copy_of, visit):
     result, names = copy_of(worked_example), {"feature": "$x_1$ </text><b>", "target": "価格 $ or $"}
     exhibits = result.folder / "exhibits.json"
     edit(exhibits, {"fitted": files.read_json(exhibits)["fitted"] | names})
-    pages.write_result(result)
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     assert set(names.values()) <= set(visit(result.folder).locator("#equations text").all_text_contents())
 
 
@@ -177,7 +177,7 @@ def test_twenty_thousand_candidates_make_a_small_page(worked_example, copy_of, v
     folds = result.table("folds.csv")
     extra = [folds[:3].assign(candidate=name) for name in more["candidate"][:10]]
     pd.concat([folds, *extra]).to_csv(result.folder / "folds.csv", index=False)
-    pages.write_result(result)
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     page = visit(result.folder)
     assert (result.folder / "report.html").stat().st_size < 250_000
     assert [row[1] for row in cells("#leaderboard")[::15]] == ["linear", "baseline"]
@@ -190,7 +190,7 @@ def test_many_folds_are_given_as_percentiles(worked_example, copy_of, visit, cel
     folds = result.table("folds.csv").query("fold == 0")
     many = folds.loc[folds.index.repeat(2_001)].assign(fold=[*range(2_001)] * 3, score=[*range(2_001)] * 3)
     many.to_csv(result.folder / "folds.csv", index=False)
-    pages.write_result(result)
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     assert "The winner on 2,001 folds" in visit(result.folder).inner_text("#folds")
     assert cells("#folds")[0][2:5] == ["100.0", "1000", "1900"]
 
@@ -200,7 +200,7 @@ def test_a_hundred_classes_give_their_commonest_mistakes(awkward, copy_of, visit
     counts = [[code, code, 5] for code in range(100)] + [[7, 8, 15], [9, 7, 1]]
     confusion = {"labels": [f"class {code}" for code in range(100)], "cells": counts}
     edit(result.folder / "exhibits.json", {"confusion": confusion})
-    pages.write_result(result)
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     visit(result.folder)
     assert cells("#mistakes") == [["class 7", "class 8", "15"], ["class 9", "class 7", "1"]]
     assert cells("#labels")[0][:6] == ["class 7", "20", "6", "5", "0.83", "0.25"]
@@ -212,7 +212,7 @@ def test_a_row_with_r_labels_is_judged_on_its_top_r(worked_example, copy_of, vis
     (result.folder / "holdout.csv").write_text(
         "row,truth,prediction\n0,'=a;NA,'=a;07;NA\n1,NA,NA;07\n2,07,\n"
     )
-    pages.write_result(result)
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     visit(result.folder)
     assert [row[:4] for row in cells("#labels")] == [
         ["NA", "2", "1", "1"],

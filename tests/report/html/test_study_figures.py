@@ -128,7 +128,7 @@ def test_a_campaign_of_studies_gives_each_verdict(listed, visit, cells):
 def test_figures_are_the_same_bytes_when_drawn_again(uniform, copy_of):
     result = copy_of(uniform)
     first = {path: path.read_bytes() for path in (result.folder / "figures").iterdir()}
-    pages.write_result(result)
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     assert {path: path.read_bytes() for path in first} == first
 
 
@@ -137,5 +137,5 @@ def test_thousands_of_trials_make_a_small_page(uniform, copy_of):
     trials = pd.concat([result.table("trials.csv")] * 100)
     trials["score"] += random.normal(0, 200, len(trials))
     trials.to_csv(result.folder / "trials.csv", index=False)
-    pages.write_result(result)
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     assert (result.folder / "report.html").stat().st_size < 400_000

@@ -3,11 +3,10 @@ import pickle
 import mlflow
 import pytest
 from commands import table
+from in_process import compute
 from sklearn.datasets import load_diabetes, load_iris
-from stagewise import compute
 
 from foldwise.report.mlflow import packaging
-from foldwise.store import files
 from foldwise.store.fingerprints import UserCode
 
 CLASSIFIERS = ("logistic", "ridge", "knn", "svm", "tree", "forest", "boosting")
@@ -20,9 +19,8 @@ REGRESSORS = ("linear", "polynomial", "ridge", "lasso", "knn", "svm", "tree", "f
 def test_the_refit_of_every_family_loads_in_mlflow(tmp_path, monkeypatch, data, family):
     monkeypatch.syspath_prepend(tmp_path)  # so that what MLflow adds to the path is undone
     summary = compute(tmp_path, f"data={data}", f"model={family}", "cv=single")
-    (plan,) = tmp_path.glob(".work/*/plan.json")
     model = pickle.loads((summary["path"] / "model.pkl").read_bytes())
-    packaging.save(model, summary["path"] / "model", UserCode(), files.read_json(plan)["provenance"])
+    packaging.save(model, summary["path"] / "model", UserCode(), summary["plan"].provenance)
     held = table(summary, "holdout.csv")
     rows = (load_iris if data == "iris" else load_diabetes)(as_frame=True).data.iloc[held["row"]]
     assert mlflow.pyfunc.load_model(str(summary["path"] / "model")).predict(rows) == pytest.approx(

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from commands import foldwise
-from stagewise import plan
+from in_process import plan
 
 from foldwise.errors import InputError
 

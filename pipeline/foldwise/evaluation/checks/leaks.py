@@ -8,9 +8,10 @@ import pandas as pd
 from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
-from foldwise.config.plan import Finding
 from foldwise.data.dataset import Dataset, is_category
+from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.errors import quoted
+from foldwise.store.summary import Finding
 
 _FEWEST_ROWS = 30
 _MOST_ROWS = 3_000
@@ -129,3 +130,14 @@ def _linear_culprits(numbers: dict[str, np.ndarray], y: np.ndarray) -> list[str]
         if residual.var() <= 1 - _DETERMINED:
             return culprits
     return []
+
+
+def duplicates_across_folds(development: Dataset, split_plan: SplitPlan) -> Iterator[Finding]:
+    _, kinds, copies = np.unique(row_hashes(development), return_inverse=True, return_counts=True)
+    validated, twinned = np.zeros((2, len(development)), dtype=bool)
+    for index in split_plan.main.folds:
+        rows = split_plan.validation(index)
+        validated[rows] = True
+        if (copies[kinds[rows]] > 1).any():
+            twinned[rows] |= np.isin(kinds[rows], kinds[split_plan.split(index).train])
+    return duplicates(int(twinned.sum()), int(validated.sum()), "validation")

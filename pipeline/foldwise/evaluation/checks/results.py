@@ -1,19 +1,19 @@
 """Warnings about what an experiment found."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from foldwise.config.plan import Candidate, Finding
+from foldwise.config.plan import Candidate
 from foldwise.errors import counted
 from foldwise.evaluation.wording import number
 from foldwise.search import ordering
 from foldwise.search.metrics import Metric
+from foldwise.store.summary import Estimate, ExperimentSummary, Finding
 
 _DRIFT_SHARE = 0.6
 
 
-def failures(candidates: Sequence[Candidate], errors: Sequence[str | None]) -> Iterator[Finding]:
-    if failed := [(candidate, error) for candidate, error in zip(candidates, errors, strict=True) if error]:
+def failures(failed: Sequence[tuple[Candidate, str]]) -> Iterator[Finding]:
+    if failed:
         yield Finding(
             code="failed_candidates",
             message=f"{counted(len(failed), 'candidate')} failed and cannot win; "
@@ -56,14 +56,15 @@ def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Fi
 
 
 def baseline(
-    summary: dict[str, Any], metric: Metric, pooled_baseline: float, p_against_baseline: float | None
+    summary: ExperimentSummary, metric: Metric, pooled_baseline: float, p_against_baseline: float | None
 ) -> Iterator[Finding]:
-    winner, constant = summary["winner"]["cv_mean"], summary["baseline"]
+    winner, constant = summary.winner.cv_mean, summary.baseline
     sign = metric.sign
     if constant is None:
         return
-    if corrected := summary["corrected"]:
-        shown = sign * (corrected["low" if sign > 0 else "high"] - pooled_baseline) > 0
+    corrected = summary.corrected
+    if corrected and (worst := corrected.low if sign > 0 else corrected.high) is not None:
+        shown = sign * (worst - pooled_baseline) > 0
     else:
         shown = p_against_baseline is None or p_against_baseline < 0.05
     # Few or uneven folds can leave even a huge gain unproven, which is not what this warning is about.
@@ -88,16 +89,16 @@ def size_drift(settings: Sequence[str], train_rows: float, refit_rows: int, rule
         )
 
 
-def holdout_surprise(holdout: dict[str, Any], expected: dict[str, Any] | None) -> Iterator[Finding]:
-    if not expected or holdout["score"] is None:
+def holdout_surprise(holdout: Estimate, expected: Estimate | None) -> Iterator[Finding]:
+    if expected is None or expected.low is None or expected.high is None or holdout.score is None:
         return
-    low, high = (holdout["score"] if holdout[end] is None else holdout[end] for end in ("low", "high"))
-    if high < expected["low"] or low > expected["high"]:
+    low, high = (holdout.score if end is None else end for end in (holdout.low, holdout.high))
+    if high < expected.low or low > expected.high:
         yield Finding(
             code="holdout_surprise",
-            message=f"The holdout score, {number(holdout['score'])}, "
-            f"is far outside the {number(expected['low'])} to "
-            f"{number(expected['high'])} that cross-validation led to expect.",
+            message=f"The holdout score, {number(holdout.score)}, "
+            f"is far outside the {number(expected.low)} to "
+            f"{number(expected.high)} that cross-validation led to expect.",
             remedy="See whether the holdout differs in time, source or group; if so, "
             "set data.time or data.group.",
         )

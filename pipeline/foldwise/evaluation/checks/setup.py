@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.config.plan import Finding
 from foldwise.config.settings import Settings
 from foldwise.data.dataset import Dataset
 from foldwise.errors import counted, quoted
+from foldwise.store.summary import Finding
 
 
 def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Iterator[Finding]:

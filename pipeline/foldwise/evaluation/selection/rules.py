@@ -46,8 +46,8 @@ def select(
     refit_rows: int,
     simpler: Mapping[str, Mapping[str, str]],
 ) -> Selected:
-    """`candidates` are in canonical order, without the baseline, and at least one has not failed."""
-    plain = int(ordering.first_best(gains.overall[: len(candidates)]))
+    """`candidates` are in canonical order, and one besides the baseline has not failed."""
+    plain = int(ordering.first_best(np.where([c.is_baseline for c in candidates], np.nan, gains.overall)))
     family = candidates[plain].family
     if rule == "best":
         return Selected(plain, plain, "It has the best validation score.")
@@ -74,7 +74,7 @@ def _one_se(
     error = scores.std(ddof=1) / math.sqrt(len(scores))
     near = [
         at
-        for at in ordering.ranked(gains.overall[: len(candidates)])
+        for at in ordering.ranked(gains.overall)
         if candidates[at].family == family
         and gains.overall[at] >= gains.overall[plain] - error - ordering.TIE
     ]

@@ -15,6 +15,7 @@ from foldwise.report.html.canvas import Chart
 from foldwise.report.html.study_figures import size_axis
 from foldwise.report.html.values import distinct, is_finite, spelled
 from foldwise.store.results import Result
+from foldwise.store.summary import StudySummary
 
 _MOST_CHARTS = 8
 _MOST_CURVES = 8
@@ -32,7 +33,7 @@ class Member:
     line: dict[str, Any]
     winner: str | None
     # A study's summary, which has no columns in experiments.csv.
-    study: dict[str, Any] | None
+    study: StudySummary | None
 
 
 def members(folder: Path, campaign: dict[str, Any]) -> list[Member]:
@@ -49,7 +50,7 @@ def members(folder: Path, campaign: dict[str, Any]) -> list[Member]:
                 winner=describe(line["family"], json.loads(line["params"]))
                 if finished and not is_study
                 else None,
-                study=Result(folder / _TO_OUT / member["folder"]).summary if finished and is_study else None,
+                study=Result(folder / _TO_OUT / member["folder"]).study if finished and is_study else None,
             )
         )
     return found
@@ -72,7 +73,7 @@ def charts(members: list[Member]) -> list[Chart]:
     alike: dict[tuple[str, str | None], list[Member]] = {}
     for member in members:
         if member.error is None:
-            setting = member.study["setting"] if member.study else None
+            setting = member.study.setting if member.study else None
             alike.setdefault((member.line["metric"], setting), []).append(member)
     drawn = []
     for (metric, setting), group in alike.items():
@@ -114,7 +115,7 @@ def _by_size(group: list[Member], column: str, name: str) -> Chart:
     top = 0.15 + 0.17 * len(group) * told_apart
     axes = canvas.plot("training rows", name, (5.4, 3.1 + top), (0.76, 0.52, 0.16, top))
     curves = [
-        np.array([(size["size"], size[column]) for size in member.study["sizes"]])
+        np.array([(size["size"], size[column]) for size in member.study.sizes])
         for member in group
         if member.study
     ]

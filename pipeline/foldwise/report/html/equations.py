@@ -28,7 +28,7 @@ class Equations:
 
 def per_fold(result: Result, board: Leaderboard, folds: pd.DataFrame) -> list[Equations]:
     """The winner's, or those of every candidate whose curve is drawn."""
-    if not (result.folder / "coefficients.csv").exists():
+    if not result.has("coefficients.csv"):
         return []
     fitted = result.plot_data.get("fitted")
     wanted = fitted["equations"] if fitted else [board.winner.id]

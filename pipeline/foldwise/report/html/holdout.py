@@ -39,15 +39,15 @@ class Holdout:
 
 
 def draw(result: Result) -> Holdout | None:
-    if result.summary["holdout"] is None:
+    if result.experiment.holdout is None:
         return None
-    if result.summary["task"] == "classification":
+    if result.experiment.task == "classification":
         confusion, curves = result.plot_data["confusion"], result.plot_data["roc"]
         found = _confusion(confusion)
         found.charts = [_roc(curves, len(confusion["labels"]))] if curves else []
         return found
     table = pd.read_csv(result.folder / "holdout.csv", dtype=str, keep_default_na=False)
-    if result.summary["task"] == "multilabel":
+    if result.experiment.task == "multilabel":
         return _rankings(table)
     return Holdout(charts=_residuals(table))
 

@@ -70,7 +70,7 @@ def read(result: Result) -> Leaderboard:
     ranked = [row for row in rows if row.error is None]
     winner = next(row for row in ranked if row.is_winner)
     leaders = {row.family: row.id for row in reversed(ranked)}.values()
-    wanted = {winner.id, result.summary["selection"]["plain_winner"]["candidate"], *leaders}
+    wanted = {winner.id, result.experiment.selection.plain_winner.candidate, *leaders}
     wanted |= {row.id for row in (ranked if len(ranked) <= _ALL_UP_TO else ranked[:_TOP])}
     shown, rest = [row for row in ranked if row.id in wanted], [row for row in ranked if row.id not in wanted]
     reasons: dict[str, list[Row]] = {}
@@ -84,7 +84,7 @@ def read(result: Result) -> Leaderboard:
         shown=shown,
         folded=rest[:_MOST_FOLDED],
         left_out=len(rest[_MOST_FOLDED:]),
-        scale=_scale(shown, winner, result.summary["higher_is_better"]),
+        scale=_scale(shown, winner, result.experiment.higher_is_better),
         failures=failures[:_MOST_REASONS],
         other_failures=sum(len(failed) for _, failed in failures[_MOST_REASONS:]),
     )
@@ -105,7 +105,7 @@ def _rows(result: Result) -> list[Row]:
             high=line.cv_high,
             in_sample=getattr(line, "development_score", None),
             error=unguarded(str(line.error)) if line.status == "failed" else None,
-            is_winner=line.candidate == result.summary["winner"]["candidate"],
+            is_winner=line.candidate == result.experiment.winner.candidate,
             comparison=compared.get(line.candidate),
         )
         for line in lines

@@ -27,11 +27,11 @@ from foldwise.store import files
 from foldwise.store.results import Result
 
 
-def write_result(result: Result) -> None:
-    kind = result.summary["kind"]
+def write_result(result: Result, page: Path, figures: Path) -> None:
+    kind = result.summary.kind
     with canvas.style():
-        parts = _study(result) if kind == "study" else _experiment(result)
-    _write(result.folder, kind, summary=result.summary, provenance=result.provenance, **parts)
+        parts = _study(result, figures) if kind == "study" else _experiment(result)
+    _write(page, kind, summary=result.summary, provenance=result.provenance, **parts)
 
 
 def write_campaign(folder: Path) -> None:
@@ -39,18 +39,25 @@ def write_campaign(folder: Path) -> None:
     members = campaign.members(folder, summary)
     with canvas.style():
         charts = campaign.charts(members)
-    _write(folder, "campaign", summary=summary, members=members, charts=charts, wins=campaign.wins(members))
+    _write(
+        folder / "report.html",
+        "campaign",
+        summary=summary,
+        members=members,
+        charts=charts,
+        wins=campaign.wins(members),
+    )
 
 
 def _experiment(result: Result) -> dict[str, Any]:
-    summary, board, by_fold = result.summary, leaderboard.read(result), result.table("folds.csv")
+    summary, board, by_fold = result.experiment, leaderboard.read(result), result.table("folds.csv")
     fitted = result.plot_data.get("fitted")
     return {
         "board": board,
         "validation": validation.draw(result, board),
         "folds": None
-        if summary["pooled"]
-        else folds.draw(by_fold, board, summary["metric"], summary["higher_is_better"]),
+        if summary.pooled
+        else folds.draw(by_fold, board, summary.metric, summary.higher_is_better),
         "equations": equations.per_fold(result, board, by_fold),
         "fitted": equations.fitted_curves(fitted, board) if fitted else None,
         "splits": result.plot_data["splits"],
@@ -58,17 +65,17 @@ def _experiment(result: Result) -> dict[str, Any]:
     }
 
 
-def _study(result: Result) -> dict[str, Any]:
+def _study(result: Result, figures: Path) -> dict[str, Any]:
     study = study_figures.Study.of(result)
     return {
-        "charts": study_figures.draw(result, study),
+        "charts": study_figures.draw(study, figures),
         "risk": [] if study.risk is None else study.risk.to_dict("records"),
     }
 
 
-def _write(folder: Path, kind: str, **parts: Any) -> None:
+def _write(path: Path, kind: str, **parts: Any) -> None:
     page = _templates().get_template(f"{kind}.html").render(parts)
-    files.write_text(folder / "report.html", re.sub(r">\s*\n\s*<", ">\n<", page))
+    files.write_text(path, re.sub(r">\s*\n\s*<", ">\n<", page))
 
 
 @cache

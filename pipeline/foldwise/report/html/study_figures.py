@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from foldwise.report.html import canvas, ticks
 from foldwise.report.html.canvas import Chart
 from foldwise.report.html.scales import evenly
 from foldwise.store.results import Result
+from foldwise.store.summary import StudySummary
 
 # A value that few trials reached would be averaged over those whose best value was large.
 _NEARLY_ALL = 0.9
@@ -24,23 +26,23 @@ _WITH_LEGEND = (0.76, 0.52, 1.5, 0.1)
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    summary: dict[str, Any]
+    summary: StudySummary
     trials: pd.DataFrame
     curves: pd.DataFrame
     risk: pd.DataFrame | None
 
     @classmethod
     def of(cls, result: Result) -> "Study":
-        risk = result.table("risk.csv") if (result.folder / "risk.csv").exists() else None
-        return cls(result.summary, result.table("trials.csv"), result.table("curves.parquet"), risk)
+        risk = result.table("risk.csv") if result.has("risk.csv") else None
+        return cls(result.study, result.table("trials.csv"), result.table("curves.parquet"), risk)
 
     @property
     def best_name(self) -> str:
-        return f"best {self.summary['setting']}"
+        return f"best {self.summary.setting}"
 
     @property
     def score_name(self) -> str:
-        return f"{self.summary['metric']} at the best value"
+        return f"{self.summary.metric} at the best value"
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -56,17 +58,17 @@ class Study:
     @property
     def series(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         """The sizes that get a curve and a box, each with its look: darker is larger."""
-        sizes = [self.summary["sizes"][at] for at in evenly(len(self.summary["sizes"]), _MOST_SIZES)]
+        sizes = [self.summary.sizes[at] for at in evenly(len(self.summary.sizes), _MOST_SIZES)]
         shades = colormaps["viridis"](np.linspace(0.8, 0, len(sizes)))
         return [(size, canvas.look(at, color=tuple(shades[at]))) for at, size in enumerate(sizes)]
 
 
-def draw(result: Result, study: Study) -> list[Chart]:
+def draw(study: Study, folder: Path) -> list[Chart]:
     summary = study.summary
-    setting, metric = summary["setting"], summary["metric"]
+    setting, metric = summary.setting, summary.metric
     trials = "A point for each trial; the line joins the means, with their 95% intervals."
-    stopped = " Values that under 90% of them scored are left out." if summary["patience"] else ""
-    some = f" {_MOST_SIZES} of the sizes are shown." if len(summary["sizes"]) > _MOST_SIZES else ""
+    stopped = " Values that under 90% of them scored are left out." if summary.patience else ""
+    some = f" {_MOST_SIZES} of the sizes are shown." if len(summary.sizes) > _MOST_SIZES else ""
     figures = [
         ("figure_1a", score_curves, f"Figure 1a. {metric} against {setting}",
          f"The mean over each size's trials; the large marker is its best point.{stopped}{some}"),
@@ -80,8 +82,7 @@ def draw(result: Result, study: Study) -> list[Chart]:
     if study.risk is not None:
         figures.append(("risk", regrets, "Regret of each way of tuning", "Means, with one standard error."))
     return [
-        canvas.chart(figure(study), title, caption, result.folder / "figures" / name)
-        for name, figure, title, caption in figures
+        canvas.chart(figure(study), title, caption, folder / name) for name, figure, title, caption in figures
     ]
 
 
@@ -91,12 +92,12 @@ def size_name(size: dict[str, Any]) -> str:
 
 
 def score_curves(study: Study) -> Axes:
-    axes = canvas.plot(study.summary["setting"], study.summary["metric"], canvas.TALL, _WITH_LEGEND)
+    axes = canvas.plot(study.summary.setting, study.summary.metric, canvas.TALL, _WITH_LEGEND)
     entries, drawn = [], []
     for size, look in study.series:
         scores = _within(study.curves, size).groupby("value")["score"].agg(["mean", "count"])
         means = scores.loc[scores["count"] >= _NEARLY_ALL * scores["count"].max(), "mean"]
-        peak = means.argmax() if study.summary["higher_is_better"] else means.argmin()
+        peak = means.argmax() if study.summary.higher_is_better else means.argmin()
         (line,) = axes.plot(means.index, means.to_numpy(), markevery=[int(peak)], markersize=7, **look)
         entries.append((line, size_name(size)))
         drawn.append(means)
@@ -147,7 +148,7 @@ def best_against_score(study: Study) -> Axes:
 
 def regrets(study: Study) -> Axes:
     assert study.risk is not None
-    axes = canvas.plot(_SIZE, f"regret in {study.summary['metric']}", canvas.TALL, (0.76, 0.52, 1.65, 0.1))
+    axes = canvas.plot(_SIZE, f"regret in {study.summary.metric}", canvas.TALL, (0.76, 0.52, 1.65, 0.1))
     entries = []
     for at, (strategy, own) in enumerate(study.risk.groupby("strategy", sort=False)):
         size, mean, error = (own[name].to_numpy() for name in ("size", "regret_mean", "regret_se"))
@@ -179,7 +180,7 @@ def _against_size(study: Study, column: str, name: str) -> Axes:
     axes = canvas.plot(_SIZE, name, canvas.TALL)
     canvas.points(axes, study.trials["size"], study.trials[column])
     size, mean, low, high = np.array(
-        [(one["size"], one[f"{column}_mean"], *study.interval(one, column)) for one in study.summary["sizes"]]
+        [(one["size"], one[f"{column}_mean"], *study.interval(one, column)) for one in study.summary.sizes]
     ).T
     axes.vlines(size, low, high, color=canvas.ORANGE, zorder=3)
     axes.plot(size, mean, color=canvas.ORANGE, marker="D", markeredgecolor="white", markersize=6, zorder=3)

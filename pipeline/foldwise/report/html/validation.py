@@ -65,16 +65,16 @@ class _Family:
 
 
 def draw(result: Result, board: Leaderboard) -> Validation:
-    families, summary = _families(result, board), result.summary
+    families, summary = _families(result, board), result.experiment
     found = Validation(roomy=sum(len(family.swept) for family in families) in (1, 2, 4))
     size = canvas.WIDE if found.roomy else canvas.PANEL
     for family in families:
         gridded = [name for name in family.swept if name not in family.drawn]
         if len(gridded) > 1:
-            found.heat_maps.append(_heat_map(family, gridded, summary["higher_is_better"]))
+            found.heat_maps.append(_heat_map(family, gridded, summary.higher_is_better))
         for setting in family.swept:
             if len(found.charts) < _MOST_CHARTS:
-                found.charts.append(_chart(family, setting, summary["metric"], board.winner, size))
+                found.charts.append(_chart(family, setting, summary.metric, board.winner, size))
             else:
                 found.left_out += 1
     return found

@@ -9,22 +9,26 @@ import mlflow.sklearn
 
 from foldwise.estimators.loading import RECORD
 from foldwise.estimators.model import Model
-from foldwise.store import files, installation
+from foldwise.store import files, fingerprints, installation
 from foldwise.store.fingerprints import UserCode
 
-# Enough of foldwise to predict where it is not installed.
-_BUNDLED = (
-    "__init__.py credentials.py errors.py limits.py settings.py estimators/*.py "
-    "data/__init__.py data/dataset.py "
-    "data/documents.py data/reading/*.py store/__init__.py store/files.py store/models.py"
+_REQUIRED = (
+    "cloudpickle",
+    "mlflow",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "pydantic",
+    "scikit-learn",
+    "scipy",
 )
-_REQUIRED = ("cloudpickle", "mlflow", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 
 def save(model: Model, folder: Path, code: UserCode, provenance: dict[str, Any]) -> None:
     versions = {name: provenance["versions"][name] for name in _REQUIRED} | code.requirements
     with tempfile.TemporaryDirectory(dir=folder.parent.parent) as staging:
-        for file in (file for pattern in _BUNDLED.split() for file in installation.PACKAGE.glob(pattern)):
+        for file in fingerprints.model_code():  # so that it predicts where foldwise is not installed
             _copy(file, Path(staging) / file.relative_to(installation.PACKAGE.parent))
         for source in code.sources.values():
             for file in source.rglob("*.py") if source.is_dir() else [source]:

@@ -10,6 +10,7 @@ from typing import Any
 from foldwise.config.plan import describe
 from foldwise.store.keys import digest
 from foldwise.store.results import Result
+from foldwise.store.summary import StudySummary
 
 _LONGEST_VALUE = 5_000
 _LEADERBOARD_METRICS = ("cv_mean", "cv_sd", "rank", "development_score")
@@ -41,35 +42,33 @@ def parent(result: Result) -> Record:
         for key, value in result.config.items()
         if key not in ("model", "preprocess", "code_folder")
     }
-    if summary["kind"] == "study":
-        title = f"study of {summary['family']} {summary['setting']}"
-        facts = {"family": summary["family"], "setting": summary["setting"]}
-        scores = {"correlation": summary["correlation"], "regret": summary["regret"]}
+    facts: dict[str, Any]
+    scores: dict[str, Any]
+    if isinstance(summary, StudySummary):
+        title = f"study of {summary.family} {summary.setting}"
+        facts = {"family": summary.family, "setting": summary.setting}
+        scores = summary.model_dump(include={"correlation", "regret"})
     else:
-        winner = summary["winner"]
-        title = describe(winner["family"], winner["params"])
-        facts = {"winner": {"family": winner["family"], **winner["params"]}}
-        scores = {key: summary[key] for key in ("holdout", "corrected", "nested", "baseline")}
-        scores["winner"] = {key: winner[key] for key in ("cv_mean", "cv_sd")}
-    warnings = "".join(
-        f"\n- {warning['code']}: {_as_markdown(warning['message'])}" for warning in summary["warnings"]
-    )
+        winner = summary.winner
+        title = describe(winner.family, winner.params)
+        facts = {"winner": {"family": winner.family, **winner.params}}
+        scores = summary.model_dump(include={"holdout", "corrected", "nested", "baseline"})
+        scores["winner"] = winner.model_dump(include={"cv_mean", "cv_sd"})
+    warnings = "".join(f"\n- {warning.code}: {_as_markdown(warning.message)}" for warning in summary.warnings)
     tags = {
-        "mlflow.note.content": f"{_as_markdown(summary['verdict'])}\n{warnings}"[:_LONGEST_VALUE],
+        "mlflow.note.content": f"{_as_markdown(summary.verdict)}\n{warnings}"[:_LONGEST_VALUE],
         "mlflow.source.name": "foldwise",
         "foldwise.data_hash": provenance["data_hash"],
         "foldwise.reproduce": provenance["reproduce"][:_LONGEST_VALUE],
     }
     if provenance["git_commit"]:
         tags["mlflow.source.git.commit"] = provenance["git_commit"]
-    params = _params(config | facts | {"metric": summary["metric"], "task": summary["task"]})
-    return Record(
-        "parent", summary["kind"], f"{title[:200]} ({summary['id']})", params, _metrics(scores), tags
-    )
+    params = _params(config | facts | {"metric": summary.metric, "task": summary.task})
+    return Record("parent", summary.kind, f"{title[:200]} ({summary.id})", params, _metrics(scores), tags)
 
 
 def children(result: Result) -> Iterator[Record]:
-    return _sizes(result) if result.summary["kind"] == "study" else _candidates(result)
+    return _sizes(result) if result.summary.kind == "study" else _candidates(result)
 
 
 def _candidates(result: Result) -> Iterator[Record]:
@@ -85,10 +84,10 @@ def _candidates(result: Result) -> Iterator[Record]:
                 for fold, value in enumerate(values[rows_of[row["candidate"]]].tolist())
                 if math.isfinite(value)
             ]
-        tags = {"foldwise.candidate": row["candidate"], "foldwise.metric": result.summary["metric"]}
+        tags = {"foldwise.candidate": row["candidate"], "foldwise.metric": result.summary.metric}
         if failed:
             tags["mlflow.note.content"] = _as_markdown(row["error"])
-        if row["candidate"] == result.summary["winner"]["candidate"]:
+        if row["candidate"] == result.experiment.winner.candidate:
             tags["foldwise.winner"] = "true"
         shown = _params({"family": row["family"], **params}, keep_none=True)
         yield Record(
@@ -98,8 +97,8 @@ def _candidates(result: Result) -> Iterator[Record]:
 
 def _sizes(result: Result) -> Iterator[Record]:
     trials = result.table("trials.csv")
-    risk = result.table("risk.csv") if result.summary["regret"] else None
-    for size in result.summary["sizes"]:
+    risk = result.table("risk.csv") if result.study.regret else None
+    for size in result.study.sizes:
         metrics = _metrics(size)
         for row in trials[trials["size"].between(size["smallest"], size["largest"])].to_dict("records"):
             metrics += [

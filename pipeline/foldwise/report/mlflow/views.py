@@ -1,9 +1,9 @@
 """The saved view that makes the MLflow UI open on a result's sorted leaderboard. Its form is the UI's own."""
 
 import json
-from typing import Any
 
 from foldwise.report.mlflow.records import Record
+from foldwise.store.summary import ExperimentSummary, StudySummary
 
 _MOST_PARAMS = 8
 
@@ -17,8 +17,8 @@ def link(server: str, experiment_id: str, result_id: str) -> str:
     return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
-def leaderboard(summary: dict[str, Any], children: list[Record]) -> str:
-    study = summary["kind"] == "study"
+def leaderboard(summary: ExperimentSummary | StudySummary, children: list[Record]) -> str:
+    study = summary.kind == "study"
     metrics = (
         ("size", "best_mean", "best_sd", "score_mean", "score_sd") if study else ("rank", "cv_mean", "cv_sd")
     )
@@ -26,7 +26,7 @@ def leaderboard(summary: dict[str, Any], children: list[Record]) -> str:
         [] if study else list(dict.fromkeys(key for child in children for key in child.params))[:_MOST_PARAMS]
     )
     view = {
-        "searchFilter": f"tags.`foldwise.id` = '{summary['id']}' and tags.`foldwise.unit` != 'parent'",
+        "searchFilter": f"tags.`foldwise.id` = '{summary.id}' and tags.`foldwise.unit` != 'parent'",
         "orderByKey": f"metrics.`{metrics[0]}`",
         "orderByAsc": True,
         "selectedColumns": [*(f"metrics.`{key}`" for key in metrics), *(f"params.`{key}`" for key in params)],

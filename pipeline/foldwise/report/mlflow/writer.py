@@ -27,8 +27,8 @@ def log(out: Out, uri: str | None, result: Result) -> int:
 def experiment_of(out: Out, uri: str | None, result: Result) -> str | None:
     """The id of the MLflow experiment that holds a result, if it has been logged whole."""
     with _explained():
-        found = stores.connect(out, uri).get_experiment_by_name(result.summary["name"])
-    return found.experiment_id if found and views.tag_of(result.summary["id"]) in found.tags else None
+        found = stores.connect(out, uri).get_experiment_by_name(result.summary.name)
+    return found.experiment_id if found and views.tag_of(result.summary.id) in found.tags else None
 
 
 @contextmanager
@@ -41,8 +41,8 @@ def _explained() -> Iterator[None]:
 
 class _Writer:
     def __init__(self, client: MlflowClient, out: Out, result: Result) -> None:
-        self._client, self._result, self._id = client, result, result.summary["id"]
-        self._experiment = stores.experiment_for(client, out, result.summary["name"]).experiment_id
+        self._client, self._result, self._id = client, result, result.summary.id
+        self._experiment = stores.experiment_for(client, out, result.summary.name).experiment_id
         # One fixed time makes a metric that is logged twice the same metric.
         self._time = int(datetime.fromisoformat(result.provenance["created"]).timestamp() * 1000)
 
@@ -88,9 +88,9 @@ class _Writer:
     def _attach_files(self, parent: Run) -> None:
         run_id, summary = parent.info.run_id, self._result.summary
         source = self._result.config["data"]["path"] or self._result.config["data"]["source"]
-        profile = json.dumps({"num_rows": summary["rows"]["sample"]})
+        profile = json.dumps({"num_rows": summary.rows["sample"]})
         dataset = Dataset(
-            summary["name"],
+            summary.name,
             self._result.provenance["data_hash"],
             "local",
             json.dumps({"uri": source}),

@@ -9,7 +9,7 @@ from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset
 from foldwise.store import fingerprints
 from foldwise.store.keys import digest
-from foldwise.store.results import FORMAT
+from foldwise.store.summary import FORMAT
 
 
 def of_data(dataset: Dataset) -> str:
@@ -34,7 +34,7 @@ def of_result(
     # These may change nothing in this file, yet decide how the model reads a new one.
     reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
     simpler = [list(family.simpler.items()) for family in request.families if settings.selection == "one_se"]
-    code = (FORMAT, fingerprints.versions(), fingerprints.own_code(fingerprints.DECIDING_CODE))
+    code = (FORMAT, fingerprints.versions(), fingerprints.of_files(fingerprints.deciding_code()))
     contenders = [(candidate.id, candidate.key) for candidate in candidates]
     return digest(
         request.kind, data_hash, metric, positive, others, reading, simpler, contenders, code, length=12
@@ -43,7 +43,7 @@ def of_result(
 
 def of_cells(development: Dataset, seed: int) -> str:
     """What all the cells of an experiment share; a cell adds its split and its candidate."""
-    code = fingerprints.own_code(fingerprints.FITTING_CODE)
+    code = fingerprints.of_files(fingerprints.fitting_code())
     return digest(development.content(), seed, fingerprints.versions(), code, length=20)
 
 

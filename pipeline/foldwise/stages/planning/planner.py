@@ -1,6 +1,6 @@
 """Requests to plans on disk."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,15 @@ from foldwise.search import building, candidates, jobs, metrics
 from foldwise.stages.planning import experiment, identity, provenance
 from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest
-from foldwise.store.layout import Out, Workspace, folder_name
-from foldwise.store.results import FORMAT
+from foldwise.store.layout import Out, folder_name
+from foldwise.store.summary import FORMAT, DataSummary
 from foldwise.study import planning as study_planning
 
 
 @dataclass(frozen=True, eq=False)
 class _Source:
     dataset: Dataset
-    understood: dict[str, Any]
+    summary: DataSummary
     digest: str
 
 
@@ -38,16 +38,16 @@ def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[
         sharing.setdefault((data, held if by_column else None), []).append(position)
     for positions in sharing.values():
         settings = requests[positions[0]].settings
-        dataset, understood = loading.load(settings.data, settings.holdout)
-        source = _Source(dataset, understood, identity.of_data(dataset))
+        dataset, summary = loading.load(settings.data, settings.holdout)
+        source = _Source(dataset, summary, identity.of_data(dataset))
         for position in positions:
             plan = _explained(requests[position], source, invocation)
             entries[position] = plan.entry
             limits.check("cells", sum(e.cells for e in entries.values()), limits.CELLS, "Split the campaign.")
             if not (out.root / plan.entry.folder).exists():
-                files.write_text(Workspace(out, plan.entry.key) / "plan.json", plan.model_dump_json())
-                if not (out.work / plan.dataset).exists():
-                    files.write_object(out.work / plan.dataset, dataset)
+                files.write_text(out.plan(plan.entry.key), plan.model_dump_json())
+                if not out.dataset(plan.entry.dataset).exists():
+                    files.write_object(out.dataset(plan.entry.dataset), dataset)
     return [entries[position] for position in range(len(requests))]
 
 
@@ -71,7 +71,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     if not features and not development.features.documents:
         reasons = "".join(f" '{name}' is left out ({reason})." for name, reason in unusable.items())
         raise InputError(f"No feature is left to learn from.{reasons} Text goes in data.text.")
-    development = replace(development, features=development.features.only(features))
+    development = development.with_features(features)
     metric = metrics.choose(settings.metric, task, len(development.labels))
     positive, notes = _positive(development, settings.data.positive)
     findings = list(setup.left_out(unusable))
@@ -111,14 +111,17 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         development_rows=len(development),
         memory_mb=jobs.memory_mb(development),
         timeout=settings.train.timeout,
-        holdout_key=identity.of_holdout(held, source.understood["rows_read"]) if scored else None,
+        holdout_key=identity.of_holdout(held, source.summary.rows_read) if scored else None,
+        dataset=digest(source.digest, source.dataset.reading),
     )
     user_code = [
         fingerprints.user_code(family.estimator[task], request.code_folder) for family in request.families
     ]
     columns = [
-        column | {"role": f"left out ({unusable[column['name']]})"} if column["name"] in unusable else column
-        for column in source.understood["columns"]
+        column.model_copy(update={"role": f"left out ({unusable[column.name]})"})
+        if column.name in unusable
+        else column
+        for column in source.summary.columns
     ]
     return Plan(
         entry=entry,
@@ -127,16 +130,14 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         metric=metric.name,
         candidates=tuple(contenders),
         study=planned,
-        dataset=f"data/{digest(source.digest, source.dataset.reading)}.pkl",
         features=features,
         positive=positive,
         context=identity.of_cells(development, settings.seed),
         invocation=invocation.token,
         rows={"sample": len(development) + len(held), "development": len(development), "holdout": len(held)},
-        understood=source.understood | {"columns": columns, "notes": [*source.understood["notes"], *notes]},
+        data=source.summary.model_copy(update={"columns": columns, "notes": [*source.summary.notes, *notes]}),
         findings=tuple(findings),
-        provenance=provenance.record(request, source.digest, invocation.command, user_code)
-        | {"format": FORMAT},
+        provenance=provenance.record(request, source.digest, invocation, user_code) | {"format": FORMAT},
     )
 
 

@@ -9,36 +9,35 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from foldwise.config.plan import Invocation
 from foldwise.config.request import Request
 from foldwise.data import sources
 from foldwise.store import fingerprints
-from foldwise.store.keys import file_digest
 
-_ALSO_RECORDED = ("foldwise", "cloudpickle", "pyarrow", "duckdb", "hydra-core", "mlflow", "snakemake")
+_ALSO_RECORDED = ("foldwise", "cloudpickle", "pyarrow", "pydantic", "hydra-core", "mlflow", "snakemake")
 
 # An unpacked corpus has a file per story; data_hash covers them all.
 _MOST_FILES = 20
 
-_file_digest = cache(file_digest)
-
 
 def record(
-    request: Request, data_hash: str, command: str, user_code: list[fingerprints.UserCode]
+    request: Request, data_hash: str, invocation: Invocation, user_code: list[fingerprints.UserCode]
 ) -> dict[str, Any]:
     needed = {name: version for code in user_code for name, version in code.requirements.items()}
     conf = ["--conf", request.conf] if request.conf else []
     return {
         "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
-        "command": command,
+        "command": invocation.command,
         "reproduce": shlex.join(
             ["foldwise", "run" if request.kind == "experiment" else "study", *request.overrides, *conf]
         ),
         "data_hash": data_hash,
         "data_files": {
-            str(path): _file_digest(path) for path in sources.files(request.settings)[:_MOST_FILES]
+            str(path): invocation.data_files.get(str(path))
+            for path in sources.files(request.settings)[:_MOST_FILES]
         },
         "versions": fingerprints.versions() | _other_versions() | needed,
-        "foldwise_code": fingerprints.own_code(fingerprints.DECIDING_CODE),
+        "foldwise_code": fingerprints.of_files(fingerprints.deciding_code()),
         "user_code": {
             family.name: code.digest
             for family, code in zip(request.families, user_code, strict=True)

@@ -1,6 +1,7 @@
 import pytest
 
-from foldwise.evaluation import verdict
+from foldwise.store.summary import StudySummary
+from foldwise.study import verdict
 
 
 @pytest.mark.parametrize(
@@ -19,4 +20,4 @@ def test_a_study_says_how_the_best_value_moves(means, said):
         for size, mean in zip((100, 200, 400), means, strict=True)
     ]
     summary = {"sizes": sizes, "setting": "k", "family": "knn", "metric": "accuracy", "trials": 9}
-    assert said in verdict.of_study(summary | {"uniform": False, "regret": None})
+    assert said in verdict.of_study(StudySummary.model_construct(**summary, uniform=False, regret=None))

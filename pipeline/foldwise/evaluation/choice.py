@@ -1,0 +1,58 @@
+"""Applies the selection rule to an experiment's cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from foldwise.config.plan import Candidate, Plan
+from foldwise.data.dataset import Dataset
+from foldwise.data.splits.split_plan import Round, SplitPlan
+from foldwise.evaluation.score_table import Cells, ScoreTable
+from foldwise.evaluation.selection import rules
+from foldwise.evaluation.summary import refit_rows
+from foldwise.search.metrics import METRICS, Truth
+from foldwise.store.summary import ExperimentSummary
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """What `aggregate` hands to `refit`."""
+
+    winner: Candidate
+    summary: ExperimentSummary
+    plot_data: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Competition:
+    plan: Plan
+    development: Dataset
+    split_plan: SplitPlan
+    candidates: Sequence[Candidate]
+    cells: Cells
+
+    @cached_property
+    def truth(self) -> Truth:
+        return Truth(self.development.y, len(self.development.labels), self.plan.positive)
+
+    @cached_property
+    def main(self) -> ScoreTable:
+        return self.scores(self.split_plan.main.folds, self.plan.settings.cv.kind == "loo")
+
+    def scores(self, splits: Sequence[int], leave_one_out: bool = False) -> ScoreTable:
+        metric = METRICS[self.plan.metric]
+        return ScoreTable(
+            self.candidates, self.cells, self.split_plan, splits, metric, self.truth, leave_one_out
+        )
+
+    def select(self, one: Round) -> rules.Selected | None:
+        """The winner of the main round or of a nested one; None if every candidate failed."""
+        settings, nested = self.plan.settings, one.outer is not None
+        scored = self.scores(one.folds, settings.cv.kind == "loo") if nested else self.main
+        if not scored.contenders:
+            return None
+        rows = one.refit_rows if nested else refit_rows(self.plan)
+        simpler = {family.name: family.simpler for family in self.plan.request.families}
+        drift = self.scores(one.drift).gains
+        return rules.select(settings.selection, self.candidates, scored.gains, drift, rows, simpler)

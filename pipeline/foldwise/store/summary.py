@@ -1,0 +1,145 @@
+"""The fields of summary.json. A field added after format 1 needs a default, so that older results open."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+# The layout of a result's folder. Raising it needs a migration, and a fixture of the older one.
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="null")
+
+
+class Finding(Record):
+    """A warning: a stable code, what was seen, and what to do about it."""
+
+    code: str
+    message: str
+    remedy: str
+
+
+class ColumnSummary(Record):
+    name: str
+    role: str
+    kind: str
+    # Cells taken as missing, by spelling.
+    missing: dict[str, int]
+
+
+class DataSummary(Record):
+    rows_read: int
+    rows_dropped: int
+    columns: list[ColumnSummary]
+    notes: list[str]
+
+
+class Estimate(Record):
+    """A score with its 95% interval."""
+
+    score: float | None
+    low: float | None
+    high: float | None
+
+
+class Corrected(Estimate):
+    optimism: float | None
+    pooled: float | None
+
+
+class OuterFold(Record):
+    fold: int
+    candidate: str
+    family: str
+    params: dict[str, Any]
+    score: float
+
+
+class Nested(Estimate):
+    sd: float
+    folds: list[OuterFold]
+
+
+class HoldoutScore(Estimate):
+    # How many different winners these rows have scored.
+    looks: int
+    rows_key: str
+    winner_key: str
+
+
+class Scored(Record):
+    candidate: str
+    family: str
+    params: dict[str, Any]
+    cv_mean: float
+    cv_sd: float | None
+
+
+class Selection(Record):
+    rule: str
+    plain_winner: Scored
+    reason: str
+
+
+class Correlation(Record):
+    from_size: int
+    trials: int
+    r: float
+    low: float
+    high: float
+    p: float
+
+
+class Summary(Record):
+    format: int = FORMAT
+    id: str
+    name: str
+    task: str
+    metric: str
+    higher_is_better: bool
+    rows: dict[str, int]
+    verdict: str = ""
+    warnings: list[Finding]
+    notes: list[str]
+    data: DataSummary
+
+    def extended(
+        self, warnings: Iterable[Finding] = (), notes: Iterable[str | None] = (), **fields: Any
+    ) -> Self:
+        """A copy with more warnings and notes, and with other fields replaced."""
+        more = {"warnings": [*self.warnings, *warnings], "notes": [*self.notes, *filter(None, notes)]}
+        return self.model_copy(update=fields | more)
+
+
+class ExperimentSummary(Summary):
+    kind: Literal["experiment"] = "experiment"
+    positive: str | None
+    candidates: int
+    failed: int
+    splits: int
+    pooled: bool
+    winner: Scored
+    selection: Selection
+    baseline: float | None
+    not_shown_to_differ: list[str] | None
+    repeats_would_help: bool
+    corrected: Corrected | None
+    nested: Nested | None
+    holdout: HoldoutScore | None = None
+
+
+class StudySummary(Summary):
+    kind: Literal["study"] = "study"
+    family: str
+    setting: str
+    trials: int
+    test_size: int
+    patience: int | None
+    uniform: bool
+    # The rows of sizes.csv.
+    sizes: list[dict[str, Any]]
+    correlation: Correlation | None
+    regret: dict[str, float] | None
+    cell_count: int
