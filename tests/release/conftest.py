@@ -1,0 +1,14 @@
+import pytest
+from commands import BIN
+from release import observing
+
+
+@pytest.fixture(scope="session")
+def then():
+    """What release e17fdad gave."""
+    return observing.read_json(observing.RECORD)
+
+
+@pytest.fixture(scope="session")
+def now(tmp_path_factory):
+    return observing.Observer(BIN / "foldwise", tmp_path_factory.mktemp("release"))
