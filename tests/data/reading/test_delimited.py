@@ -56,7 +56,7 @@ def test_every_form_gives_the_clean_table(read, form):
         ("totals", "totals on line 5"),
     ],
 )
-def test_what_was_skipped_is_said(read, form, note):
+def test_skipped_content_is_noted(read, form, note):
     assert note in " ".join(read(FORMS[form]).notes)
 
 
@@ -95,7 +95,7 @@ def test_file_names_are_literal(read, write):
 
 
 @pytest.mark.parametrize(("mark", "separator"), [("   ", "whitespace"), (" \t", "whitespace"), (":", ":")])
-def test_a_separator_that_the_sniffer_misses_is_handed_over(read, refusal, mark, separator):
+def test_an_undetected_separator_is_suggested(read, refusal, mark, separator):
     text = CLEAN.replace(",", mark)
     if "\t" not in mark:
         assert f"data.separator={separator} " in refusal(text)
@@ -107,6 +107,16 @@ def test_decimal_commas_are_not_taken_for_separators(read, refusal):
     assert read("a;b;c\n" + body, decimal=",").frame["c"].tolist() == [3.5, 6.5]
     assert "'data.separator=;'" in refusal(body, decimal=",")
     assert "data.separator=whitespace" in refusal("a b c\n" + body.replace(";", " "), decimal=",")
+
+
+def test_quotes_show_the_separator_when_two_fit(read):
+    table = read('"Oslo"\t0,5\n"Rome"\t1,5\n', decimal=",")
+    assert table.frame.to_dict("list") == {"0": ["Oslo", "Rome"], "1": [0.5, 1.5]}
+
+
+def test_a_comma_in_the_title_does_not_decide_the_separator(read):
+    table = read("Sales, 2020\na;b\n1,5;x\n2,5;y\n3,5;z\n", decimal=",")
+    assert table.frame.to_dict("list") == {"a": [1.5, 2.5, 3.5], "b": ["x", "y", "z"]}
 
 
 @pytest.mark.parametrize(
@@ -131,7 +141,7 @@ def test_a_document_longer_than_the_sniffed_sample(read, separator):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_another_encoding_is_handed_over(read, refusal, encoding):
+def test_another_encoding_is_suggested(read, refusal, encoding):
     content = ("a,b\nx,1\n" if encoding == "utf-16-le" else "a,b\né,1\n").encode(encoding)
     assert f"data.encoding={encoding} " in refusal(content)
     assert read(content, encoding=encoding).frame["a"][0] == content.decode(encoding)[4]
@@ -150,7 +160,7 @@ def test_another_encoding_is_handed_over(read, refusal, encoding):
         ('a,b\n"two\nlines",1\n\nx,2\ny,oops\n', "On line 6, column 'b' has 'oops'"),
     ],
 )
-def test_faults_are_named(refusal, text, message):
+def test_errors_name_the_cause(refusal, text, message):
     assert "table.csv: " in refusal(text)
     assert message in refusal(text)
 

@@ -50,7 +50,7 @@ def test_a_stray_word_in_a_sheet_is_named_by_row(workbook):
         read_table(workbook(data=[[], ["a", "b"], [1, 1], [2, 2], ["x", 3]]))
 
 
-def test_the_sheet_is_chosen_only_where_it_is_plain(workbook):
+def test_the_sheet_is_chosen_only_if_unambiguous(workbook):
     first, second = [["a", "b"], [1, 2]], [["a", "y"], [3, 4]]
     assert read_table(workbook(notes=[["Read me"], ["Soon"]], empty=[], data=first)).frame["a"][0] == 1
     path = workbook(first=first, second=second)
@@ -85,7 +85,7 @@ def test_json_keys_may_come_and_go(read):
         ("t.parquet", "a,b\n1,2\n3,4\n", "not a Parquet file"),
     ],
 )
-def test_faults_are_named(refusal, name, text, message):
+def test_errors_name_the_cause(refusal, name, text, message):
     assert message in refusal(text, name)
 
 

@@ -67,7 +67,7 @@ def test_one_value_has_one_spelling(read):
         ("Date,y\n20200131,1\n20200201,2\n", "data.dates=%Y%m%d"),
     ],
 )
-def test_doubts_are_noted(read, text, note):
+def test_suspicious_columns_get_a_note(read, text, note):
     assert note in " ".join(read(text).notes)
 
 
@@ -91,12 +91,12 @@ def test_doubts_are_noted(read, text, note):
         (["2020-01-01", "soon"], {}, ["data.missing=[soon]"]),
     ],
 )
-def test_a_cell_that_does_not_fit_is_named_with_the_way_out(refusal, cells, options, parts):
+def test_a_bad_value_is_reported_with_a_fix(refusal, cells, options, parts):
     message = refusal(csv(cells), **options)
     assert [part for part in parts if part not in message] == []
 
 
-def test_the_settings_handed_over_settle_a_stray_word(read):
+def test_the_suggested_settings_fix_a_word_among_numbers(read):
     assert read(csv(["1", "2", "abc"]), missing=("abc",)).frame["v"].isna().tolist() == [False, False, True]
     assert read(csv(["1", "2", "abc"]), categories=("v",)).frame["v"].tolist() == ["1", "2", "abc"]
 

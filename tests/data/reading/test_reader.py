@@ -61,7 +61,7 @@ def test_one_column(like):
     assert like("2020\n2020\n7\n", training="2020,y\n1,1\n", header=True).frame["2020"].tolist() == [2020, 7]
 
 
-def test_the_form_of_the_training_file_does_not_bind_a_clean_one(like, workbook):
+def test_training_settings_are_used_only_if_needed(like, workbook):
     training = "title\nville prix y\nOrléans 1,5 a\n".encode("cp1252")
     options = {
         "training": training,
@@ -91,13 +91,13 @@ def test_the_form_of_the_training_file_does_not_bind_a_clean_one(like, workbook)
         ("code,day,size\n", "no data rows"),
     ],
 )
-def test_what_does_not_fit_is_named(like, new, message):
+def test_mismatches_with_training_are_reported(like, new, message):
     with pytest.raises(InputError) as caught:
         like(new)
     assert message in str(caught.value)
 
 
-def test_the_settings_handed_over_settle_it(like):
+def test_the_suggested_settings_work(like):
     later = {"header": False, "dates": "month_first"}
     assert like("12,04/03/2020,3.5\n", later=later).frame.to_dict("list") == EXPECTED
 
@@ -153,10 +153,17 @@ def test_conform_takes_positions_units_and_codes():
         conform(pd.DataFrame([[1]]), columns, ReadOptions())
 
 
+def test_options_saved_as_json_still_apply():
+    saved = dict.fromkeys(["separator", "thousands", "encoding", "header", "sheet", "dates"])
+    saved |= {"missing": ["-200"], "not_missing": [], "categories": [], "decimal": ","}
+    frame = conform(pd.DataFrame({"a": ["1,5", "-200"]}), [Column("a", "number")], ReadOptions(**saved))
+    assert frame["a"].fillna(0).tolist() == [1.5, 0]
+
+
 def test_conform_needs_no_file_libraries():
     script = (
         "import sys, pandas; from foldwise.data.reading import *\n"
         "conform(pandas.DataFrame({'a': ['1']}), [Column('a', 'number')], ReadOptions())\n"
-        "print({'duckdb', 'python_calamine'} & set(sys.modules))"
+        "print({'python_calamine'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"

@@ -36,7 +36,7 @@ def test_rows_and_kinds(name, settings, rows, kinds):
     ("name", "setting"),
     [("ecoli.data", "data.separator=whitespace "), ("AirQualityUCI.csv", "data.decimal=, ")],
 )
-def test_the_one_setting_is_handed_over(name, setting):
+def test_the_needed_setting_is_suggested(name, setting):
     with pytest.raises(InputError, match=setting):
         read_table(shared(f"tables/{name}"))
 

@@ -1,7 +1,6 @@
-"""Tables from the files that people have.
+"""Reads tables from CSV, Excel, JSON and Parquet files.
 
-A format (delimited, workbook, json_lines, parquet) turns a file into a `Source` of named cells, and
-`collecting` gives every source its types by the same rules.
+Each format's module opens a file as a `Source` of untyped cells, which `collecting` turns into a `Table`.
 """
 
 from foldwise.data.reading.options import ReadOptions

@@ -1,4 +1,4 @@
-"""Dates from text. The order of day and month is never guessed."""
+"""Parses dates from text. The order of day and month is never guessed."""
 
 import re
 
@@ -7,41 +7,37 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.data.reading.cells import NO_TEXT, matches
+from foldwise.data.reading.cells import NULL_TEXT, matches
 from foldwise.data.reading.options import DAY_FIRST, MONTH_FIRST
-from foldwise.data.reading.source import quoted
+from foldwise.data.reading.table import show
 
 DATE_TYPE = "datetime64[us]"
 _ZONE = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
-_CLOCK = rf"(?:(?:T|,? +)\d{{1,2}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?:{_ZONE})?)?"
+_TIME = rf"(?:(?:T|,? +)\d{{1,2}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?:{_ZONE})?)?"
 _MONTH = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
-_YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_CLOCK}"
-_YEAR_LAST = rf"(\d{{1,2}})[-/.](\d{{1,2}})[-/.](\d{{4}}|\d\d)({_CLOCK})"
-_SHORT_YEAR = rf"\d{{1,2}}[-/.]\d{{1,2}}[-/.]\d\d{_CLOCK}"
+_YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_TIME}"
+YEAR_LAST = rf"(\d{{1,2}})[-/.](\d{{1,2}})[-/.](\d{{4}}|\d\d)({_TIME})"
+SHORT_YEAR = rf"\d{{1,2}}[-/.]\d{{1,2}}[-/.]\d\d{_TIME}"
 _YEAR_AND_MONTH = r"(?:1[89]|2[01])\d\d-\d\d"
 _NAMED_MONTH = (
     r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?:{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?(?:\d{{4}}|\d\d)|{_MONTH}\.?[- ](?:{_DAY},?[- ])?\d{{4}}){_CLOCK}"
+    rf"(?:{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?(?:\d{{4}}|\d\d)|{_MONTH}\.?[- ](?:{_DAY},?[- ])?\d{{4}}){_TIME}"
 )
-ANY_DATE = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}|{_YEAR_AND_MONTH}"
-# Also the shapes of seasons (2012-13), times (18.00.00) and versions: dates only if every one is valid.
+ANY_DATE = f"{_YEAR_FIRST}|{YEAR_LAST}|{_NAMED_MONTH}|{_YEAR_AND_MONTH}"
+# These also match seasons (2012-13), times (18.00.00) and versions: they are dates only if all are valid.
 DOUBTFUL_DATE = rf"{_YEAR_AND_MONTH}|\d{{1,2}}[-.]\d{{1,2}}[-.]\d\d"
+
+
+def is_date(cells: pa.Array) -> bool:
+    return pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
 
 
 def is_format(order: str | None) -> bool:
     return order not in (None, DAY_FIRST, MONTH_FIRST)
-
-
-def needs_order(text: pa.Array) -> np.ndarray:
-    return matches(text, _YEAR_LAST)
-
-
-def has_short_year(text: pa.Array) -> bool:
-    return bool(matches(text, _SHORT_YEAR).any())
 
 
 def parse_format(text: pa.Array, pattern: str) -> np.ndarray:
@@ -54,29 +50,28 @@ def parse_format(text: pa.Array, pattern: str) -> np.ndarray:
 
 
 def parse_dates(text: pa.Array, order: str | None) -> np.ndarray:
-    """Naive times (UTC where zoned), and NaT for a cell that is not a date or needs an order not given."""
+    """Returns naive datetimes (zones become UTC), with NaT for dates that are invalid or need an `order`."""
     if order and is_format(order):
         dates = parse_format(text, order)
         return np.where(np.isnat(dates), parse_dates(text, None), dates)
     if order:
-        text = _year_first(text, order)
+        text = _move_year_first(text, order)
     numeric = matches(text, f"{_YEAR_FIRST}|{_YEAR_AND_MONTH}")
-    dates = _parse(pc.if_else(numeric, text, NO_TEXT), "ISO8601")
-    # The lenient parser would swap a 13th month with the day, so it never sees one.
+    dates = _parse(pc.if_else(numeric, text, NULL_TEXT), "ISO8601")
+    # format="mixed" would swap an invalid month with the day, so such dates are kept from it.
     valid_month = matches(text, r"\d{4}[-/.](0?[1-9]|1[0-2])[-/.].*")
-    worded = np.isnat(dates) & ((numeric & valid_month) | matches(text, _NAMED_MONTH))
-    if worded.any():
-        dates[worded] = _parse(text.filter(worded), "mixed")
+    retry = np.isnat(dates) & ((numeric & valid_month) | matches(text, _NAMED_MONTH))
+    if retry.any():
+        dates[retry] = _parse(text.filter(retry), "mixed")
     return dates
 
 
-def _year_first(text: pa.Array, order: str) -> pa.Array:
+def _move_year_first(text: pa.Array, order: str) -> pa.Array:
     rewritten = r"\3-\2-\1\4" if order == DAY_FIRST else r"\3-\1-\2\4"
-    year_last = needs_order(text)
-    moved = pc.replace_substring_regex(text, f"^{_YEAR_LAST}$", rewritten)
+    moved = pc.replace_substring_regex(text, f"^{YEAR_LAST}$", rewritten)
     moved = pc.replace_substring_regex(moved, r"^(69|[7-9]\d)-", r"19\1-")  # strptime's rule for centuries
     moved = pc.replace_substring_regex(moved, r"^(\d\d)-", r"20\1-")
-    return pc.if_else(year_last, moved, text)
+    return pc.if_else(matches(text, YEAR_LAST), moved, text)
 
 
 def _parse(text: pa.Array, pattern: str) -> np.ndarray:
@@ -84,18 +79,14 @@ def _parse(text: pa.Array, pattern: str) -> np.ndarray:
     return np.array(parsed.tz_localize(None), dtype=DATE_TYPE)
 
 
-def disguised_note(name: str, numbers: np.ndarray) -> str | None:
-    """A note for a column that is named like dates and holds numbers that could stand for them."""
+def numeric_date_note(name: str, numbers: np.ndarray) -> str | None:
+    """Warns of a numeric column whose name and range suggest dates."""
     if not re.search(r"(?i)date|day(?!s)", name) or np.isnan(numbers).all():
         return None
     low, high = np.nanmin(numbers), np.nanmax(numbers)
-    start = f"Column {quoted(name)} is read as numbers. If they are"
+    start = f"Column {show(name)} is read as numbers. If they are"
     if low >= 20_000 and high <= 60_000:  # 1954 to 2064
-        return f"{start} a spreadsheet's day counts, format them as dates there."
+        return f"{start} a spreadsheet's day counts (serial dates), format them as dates there."
     if low >= 1900_01_01 and high <= 2100_12_31:
         return f"{start} dates, set data.dates=%Y%m%d to say so."
     return None
-
-
-def native_dates(cells: pa.Array) -> np.ndarray:
-    return np.array(cells.to_numpy(zero_copy_only=False), dtype=DATE_TYPE)  # Arrow stores zoned times as UTC

@@ -1,10 +1,13 @@
-"""CSV, TSV and space-separated text."""
+"""Reads CSV, TSV and space-separated text."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,88 +15,140 @@ import pyarrow.compute as pc
 
 from foldwise.data.reading.cells import TEXT
 from foldwise.data.reading.decoding import open_text
-from foldwise.data.reading.dialect import Dialect, check_settled, describe, sniff
-from foldwise.data.reading.grid import Rows, grid_source, head_of
+from foldwise.data.reading.grid import Rows, first_rows, grid_source
 from foldwise.data.reading.header import HEAD_ROWS, FindLayout
-from foldwise.data.reading.options import WHITESPACE, ReadOptions
-from foldwise.data.reading.source import PADDING, Source, check_width, quoted, rows_per_batch
+from foldwise.data.reading.options import WHITESPACE, ReadOptions, setting
+from foldwise.data.reading.table import PADDING, Source, rows_per_batch, show
 from foldwise.errors import InputError
 
-_LONGEST_FIELD = 2**31 - 1
-_SNIFFED_CHARACTERS = 200_000
+_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", WHITESPACE: "spaces"}
+
+
+class _Syntax(NamedTuple):
+    separator: str
+    quote: str | None = '"'
+    escape: str | None = None
 
 
 def open_delimited(path: Path, options: ReadOptions, find_layout: FindLayout) -> Source:
-    skipped = 0 if isinstance(options.header, bool | None) else options.header - 1
-    dialect = sniff(_first_lines(path, options.encoding, skipped), options.delimiter)
-    head = head_of(_rows(path, options.encoding, dialect, HEAD_ROWS, skipped), skipped)
-    check_width(max(len(row.cells) for row in head))
+    csv.field_size_limit(2**31 - 1)
+    syntax = _detect_syntax(path, options)
+    head = first_rows(_rows(path, options, syntax, HEAD_ROWS), options)
     layout = find_layout(head)
-    if not options.delimiter and not layout.recognised:
+    if not options.delimiter and not layout.has_expected_names:
         titles = [row.cells for row in head if row.line < layout.first_line]
-        check_settled([row.cells for row in head[len(titles) :]], dialect.separator, *titles[-1:])
+        _check_unambiguous([row.cells for row in head[len(titles) :]], syntax.separator, *titles[-1:])
     size = rows_per_batch(len(layout.names))
-    source = grid_source(lambda: _rows(path, options.encoding, dialect, size, skipped), layout, "line")
-    if dialect.separator != "," and len(layout.names) > 1:
-        source.notes.insert(0, f"Fields are separated by {describe(dialect.separator)}.")
+    source = grid_source(lambda: _rows(path, options, syntax, size), layout, "line")
+    if syntax.separator != "," and len(layout.names) > 1:
+        source.notes.insert(0, f"Fields are separated by {_describe(syntax.separator)}.")
     return source
 
 
-def _first_lines(path: Path, encoding: str | None, skipped: int) -> list[str]:
-    lines: list[str] = []
-    length, quotes = 0, 0
-    with open_text(path, encoding) as text:
-        for line in filter(str.strip, islice(text, skipped, None)):
-            lines.append(line)
-            length, quotes = length + len(line), quotes + line.count('"')
-            # A sample that ends inside a quoted field would mislead the sniffer.
-            whole = len(lines) >= HEAD_ROWS and quotes % 2 == 0
-            if whole or (length > _SNIFFED_CHARACTERS and len(lines) > 2):
-                break
+def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
+    """Picks the separator and quoting that parse the start of the file best.
+
+    csv.Sniffer is not used: title rows and apostrophes mislead it, and it misses backslash escapes.
+    """
+    with open_text(path, options.encoding) as text:
+        filled = filter(str.strip, islice(text, options.lines_to_skip, None))
+        lines = [*islice(filled, HEAD_ROWS), *text.readlines(200_000)]
     if lines and 3 * lines[0].count("\0") > len(lines[0]):
         raise InputError("This is not plain text. If it is UTF-16, set data.encoding=utf-16-le to read it.")
-    return lines
+    separator = options.delimiter or max(",|;\t", key=lambda candidate: _consistency(lines, candidate))
+    if separator == WHITESPACE:
+        return _Syntax(separator)
+    sample, edge = "".join(lines[:HEAD_ROWS]), re.escape(separator)
+    if '"' not in sample:
+        paired = all(line.count("'") % 2 == 0 for line in lines[:HEAD_ROWS])
+        if paired and re.search(f"(?m)(^|{edge}) ?'", sample):
+            return _first_that_parses(path, options, [_Syntax(separator, "'"), _Syntax(separator)])
+        return _Syntax(separator)
+    candidates = [_Syntax(separator)]
+    if '\\"' in sample:
+        candidates.append(_Syntax(separator, escape="\\"))
+    if separator == "\t":  # TSV files often use quotation marks as ordinary characters
+        has_quoted_field = re.search('(?m)(^|\t) *"', sample)
+        candidates.insert(len(candidates) if has_quoted_field else 0, _Syntax(separator, quote=None))
+    return _first_that_parses(path, options, candidates)
 
 
-def _rows(path: Path, encoding: str | None, dialect: Dialect, size: int, skipped: int) -> Iterator[Rows]:
-    with open_text(path, encoding) as text:
-        rest = islice(text, skipped, None)
-        line = skipped + 1
+def _first_that_parses(path: Path, options: ReadOptions, candidates: Sequence[_Syntax]) -> _Syntax:
+    for syntax in candidates:
+        with suppress(InputError):
+            next(_rows(path, options, syntax, HEAD_ROWS))
+            return syntax
+    return candidates[0]
+
+
+def _consistency(lines: Sequence[str], separator: str) -> tuple[int, ...]:
+    """Ranks a separator by how few rows have an unusual field count. The other terms break ties."""
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    widths = [len(row) for row in islice(rows, HEAD_ROWS) if row]
+    body = widths[len(widths) // 2 :]
+    if not widths or (widths[0] == 1 and sum(width > 1 for width in body) <= 0.75 * len(body)):
+        return (-HEAD_ROWS,)
+    usual = mode(width for width in widths if width > 1)
+    below_titles = widths[widths.index(usual) :]
+    next_to_quote = any(f'"{separator}' in line or f'{separator}"' in line for line in lines[:HEAD_ROWS])
+    unusual, unusual_below_titles = (len(part) - part.count(usual) for part in (widths, below_titles))
+    return -unusual, -unusual_below_titles, next_to_quote, usual
+
+
+def _check_unambiguous(rows: Sequence[Sequence[str]], separator: str, title: Sequence[str] = ()) -> None:
+    """Raises if another separator splits the rows as evenly as the detected one.
+
+    `title` is the row above the table. It may be a header that the detected separator failed to split.
+    """
+    one_column = max(map(len, rows)) == 1
+    for other in (";", "\t", "|", ",", WHITESPACE, ":", "~", "^"):
+        pattern = r"\s+" if other == WHITESPACE else re.escape(other)
+        in_title, *counts = (len(re.findall(pattern, "\0".join(row))) for row in (title, *rows))
+        share = counts.count(counts[-1]) / len(counts)
+        likely = other in (";", "\t") or (len(title) == 1 and in_title == counts[-1] > 1)
+        if other != separator and counts[-1] and (share >= 0.9 if one_column else share == 1 and likely):
+            if_so, if_not = (setting("separator", s.replace("\t", "tab")) for s in (other, separator))
+            raise InputError(
+                f"The fields seem to be separated by {_describe(other)}: {show(separator.join(rows[-1]))}. "
+                f"If so, set {if_so} to read them; if not, set {if_not} instead."
+            )
+
+
+def _describe(separator: str) -> str:
+    return _NAMES.get(separator, show(separator))
+
+
+def _rows(path: Path, options: ReadOptions, syntax: _Syntax, size: int) -> Iterator[Rows]:
+    with open_text(path, options.encoding) as text:
+        rest = islice(text, options.lines_to_skip, None)
+        first = options.lines_to_skip + 1
         while lines := list(islice(rest, size)):
-            if dialect.quote and any(dialect.quote in one for one in lines):
-                rows, line = _split_quoted(lines, rest, line, dialect)
+            if syntax.quote and any(syntax.quote in line for line in lines):
+                rows, first = _split_quoted(lines, rest, first, syntax)
             else:
-                rows, line = _split_plain(lines, line, dialect.separator), line + len(lines)
+                rows, first = _split_unquoted(lines, first, syntax.separator), first + len(lines)
             yield rows
 
 
-def _split_plain(lines: list[str], first: int, separator: str) -> Rows:
-    """Without quotes a line is a row, and Arrow splits it several times faster than the csv module."""
-    text = pa.array(lines, TEXT)
+def _split_unquoted(lines: list[str], first: int, separator: str) -> Rows:
+    """Without quotes each line is one row, which Arrow splits several times faster than the csv module."""
+    text, numbers = pa.array(lines, TEXT), np.arange(first, first + len(lines))
     if separator == WHITESPACE:
-        fields = pc.ascii_split_whitespace(pc.utf8_trim(text, PADDING))
-    else:
-        fields = pc.split_pattern(text, separator)
-    return Rows(fields, np.arange(first, first + len(lines)))
+        return Rows(pc.ascii_split_whitespace(pc.utf8_trim(text, PADDING)), numbers)
+    return Rows(pc.split_pattern(text, separator), numbers)
 
 
-def _split_quoted(lines: list[str], rest: Iterator[str], first: int, dialect: Dialect) -> tuple[Rows, int]:
-    """The rows that start in `lines` (the last may run on into `rest`), and the next line's number."""
-    csv.field_size_limit(_LONGEST_FIELD)
-    separator = " " if dialect.separator == WHITESPACE else dialect.separator
-    if dialect.separator == WHITESPACE:
-        tidied = (line.replace("\t", " ").strip() + "\n" for line in chain(lines, rest))
+def _split_quoted(lines: list[str], rest: Iterator[str], first: int, syntax: _Syntax) -> tuple[Rows, int]:
+    """Returns the rows that start in `lines` (the last may continue in `rest`) and the next line number."""
+    separator, quote, escape = syntax
+    if separator == WHITESPACE:
+        separator, text = " ", (line.replace("\t", " ").strip() + "\n" for line in chain(lines, rest))
     else:
-        # Strict parsing stops a stray quote from swallowing rows, but objects to padding after a closing one.
+        # Strict mode catches unclosed quotes, but also rejects spaces after a closing quote.
         padding = re.compile(rf'(?<!")" +(?={re.escape(separator)}|$)')
-        tidied = (padding.sub('"', line) if '" ' in line else line for line in chain(lines, rest))
+        text = (padding.sub('"', line) if '" ' in line else line for line in chain(lines, rest))
     reader = csv.reader(
-        tidied,
-        delimiter=separator,
-        quotechar=dialect.quote,
-        escapechar=dialect.escape,
-        skipinitialspace=True,
-        strict=True,
+        text, delimiter=separator, quotechar=quote, escapechar=escape, skipinitialspace=True, strict=True
     )
     records, starts = [], []
     try:
@@ -102,7 +157,7 @@ def _split_quoted(lines: list[str], rest: Iterator[str], first: int, dialect: Di
             records.append(next(reader))
     except csv.Error:
         raise InputError(
-            f"On line {starts[-1]}, a quotation mark is not closed where its field ends: "
-            f"{quoted(lines[starts[-1] - first].strip())}. Inside a quoted field, write the mark twice."
+            f"On line {starts[-1]}, a quotation mark is not closed at the end of its field: "
+            f"{show(lines[starts[-1] - first].strip())}. Double any quotation mark inside a quoted field."
         ) from None
     return Rows(pa.array(records, pa.list_(TEXT)), np.array(starts)), first + reader.line_num

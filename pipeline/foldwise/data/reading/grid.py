@@ -1,121 +1,111 @@
-"""Rows of text cells, from delimited text or a sheet, cut into the columns that a layout names."""
+"""Turns rows of text, from a delimited file or a sheet, into columns."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.data.reading.cells import flags, matches
-from foldwise.data.reading.header import HEAD_ROWS, STRAY_SEPARATORS, Layout, Row, is_value
-from foldwise.data.reading.source import PADDING, Batch, Source, counted, quoted
-from foldwise.errors import InputError
+from foldwise.data.reading.cells import matches
+from foldwise.data.reading.header import HEAD_ROWS, Layout, Row, is_value
+from foldwise.data.reading.options import ReadOptions
+from foldwise.data.reading.table import PADDING, Batch, Source, check_width, show, skipped_note
+from foldwise.errors import InputError, counted
 
 _TOTAL = r"(?i:(grand )?totals?|sum):?"
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     fields: pa.ListArray
     lines: np.ndarray
 
 
-def head_of(batches: Iterable[Rows], skipped: int = 0) -> list[Row]:
-    """The first rows that hold anything."""
+def first_rows(batches: Iterable[Rows], options: ReadOptions) -> list[Row]:
+    """The first non-empty rows, in which to look for the header."""
     head: list[Row] = []
-    for rows in batches:
-        for line, fields in zip(rows.lines, rows.fields.to_pylist(), strict=True):
-            row = Row(int(line), [field.strip(PADDING) for field in fields])
-            if row.filled:
-                head.append(row)
+    for fields, lines in batches:
+        cells = ([field.strip(PADDING) for field in row] for row in fields.to_pylist())
+        head += [row for row in map(Row, lines.tolist(), cells) if row.filled]
         if len(head) >= HEAD_ROWS // 2:
             break
+    if not head and options.lines_to_skip:
+        raise InputError(f"There is nothing from line {options.header} on. Check data.header.")
     if not head:
-        raise InputError(
-            f"There is nothing from line {skipped + 1} on: see data.header."
-            if skipped
-            else "The file is empty."
-        )
+        raise InputError("The file is empty.")
+    check_width(max(len(row.cells) for row in head[:HEAD_ROWS]))
     return head[:HEAD_ROWS]
 
 
-def grid_source(read: Callable[[], Iterator[Rows]], layout: Layout, place: str) -> Source:
+def grid_source(read: Callable[[], Iterator[Rows]], layout: Layout, row_word: str) -> Source:
     notes = list(layout.notes)
 
     def batches() -> Iterator[Batch]:
         found: list[str] = []
-        yield from _without_totals(_columns(read(), layout, place, found), place, found)
+        yield from _drop_totals(_to_columns(read(), layout, row_word, found), row_word, found)
         notes.extend(note for note in found if note not in notes)
 
-    # A position such as 3 may be another column's real name.
-    taken = set(layout.names)
+    taken = set(layout.names)  # a position such as 3 may be another column's name
     names = [name or (f"{i}_" if str(i) in taken else str(i)) for i, name in enumerate(layout.names)]
-    unnamed = {name for name, given in zip(names, layout.names, strict=True) if not given}
-    return Source(names, batches, notes, place, layout.has_header, unnamed)
+    return Source(names, batches, notes, row_word, layout.has_header, unnamed=set(names) - taken)
 
 
-def _columns(batches: Iterator[Rows], layout: Layout, place: str, notes: list[str]) -> Iterator[Batch]:
+def _to_columns(batches: Iterator[Rows], layout: Layout, row_word: str, notes: list[str]) -> Iterator[Batch]:
+    """Transposes the data rows, skipping empty ones and checking each row's field count."""
     width, empty_rows = len(layout.names), 0
-    for rows in batches:
-        cells = pc.utf8_trim(rows.fields.flatten(), PADDING)
-        counts = np.asarray(rows.fields.value_lengths())
+    for fields, lines in batches:
+        cells = pc.utf8_trim(fields.flatten(), PADDING)
+        counts = np.asarray(fields.value_lengths())
         starts = np.cumsum(counts) - counts
         filled = np.asarray(pc.binary_length(cells)) > 0
-        for index in range(layout.fewest_fields, int(counts.max())):
+        for index in range(layout.min_fields, int(counts.max())):
             at = starts[counts > index] + index
-            filled[at] &= ~matches(cells.take(at), STRAY_SEPARATORS)
-        before = np.concatenate([[0], np.cumsum(filled)])
-        in_body = rows.lines >= layout.data_line
-        keep = in_body & (before[starts + counts] > before[starts])
-        overflows = before[starts + counts] > before[starts + np.minimum(counts, width)]
-        if (ragged := keep & (overflows | (counts < layout.fewest_fields))).any():
+            filled[at] &= ~matches(cells.take(at), "[,;]*")  # spreadsheets leave stray trailing separators
+        filled_before = np.concatenate([[0], np.cumsum(filled)])
+        in_body = lines >= layout.data_line
+        keep = in_body & (filled_before[starts + counts] > filled_before[starts])
+        too_long = filled_before[starts + counts] > filled_before[starts + np.minimum(counts, width)]
+        if (ragged := keep & (too_long | (counts < layout.min_fields))).any():
             row = int(ragged.argmax())
-            raise _ragged(
-                cells[starts[row] : starts[row] + counts[row]].to_pylist(), rows.lines[row], layout, place
-            )
+            values = cells.slice(starts[row], counts[row]).to_pylist()
+            raise _field_count_error(f"{row_word.capitalize()} {lines[row]}", values, layout)
         empty_rows += int((in_body & ~keep).sum())
         if keep.any():
-            starts, counts = starts[keep], counts[keep]
-            columns = []
+            starts, counts, columns = starts[keep], counts[keep], []
             for index in range(width):
                 at = np.minimum(starts + index, len(cells) - 1)
                 absent = (counts <= index) | ~filled[at]
                 columns.append(cells.take(pa.array(at, mask=absent if absent.any() else None)))
-            yield Batch(columns, rows.lines[keep])
-    if empty_rows:
-        notes.append(f"Skipped {counted(empty_rows, 'empty row')}.")
+            yield Batch(columns, lines[keep])
+    notes += skipped_note(empty_rows, "empty row")
 
 
-def _ragged(fields: list[str], line: int, layout: Layout, place: str) -> InputError:
-    width = len(layout.names)
-    expected = f"the header has {width}" if layout.has_header else f"the table has {width}"
-    if len(fields) > width:
-        surplus = next(field for field in fields[width:] if field)
-        detail = f"{quoted(surplus)} has no column. Put quotes around text that holds the separator"
-    else:
-        detail = f"it starts with {quoted(fields[0])}. Complete or remove it"
+def _field_count_error(where: str, fields: list[str], layout: Layout) -> InputError:
+    width, reference = len(layout.names), "header" if layout.has_header else "table"
+    detail = f"it starts with {show(fields[0])}. Complete or remove it"
+    if extra := [field for field in fields[width:] if field]:
+        detail = f"{show(extra[0])} has no column. Put quotes around text that contains the separator"
     return InputError(
-        f"{place.capitalize()} {line} has {counted(len(fields), 'field')} where {expected}: {detail}, "
-        "or see data.separator and data.header."
+        f"{where} has {counted(len(fields), 'field')} where the {reference} has {width}: {detail}, "
+        "or check data.separator and data.header."
     )
 
 
-def _without_totals(batches: Iterator[Batch], place: str, notes: list[str]) -> Iterator[Batch]:
-    """Leave out a last row that says Total and has only numbers besides, unless other rows say so too."""
+def _drop_totals(batches: Iterator[Batch], row_word: str, notes: list[str]) -> Iterator[Batch]:
+    """Drops a last row made of the label Total and numbers, unless other rows have that label too."""
     last, labelled, rows = None, 0, 0
     for batch in batches:
         if last:
             yield last
         last = batch
         rows += len(batch.lines)
-        labelled += sum(int(flags(pc.match_substring_regex(c, f"^{_TOTAL}$")).sum()) for c in batch.cells[:2])
+        labelled += sum(matches(column, _TOTAL).sum() for column in batch.cells[:2])
     if last is None:
         return
     label, *others = [text for column in last.cells if (text := column[-1].as_py())]
     if rows > 2 and labelled == 1 and re.fullmatch(_TOTAL, label) and others and all(map(is_value, others)):
-        notes.append(f"Skipped the row of totals on {place} {last.lines[-1]}.")
+        notes.append(f"Skipped the row of totals on {row_word} {last.lines[-1]}.")
         last = Batch([column[:-1] for column in last.cells], last.lines[:-1])
     if len(last.lines):
         yield last

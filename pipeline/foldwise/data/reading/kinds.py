@@ -1,310 +1,251 @@
-"""The kind of one column and its typed values: inferred, or as training had them."""
+"""Parses one column as numbers, dates, text or lists."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.data.reading import dates, words
+from foldwise.data.reading import dates, numbers
 from foldwise.data.reading.cells import (
-    LARGEST_EXACT_INTEGER,
-    NO_TEXT,
+    MAX_EXACT_INTEGER,
+    NULL_TEXT,
+    TEXT,
     as_text,
-    flags,
-    is_date,
     is_list,
-    is_number,
     is_text,
     list_items,
     matches,
+    near_duplicate_note,
+    normalise,
     text_series,
 )
-from foldwise.data.reading.missing import MissingRule, blank
-from foldwise.data.reading.numbers import (
-    USUAL_MARKS,
-    Marks,
-    are_codes,
-    find_unit,
-    parse_numbers,
-    without_unit,
-)
+from foldwise.data.reading.missing import mask_codes, mask_markers, missing_codes, missing_markers
+from foldwise.data.reading.numbers import NumberFormat
 from foldwise.data.reading.options import DAY_FIRST, MONTH_FIRST, ReadOptions, setting
-from foldwise.data.reading.source import quoted
-from foldwise.data.reading.table import Column
+from foldwise.data.reading.table import Column, show
 
-_FEWEST_NUMBERS_AMID_A_WORD = 5
-_MOST_LABELS_WITH_A_UNIT = 12
-_MOST_STRAYS_LISTED = 5
+_MIN_VALUES_PER_WORD = 5  # distinct numbers or dates per distinct word, for the words to count as errors
+_MAX_CATEGORIES_WITH_UNIT = 12
 
 
 class CellError(Exception):
-    """A fault in one cell; the caller knows which line the row came from."""
+    """A bad value in a column. The caller turns the row index into a line number."""
 
     def __init__(self, row: int, problem: str) -> None:
         super().__init__(problem)
         self.row = row
 
 
-@dataclass(frozen=True)
-class Typed:
+class Parsed(NamedTuple):
     column: Column
     values: pd.Series
     note: str | None = None
 
 
-@dataclass(frozen=True)
-class _Distinct:
-    """The different values of a column, less the missing ones: each is parsed once."""
-
-    text: pa.Array
-    of_row: np.ndarray  # an index into `text`, or -1 where missing
-    missing: Counter[str]
-
-    def spread(self, values: np.ndarray, absent: object) -> np.ndarray:
-        return np.append(values, np.array([absent], values.dtype))[self.of_row]
-
-    def mostly(self, chosen: np.ndarray) -> bool:
-        """Whether these values make the column: half of its rows, or nearly all of its variety."""
-        rows = self.spread(chosen, False).sum()
-        varied = chosen.sum() >= _FEWEST_NUMBERS_AMID_A_WORD * max((~chosen).sum(), 1)
-        return bool(rows and (2 * rows >= (self.of_row >= 0).sum() or varied))
-
-    def fault(self, chosen: np.ndarray, problem: str) -> CellError:
-        row = int(self.spread(chosen, False).argmax())
-        return CellError(row, f"has {quoted(self.text[self.of_row[row]].as_py())}{problem}")
-
-
-class Typer:
-    def __init__(self, options: ReadOptions) -> None:
-        self.options = options
-        self.missing = MissingRule.of(options)
-        self.marks = Marks(options.decimal_mark, options.thousands or None)
-
-    def plain_numbers(
-        self, cells: pa.Array, known: Column | None, missing: Counter[str]
-    ) -> np.ndarray | None:
-        """A batch as floats, or None if it holds anything that needs a look at the whole column."""
-        if known is None and self._in_date_format(cells):
+def parse_batch_as_numbers(
+    cells: pa.Array, options: ReadOptions, known: Column | None, missing: Counter[str]
+) -> np.ndarray | None:
+    """The fast path: returns a batch as floats, or None if the whole column needs a `ColumnParser`."""
+    if known is None and ColumnParser("", cells, options).fits_date_format():
+        return None
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        values = cells.to_numpy(zero_copy_only=False)
+        if known is None and pa.types.is_integer(cells.type) and (np.abs(values) >= MAX_EXACT_INTEGER).any():
             return None
-        if is_number(cells):
-            numbers = cells.to_numpy(zero_copy_only=False)
-            if known is None and pa.types.is_integer(cells.type) and _too_long(numbers):
-                return None
-            missing[""] += int(np.isnan(numbers).sum())
-        elif is_text(cells):
-            text = blank(as_text(cells), self.missing.in_values, missing)
-            numbers = parse_numbers(text, self.marks)
-            if np.isnan(numbers).sum() > text.null_count or (known is None and are_codes(text, numbers)):
-                return None
-        else:
+        missing[""] += int(np.isnan(values).sum())
+    elif is_text(cells):
+        text = mask_markers(as_text(cells), missing_markers(options), missing)
+        values = numbers.parse_numbers(text, NumberFormat.of(options))
+        if np.isnan(values).sum() > text.null_count or (known is None and numbers.are_ids(text, values)):
             return None
-        numbers = self.missing.blank_codes(numbers, missing).astype(np.float64, copy=False)
-        return None if np.isinf(numbers).any() else numbers
+    else:
+        return None
+    values = mask_codes(values, options, missing).astype(np.float64, copy=False)
+    return None if np.isinf(values).any() else values
 
-    def infer(self, name: str, cells: pa.Array) -> Typed:
-        if is_list(cells):
-            return _as_lists(name, cells)
-        if name in self.options.categories or pa.types.is_dictionary(cells.type):
-            return self._as_text(name, cells)
-        if is_date(cells):
-            return _as_native_dates(name, cells)
-        distinct = self._distinct(cells)
-        if not len(distinct.text):
-            typed = self._as_text(name, cells)
-            return (
-                replace(typed, note=f"Column {quoted(name)} has no values.")
-                if typed.values.isna().all()
-                else typed
-            )
-        if self._are_dates(distinct):
-            return self._as_dates(name, distinct, self.options.dates, or_else=self._or_categories(name))
-        unit = find_unit(distinct.text)
-        bare = without_unit(distinct.text, unit)
-        numbers = parse_numbers(bare, self._marks_for(cells))
-        numeric = ~np.isnan(numbers) | matches(bare, "|".join(marks.pattern for marks in USUAL_MARKS))
-        if not (_are_measures(unit, numbers, numeric) if unit else distinct.mostly(numeric)):
-            return self._as_text(name, cells)
-        if are_codes(bare, numbers):
-            note = f"Column {quoted(name)} is text: as numbers, its codes would lose digits."
-            return replace(self._as_text(name, cells), note=note)
-        return self._as_numbers(name, cells, distinct, unit, or_else=self._or_categories(name))
 
-    def as_known(self, column: Column, cells: pa.Array) -> Typed:
-        name = column.name
-        if column.kind == "text":
-            return self._as_text(name, cells)
-        if column.kind == "list":
-            return self._as_known_lists(name, cells)
-        if column.kind == "number":
-            return self._as_numbers(name, cells, self._distinct(cells), column.unit, or_else="")
-        if is_date(cells):
-            return _as_native_dates(name, cells)
-        return self._as_dates(name, self._distinct(cells), self.options.dates or column.dates, or_else="")
+class ColumnParser:
+    """Parses a column as `known` from training, or infers its type. Each distinct value is parsed once."""
 
-    def _distinct(self, cells: pa.Array) -> _Distinct:
-        missing: Counter[str] = Counter()
-        encoded = blank(as_text(cells), self.missing.in_values, missing).dictionary_encode()
-        return _Distinct(encoded.dictionary, np.asarray(encoded.indices.fill_null(-1)), missing)
+    def __init__(self, name: str, cells: pa.Array, options: ReadOptions, known: Column | None = None) -> None:
+        self.name, self.cells, self.options, self.known = name, cells, options, known
+        self.number_format = NumberFormat.of(options) if is_text(cells) else NumberFormat()
+        self.missing: Counter[str] = Counter()  # filled in by `_encoded`
 
-    def _marks_for(self, cells: pa.Array) -> Marks:
-        return self.marks if is_text(cells) else Marks()
+    def parse(self) -> Parsed:
+        match self.known:
+            case None:
+                return self._infer()
+            case Column(kind="number", unit=unit):
+                return self._as_numbers(unit)
+            case Column(kind="date", dates=order):
+                return self._as_dates(self.options.dates or order)
+            case Column(kind="list"):
+                return self._as_lists()
+        return self._as_text()
 
-    def _or_categories(self, name: str) -> str:
-        return (
-            f" If the column holds categories, set {setting('categories', [*self.options.categories, name])}."
-        )
+    def as_raw_text(self) -> Parsed:
+        """For unused columns: text without any checks."""
+        text = mask_markers(as_text(self.cells), pa.array([""], TEXT), self.missing)
+        return Parsed(Column(self.name, "text", dict(self.missing)), text_series(text))
 
-    def _if_missing(self, strays: pa.Array) -> str:
-        spellings = [*(self.options.missing or ()), *strays[:_MOST_STRAYS_LISTED].to_pylist()]
-        return f" If that means a missing value, set {setting('missing', spellings)}."
+    def fits_date_format(self) -> bool:
+        """Whether data.dates is a strftime format that most values fit."""
+        pattern = self.options.dates or ""
+        return "%" in pattern and self._is_mostly(~np.isnat(dates.parse_format(self._distinct, pattern)))
 
-    def _as_text(self, name: str, cells: pa.Array) -> Typed:
-        missing: Counter[str] = Counter()
-        text = blank(as_text(cells), self.missing.in_text, missing)
-        if self.missing.codes:
-            numbers = parse_numbers(text, self._marks_for(cells))
-            coded = np.isnan(self.missing.blank_codes(numbers, missing)) & ~np.isnan(numbers)
-            text = pc.if_else(coded, NO_TEXT, text)
-        text = words.tidy(text)
-        return Typed(Column(name, "text", dict(missing)), text_series(text), words.lookalike_note(name, text))
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        text = mask_markers(as_text(self.cells), missing_markers(self.options), self.missing)
+        return text.dictionary_encode()
 
-    def _as_known_lists(self, name: str, cells: pa.Array) -> Typed:
-        if is_list(cells):
-            return _as_lists(name, cells)
-        distinct = self._distinct(cells)
-        if len(distinct.text):
-            problem = ", but held lists in training. Give a JSON Lines or Parquet file with lists."
-            raise distinct.fault(np.ones(len(distinct.text), bool), problem)
-        return _as_lists(name, pa.nulls(len(cells), pa.list_(pa.string())))
+    @property
+    def _distinct(self) -> pa.Array:
+        return self._encoded.dictionary
 
-    def _as_numbers(
-        self, name: str, cells: pa.Array, distinct: _Distinct, unit: str | None, or_else: str
-    ) -> Typed:
-        bare = without_unit(distinct.text, unit)
-        numbers = parse_numbers(bare, self._marks_for(cells))
-        if (strays := np.isnan(numbers)).any():
-            if remedy := self._other_marks(bare, strays):
-                raise distinct.fault(remedy[0], f". {remedy[1]}{or_else}")
-            problem = " among numbers." if or_else else ", but held numbers in training."
-            raise distinct.fault(strays, problem + self._if_missing(distinct.text.filter(strays)) + or_else)
-        missing = distinct.missing.copy()
-        values = self.missing.blank_codes(distinct.spread(numbers, np.nan), missing)
-        if np.isinf(values).any():
-            infinite = np.isinf(numbers) & ~np.isin(numbers, list(self.missing.codes))
-            raise distinct.fault(
-                infinite, ", which is infinite." + self._if_missing(distinct.text.filter(infinite))
-            )
-        note = f"Column {quoted(name)} is read as numbers, without its {quoted(unit)}." if unit else None
-        return Typed(Column(name, "number", dict(missing), unit=unit), pd.Series(values), note)
+    def _per_row(self, values: np.ndarray, if_missing: object) -> np.ndarray:
+        """Expands one result per distinct value to one per row."""
+        indices = np.asarray(self._encoded.indices.fill_null(-1))
+        return np.append(values, np.array([if_missing], values.dtype))[indices]
 
-    def _other_marks(self, text: pa.Array, strays: np.ndarray) -> tuple[np.ndarray, str] | None:
-        """The strays that other decimal or thousands marks would make numbers of, and the settings to try."""
-        fits = {marks: matches(text, marks.pattern) for marks in USUAL_MARKS if marks != self.marks}
-        most = max(fit.sum() for fit in fits.values())
-        best = [marks for marks, fit in fits.items() if fit.sum() == most and (fit & strays).any()]
-        best = [m for m in best if not (m.thousands and Marks(m.decimal) in best)]
-        if not best or most < (~strays).sum():
-            return None
-        return fits[best[0]] & strays, " ".join(map(self._advice, best))
+    def _is_mostly(self, selected: np.ndarray) -> bool:
+        """Whether the selected distinct values fill half of the rows, or far outnumber the other values."""
+        rows, present = self._per_row(selected, False).sum(), len(self.cells) - self._encoded.null_count
+        outnumber = selected.sum() >= _MIN_VALUES_PER_WORD * max((~selected).sum(), 1)
+        return bool(rows and (2 * rows >= present or outnumber))
 
-    def _advice(self, marks: Marks) -> str:
-        names = {".": "point", ",": "comma"}
-        changes = [setting("decimal", marks.decimal)] if marks.decimal != self.marks.decimal else []
-        if marks.thousands or self.marks.thousands == marks.decimal:
-            changes.append(setting("thousands", marks.thousands or ""))
-        if marks.thousands:
-            form, example = f"{names[marks.thousands]}s between thousands", f"1{marks.thousands}234"
-        else:
-            form, example = f"a decimal {names[marks.decimal]}", f"2{marks.decimal}5"
-        return f"For {form}, set {' '.join(changes)} (as in {example})."
+    def _infer(self) -> Parsed:
+        if is_list(self.cells):
+            return self._as_lists()
+        if self.name in self.options.categories or pa.types.is_dictionary(self.cells.type):
+            return self._as_text()
+        if dates.is_date(self.cells) or self._looks_like_dates():
+            return self._as_dates(self.options.dates)
+        if not len(self._distinct):
+            parsed, note = self._as_text(), f"Column {show(self.name)} has no values."
+            return parsed._replace(note=note) if parsed.values.isna().all() else parsed
+        unit = numbers.find_unit(self._distinct)
+        text = numbers.strip_unit(self._distinct, unit)
+        values = numbers.parse_numbers(text, self.number_format)
+        numeric = ~np.isnan(values) | matches(text, "|".join(form.pattern for form in numbers.COMMON_FORMATS))
+        if not (_are_quantities(unit, values, numeric) if unit else self._is_mostly(numeric)):
+            return self._as_text()
+        if numbers.are_ids(text, values):
+            note = f"Column {show(self.name)} is text: as numbers, its codes would lose digits."
+            return self._as_text()._replace(note=note)
+        return self._as_numbers(unit)
 
-    def _in_date_format(self, cells: pa.Array) -> bool:
-        pattern = self.options.dates
-        if not pattern or not dates.is_format(pattern):
-            return False
-        distinct = self._distinct(cells)
-        return distinct.mostly(~np.isnat(dates.parse_format(distinct.text, pattern)))
-
-    def _are_dates(self, distinct: _Distinct) -> bool:
-        text = distinct.text
-        if self._in_date_format(text):
+    def _looks_like_dates(self) -> bool:
+        text = self._distinct
+        if ColumnParser(self.name, text, self.options).fits_date_format():  # each distinct value counts once
             return True
         shaped = matches(text, dates.ANY_DATE)
-        if not distinct.mostly(shaped):
+        if not self._is_mostly(shaped):
             return False
         if (matches(text, dates.DOUBTFUL_DATE) != shaped).any():
             return True
         return any(not np.isnat(dates.parse_dates(text, o)[shaped]).any() for o in (DAY_FIRST, MONTH_FIRST))
 
-    def _as_dates(self, name: str, distinct: _Distinct, order: str | None, or_else: str) -> Typed:
-        text, note = distinct.text, None
-        ordered = dates.needs_order(text)
-        if order is None and ordered.any():
-            order = _evident_order(distinct, ordered, or_else)
-            note = f"Column {quoted(name)} has dates with the {order.replace('_', ' ')}."
-        values = dates.parse_dates(text, order)
-        if (strays := np.isnat(values)).any():
-            if (strays & ordered).any():
-                other = MONTH_FIRST if order == DAY_FIRST else DAY_FIRST
-                reading = f"as {order}" if dates.is_format(order) else str(order).replace("_", " ")
-                remedy = f"Correct it, or set {setting('dates', other)} if the file has the other order."
-                raise distinct.fault(strays & ordered, f", not a date when read {reading}. {remedy}{or_else}")
-            problem = " among dates." if or_else else ", but held dates in training."
-            formats = f" For dates in another form, give it, as in {setting('dates', '%Y%m%d')}."
-            raise distinct.fault(strays, problem + self._if_missing(text.filter(strays)) + formats + or_else)
-        needed = order if ordered.any() or dates.is_format(order) else None
-        column = Column(name, "date", dict(distinct.missing), dates=needed)
-        return Typed(column, pd.Series(distinct.spread(values, "NaT")), note)
+    def _as_text(self) -> Parsed:
+        missing: Counter[str] = Counter()
+        text = mask_markers(as_text(self.cells), missing_markers(self.options, in_text=True), missing)
+        if missing_codes(self.options):
+            values = numbers.parse_numbers(text, self.number_format)
+            is_code = np.isnan(mask_codes(values, self.options, missing)) & ~np.isnan(values)
+            text = pc.if_else(is_code, NULL_TEXT, text)
+        text = normalise(text)
+        column = Column(self.name, "text", dict(missing))
+        return Parsed(column, text_series(text), near_duplicate_note(self.name, text))
+
+    def _as_lists(self) -> Parsed:
+        if not is_list(self.cells) and len(self._distinct):
+            problem = ", but held lists in training. Use a JSON Lines or Parquet file with lists."
+            raise self._error(np.ones(len(self._distinct), bool), problem)
+        cells = self.cells if is_list(self.cells) else pa.nulls(len(self.cells))
+        lists = [list_items(items or ()) for items in cells.to_pylist()]
+        return Parsed(Column(self.name, "list", _null_count(cells)), pd.Series(lists, dtype=object))
+
+    def _as_numbers(self, unit: str | None) -> Parsed:
+        text = numbers.strip_unit(self._distinct, unit)
+        parsed = numbers.parse_numbers(text, self.number_format)
+        if (invalid := np.isnan(parsed)).any():
+            if better := numbers.better_formats(text, invalid, self.number_format):
+                hints = " ".join(form.hint(self.number_format) for form in better)
+                raise self._error(invalid & matches(text, better[0].pattern), f". {hints}")
+            problem = ", but held numbers in training." if self.known else " among numbers."
+            raise self._error(invalid, problem + self._missing_hint(invalid))
+        values = mask_codes(self._per_row(parsed, np.nan), self.options, self.missing)
+        if np.isinf(values).any():
+            infinite = np.isinf(parsed) & ~np.isin(parsed, list(missing_codes(self.options)))
+            raise self._error(infinite, ", which is infinite." + self._missing_hint(infinite))
+        note = f"Column {show(self.name)} is read as numbers, without its {show(unit)}." if unit else None
+        return Parsed(Column(self.name, "number", dict(self.missing), unit=unit), pd.Series(values), note)
+
+    def _as_dates(self, order: str | None) -> Parsed:
+        if dates.is_date(self.cells):  # Arrow stores times with a time zone as UTC
+            values = np.array(self.cells.to_numpy(zero_copy_only=False), dtype=dates.DATE_TYPE)
+            return Parsed(Column(self.name, "date", _null_count(self.cells)), pd.Series(values))
+        year_last, note = matches(self._distinct, dates.YEAR_LAST), None
+        if order is None and year_last.any():
+            order = self._infer_date_order(year_last)
+            note = f"Column {show(self.name)} has dates with the {order.replace('_', ' ')}."
+        values = dates.parse_dates(self._distinct, order)
+        invalid = np.isnat(values)
+        if (invalid & year_last).any():
+            tried = f"as {order}" if dates.is_format(order) else str(order).replace("_", " ")
+            other = setting("dates", MONTH_FIRST if order == DAY_FIRST else DAY_FIRST)
+            problem = f", not a date when read {tried}. Correct it, or set {other} for the other order."
+            raise self._error(invalid & year_last, problem)
+        if invalid.any():
+            problem = ", but held dates in training." if self.known else " among dates."
+            hint = " If it is a date, give its format, as in data.dates=%Y%m%d."
+            raise self._error(invalid, problem + self._missing_hint(invalid) + hint)
+        needed = order if year_last.any() or dates.is_format(order) else None
+        column = Column(self.name, "date", dict(self.missing), dates=needed)
+        return Parsed(column, pd.Series(self._per_row(values, "NaT")), note)
+
+    def _infer_date_order(self, year_last: np.ndarray) -> str:
+        """Picks the order that makes more of the dates valid, and raises if that is ambiguous."""
+        text = self._distinct.filter(year_last)
+        bad_by_day, bad_by_month = (
+            np.isnat(dates.parse_dates(text, o)).sum() for o in (DAY_FIRST, MONTH_FIRST)
+        )
+        if bad_by_month < bad_by_day:
+            return MONTH_FIRST
+        part, order = "month", MONTH_FIRST
+        if bad_by_day < bad_by_month:
+            if not matches(text, dates.SHORT_YEAR).any():
+                return DAY_FIRST
+            separator = re.sub(r"\d", "", text[0].as_py())[0]
+            part, order = "year", separator.join(["%y", "%m", "%d"])
+        hint = f"Set {setting('dates', DAY_FIRST)} or {setting('dates', order)} to say which."
+        raise self._error(year_last, f", which may have the day or the {part} first. {hint}")
+
+    def _missing_hint(self, selected: np.ndarray) -> str:
+        markers = [*(self.options.missing or ()), *self._distinct.filter(selected)[:5].to_pylist()]
+        return f" If that means a missing value, set {setting('missing', markers)}."
+
+    def _error(self, selected: np.ndarray, problem: str) -> CellError:
+        """An error for the first row that has one of the selected distinct values."""
+        row = int(self._per_row(selected, False).argmax())
+        if not self.known:
+            categories = setting("categories", [*self.options.categories, self.name])
+            problem += f" If the column is categorical, set {categories}."
+        return CellError(row, f"has {show(self._encoded[row].as_py())}{problem}")
 
 
-def _evident_order(distinct: _Distinct, ordered: np.ndarray, or_else: str) -> str:
-    text = distinct.text.filter(ordered)
-    by_day, by_month = (dates.parse_dates(text, order) for order in (DAY_FIRST, MONTH_FIRST))
-    surplus = np.isnat(by_month).sum() - np.isnat(by_day).sum()
-    if surplus < 0:
-        return MONTH_FIRST
-    if surplus > 0 and not dates.has_short_year(text):
-        return DAY_FIRST
-    rival, order = "month", MONTH_FIRST
-    if surplus > 0:
-        mark = re.sub(r"\d", "", text[0].as_py())[0]
-        rival, order = "year", mark.join(["%y", "%m", "%d"])
-    remedy = f"Set {setting('dates', DAY_FIRST)} or {setting('dates', order)} to say which."
-    raise distinct.fault(ordered, f", which may have the day or the {rival} first. {remedy}{or_else}")
-
-
-def _are_measures(unit: str, numbers: np.ndarray, numeric: np.ndarray) -> bool:
-    """Whether values with a unit are amounts (39.1 mm, $5) rather than a few labels (2WD, 10+ years)."""
-    if not numeric.all() and numeric.sum() < _FEWEST_NUMBERS_AMID_A_WORD * (~numeric).sum():
+def _are_quantities(unit: str, values: np.ndarray, numeric: np.ndarray) -> bool:
+    """Whether values with a unit are quantities (39.1 mm, $5) rather than categories (2WD, 10+ years)."""
+    if numeric.sum() < _MIN_VALUES_PER_WORD * (~numeric).sum():
         return False
-    has_fractions = bool((numbers[np.isfinite(numbers)] % 1).any())
-    return not unit[0].isalpha() or has_fractions or numeric.sum() > _MOST_LABELS_WITH_A_UNIT
+    has_fractions = bool((values[np.isfinite(values)] % 1).any())
+    return not unit[0].isalpha() or has_fractions or numeric.sum() > _MAX_CATEGORIES_WITH_UNIT
 
 
-def _too_long(integers: np.ndarray) -> bool:
-    return bool((np.abs(integers) >= LARGEST_EXACT_INTEGER).any())
-
-
-def _empty_cells(cells: pa.Array) -> dict[str, int]:
+def _null_count(cells: pa.Array) -> dict[str, int]:
     return {"": cells.null_count} if cells.null_count else {}
-
-
-def _as_native_dates(name: str, cells: pa.Array) -> Typed:
-    return Typed(Column(name, "date", _empty_cells(cells)), pd.Series(dates.native_dates(cells)))
-
-
-def _as_lists(name: str, cells: pa.Array) -> Typed:
-    lists = [list_items(items or ()) for items in cells.to_pylist()]
-    return Typed(Column(name, "list", _empty_cells(cells)), pd.Series(lists, dtype=object))
-
-
-def untyped(name: str, cells: pa.Array) -> Typed:
-    """A column that nobody will use, as text with no questions asked."""
-    text = as_text(cells)
-    empty = flags(pc.equal(text, ""))
-    missing = {"": int(empty.sum())} if empty.any() else {}
-    return Typed(Column(name, "text", missing), text_series(pc.if_else(empty, NO_TEXT, text)))

@@ -1,13 +1,12 @@
-"""The `data.*` settings that settle what a file leaves ambiguous."""
+"""The `data.*` settings that control how a file is read."""
 
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
 
 import pandas as pd
 
+from foldwise.config.settings import Dialect
 from foldwise.errors import InputError
 
 WHITESPACE = "whitespace"
@@ -15,18 +14,8 @@ DAY_FIRST = "day_first"
 MONTH_FIRST = "month_first"
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    missing: tuple[str, ...] | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    encoding: str | None = None
-    header: bool | int | None = None
-    sheet: str | None = None
-    dates: str | None = None
-    categories: tuple[str, ...] = ()
-    not_missing: tuple[str, ...] = ()
+class ReadOptions(Dialect):
+    """The reading settings, with their validation and the values derived from them."""
 
     @property
     def decimal_mark(self) -> str:
@@ -34,46 +23,45 @@ class ReadOptions:
 
     @property
     def delimiter(self) -> str | None:
-        """One character, or WHITESPACE for runs of blanks."""
-        spelled = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE}
-        return spelled.get(self.separator, self.separator) if self.separator else None
+        """One character, or WHITESPACE for runs of spaces and tabs."""
+        aliases = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE}
+        return aliases.get(self.separator, self.separator) if self.separator else None
+
+    @property
+    def lines_to_skip(self) -> int:
+        return 0 if isinstance(self.header, bool | None) else self.header - 1
 
     def check(self) -> None:
-        if self.delimiter not in (None, WHITESPACE) and not re.fullmatch(r'[^"\r\n]', self.delimiter or ""):
+        if self.delimiter and not re.fullmatch(rf'[^"\r\n]|{WHITESPACE}', self.delimiter):
             raise InputError(f"data.separator is one character, tab or whitespace, not '{self.separator}'.")
         if self.decimal_mark not in (".", ","):
             raise InputError(f"data.decimal is a point or a comma, not '{self.decimal}'.")
         if self.thousands and not re.fullmatch(r"[^\d+\-a-zA-Z]", self.thousands):
-            raise InputError(f"data.thousands is one mark, such as a comma, not '{self.thousands}'.")
+            raise InputError(f"data.thousands is one character, such as a comma, not '{self.thousands}'.")
         if self.thousands == self.decimal_mark:
             raise InputError(f"data.decimal and data.thousands cannot both be '{self.thousands}'.")
-        if not isinstance(self.header, bool | None) and self.header < 1:
-            raise InputError(f"data.header is true, false or a line counted from 1, not {self.header}.")
-        if self.dates not in (None, DAY_FIRST, MONTH_FIRST):
-            _check_date_format(str(self.dates))
-        if self.encoding:
-            _check_encoding(self.encoding)
+        if self.lines_to_skip < 0:
+            raise InputError(f"data.header is true, false or a line number from 1, not {self.header}.")
+        if self.dates not in (None, DAY_FIRST, MONTH_FIRST) and not _is_valid_format(str(self.dates)):
+            raise InputError(
+                f"data.dates is day_first, month_first or a format such as %d/%m/%Y, not '{self.dates}'."
+            )
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, UnicodeError):
+            raise InputError(f"Unknown data.encoding '{self.encoding}'. Try cp1252 or utf-16.") from None
 
 
-def _check_date_format(pattern: str) -> None:
-    error = InputError(f"data.dates is day_first, month_first or a format such as %d/%m/%Y, not '{pattern}'.")
-    if "%" not in pattern:
-        raise error
+def _is_valid_format(pattern: str) -> bool:
     try:
-        pd.to_datetime([datetime(2000, 1, 2).isoformat()], format=pattern, errors="coerce")
+        pd.to_datetime(["2000-01-02"], format=pattern, errors="coerce")
     except (ValueError, re.error):
-        raise error from None
-
-
-def _check_encoding(name: str) -> None:
-    try:
-        "a".encode(name)
-    except (LookupError, UnicodeError):
-        raise InputError(f"Unknown data.encoding '{name}'. Try utf-8, cp1252 or utf-16.") from None
+        return False
+    return "%" in pattern
 
 
 def setting(key: str, value: str | Iterable[str]) -> str:
-    """A setting as the user would paste it into a shell."""
+    """Formats a setting so that it can be pasted into a shell."""
     if not isinstance(value, str):
         value = f"[{','.join(map(_list_item, value))}]"
     text = f"data.{key}={value}"
@@ -81,5 +69,5 @@ def setting(key: str, value: str | Iterable[str]) -> str:
 
 
 def _list_item(text: str) -> str:
-    mark = "'" if '"' in text else '"'
-    return f"{mark}{text}{mark}" if re.search(r"""[,"']""", text) else text
+    quote = "'" if '"' in text else '"'
+    return f"{quote}{text}{quote}" if re.search(r"""[,"']""", text) else text

@@ -1,9 +1,9 @@
-"""The three ways in: a new file, a file like the training file, and a frame in memory."""
+"""The entry points: read a training file, read a later file the same way, or convert a data frame."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +12,15 @@ import pyarrow as pa
 
 from foldwise.data.reading.cells import from_values
 from foldwise.data.reading.collecting import collect
-from foldwise.data.reading.decoding import DAMAGED, format_suffix, is_utf8
+from foldwise.data.reading.decoding import READ_ERRORS, format_suffix, is_utf8
 from foldwise.data.reading.delimited import open_delimited
-from foldwise.data.reading.header import FindLayout, Layout, Row, find_layout, find_layout_like
+from foldwise.data.reading.header import FindLayout, find_layout, find_layout_like
 from foldwise.data.reading.json_lines import open_json
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.parquet import open_parquet
-from foldwise.data.reading.source import Batch, Source, clean_name, counted, listed, quoted
-from foldwise.data.reading.table import Column, Table
+from foldwise.data.reading.table import Batch, Column, Source, Table, clean_name, show
 from foldwise.data.reading.workbook import open_workbook
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -38,13 +37,13 @@ def read_table(
     verbatim: Collection[str] = (),
     names: Collection[str] = (),
 ) -> Table:
-    """Read a file and infer the kind of each column.
+    """Reads a file and infers the type of each column.
 
     Columns in `skip` or outside `only` stay as untyped text and cause no error. `verbatim` columns are also
-    returned as the file spells them. `names`, those that the settings mention, help to find the header.
+    returned as written. `names` are the columns that the settings mention, which help to find the header.
     """
     options.check()
-    with _naming(path):
+    with _errors_with_path(path):
         source = _open(path, options, lambda rows: find_layout(rows, options, names), names)
         unused = {name for name in source.names if name in skip or (only is not None and name not in only)}
         return collect(source, options, dict.fromkeys(source.names), unused=unused, verbatim=verbatim)
@@ -59,46 +58,47 @@ def read_like(
     file_columns: Sequence[str],
     verbatim: Collection[str] = (),
 ) -> Table:
-    """Read `columns` as training did. The frame has those alone; `verbatim` may name any in the file."""
-
-    def layout(rows: Sequence[Row]) -> Layout:
-        return find_layout_like(rows, options, columns, file_columns, had_header)
-
+    """Reads only `columns`, with their types from training. `verbatim` may name any column in the file."""
+    layout = partial(
+        find_layout_like, options=options, columns=columns, file_columns=file_columns, had_header=had_header
+    )
     options.check()
-    with _naming(path):
+    with _errors_with_path(path):
         failures: list[tuple[float, InputError]] = []
-        for form in _forms(path, options, had_header):
+        for attempt in _options_to_try(path, options, had_header):
             try:
-                source = _open(path, form, layout, file_columns)
+                source = _open(path, attempt, layout, file_columns)
             except InputError as error:
-                failures.append((len(columns) - 0.5, error))  # says more than "every column is missing"
+                failures.append((len(columns) - 0.5, error))  # more useful than "all columns are missing"
                 continue
-            if not (absent := _absent(columns, source.names)):
+            if not (absent := _missing_columns(columns, source.names)):
                 return collect(source, options, {c.name: c for c in columns}, verbatim=verbatim)
-            failures.append((len(absent), _absence(columns, source.names)))
+            failures.append((len(absent), _missing_columns_error(columns, source.names)))
         raise min(failures, key=lambda failure: failure[0])[1]
 
 
-def _forms(path: Path, options: ReadOptions, had_header: bool) -> list[ReadOptions]:
-    """Settings for the new file's form: those made for the training file apply only where they are needed."""
-    suffix = format_suffix(path)
-    if options.encoding and suffix not in _WORKBOOKS + _PARQUET and is_utf8(path):
-        options = replace(options, encoding=None)  # cp1252 would decode UTF-8 without complaint, and wrongly
-    clean = replace(options, separator=None, header=None if had_header else options.header)
-    forms = [clean, replace(clean, separator=options.separator), replace(clean, sheet=None), options]
-    return [form for index, form in enumerate(forms) if form not in forms[:index]]
+def _options_to_try(path: Path, options: ReadOptions, had_header: bool) -> list[ReadOptions]:
+    """A new file may have another format, so auto-detection is tried before the training file's settings."""
+    if options.encoding and format_suffix(path) not in _WORKBOOKS + _PARQUET and is_utf8(path):
+        options = options.model_copy(update={"encoding": None})  # cp1252 would silently garble UTF-8
+    given = options.model_dump()
+    auto = given | {"separator": None, "header": None if had_header else options.header}
+    attempts = [auto, auto | {"separator": options.separator}, auto | {"sheet": None}, given]
+    return [
+        ReadOptions(**attempt) for index, attempt in enumerate(attempts) if attempt not in attempts[:index]
+    ]
 
 
 def conform(frame: pd.DataFrame, columns: Sequence[Column], options: ReadOptions) -> pd.DataFrame:
-    """The `columns` of a frame, typed as in training. Every row is kept, under a new RangeIndex."""
+    """Converts a frame's `columns` to their types from training. Keeps every row, and resets the index."""
     names = [clean_name(label) for label in frame.columns]
-    if _absent(columns, names):
-        raise _absence(columns, names)
+    if _missing_columns(columns, names):
+        raise _missing_columns_error(columns, names)
     wanted = {column.name: column for column in columns}
     positions = [index for index, name in enumerate(names) if name in wanted]
     cells = [_frame_cells(frame.iloc[:, index], options) for index in positions]
     batch = Batch(cells, np.arange(len(frame)))
-    source = Source([names[index] for index in positions], lambda: iter([batch]), [])
+    source = Source([names[index] for index in positions], lambda: [batch], [])
     return collect(source, options, wanted).frame
 
 
@@ -122,31 +122,29 @@ def _open(path: Path, options: ReadOptions, layout: FindLayout, names: Collectio
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Put the file's name on whatever goes wrong with it."""
+def _errors_with_path(path: Path) -> Iterator[None]:
+    """Checks that the file exists, and adds its path to any error raised while reading it."""
     try:
         if not path.is_file():
-            raise InputError(
-                "This is a folder or a pipe, not a file." if path.exists() else "There is no such file."
-            )
+            raise InputError("This is a folder or a pipe." if path.exists() else "There is no such file.")
         if not path.stat().st_size:
             raise InputError("The file is empty.")
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except DAMAGED as error:
+    except READ_ERRORS as error:
         raise InputError(f"{path}: The file cannot be read ({error}).") from None
 
 
-def _absent(columns: Sequence[Column], names: Sequence[str]) -> list[str]:
+def _missing_columns(columns: Sequence[Column], names: Sequence[str]) -> list[str]:
     present = set(names)
     return [column.name for column in columns if column.name not in present]
 
 
-def _absence(columns: Sequence[Column], names: Sequence[str]) -> InputError:
-    absent, needed = _absent(columns, names), {column.name for column in columns}
-    spare = {name.casefold(): name for name in names if name not in needed}
-    hint = f"The columns here are {listed(names)}."
-    if nearest := get_close_matches(absent[0].casefold(), spare, n=1, cutoff=0.5):
-        hint = f"The nearest to {quoted(absent[0])} is {quoted(spare[nearest[0]])}."
-    return InputError(f"Missing {counted(len(absent), 'column')} used in training: {listed(absent)}. {hint}")
+def _missing_columns_error(columns: Sequence[Column], names: Sequence[str]) -> InputError:
+    absent, needed = _missing_columns(columns, names), {column.name for column in columns}
+    others = {name.casefold(): name for name in names if name not in needed}
+    hint = f"The columns here are {show(*names)}."
+    if nearest := get_close_matches(absent[0].casefold(), others, n=1, cutoff=0.5):
+        hint = f"The nearest to {show(absent[0])} is {show(others[nearest[0]])}."
+    return InputError(f"Missing {counted(len(absent), 'column')} used in training: {show(*absent)}. {hint}")
