@@ -5,7 +5,7 @@
 #
 #   snakemake --cores 2 --config overrides="data=wine model=knn"
 #
-# An output in touch() does not apply to every result. It stays empty then, and is not published.
+# An output in touch() is optional: where it does not apply, it stays empty and is not published.
 from foldwise.cli.snakefile import chain_for
 from foldwise.workflow.chain import Job
 
@@ -21,7 +21,7 @@ wildcard_constraints:
     block=r"\d+",
 
 
-# Only fitting is worth a place in a cluster's queue.
+# Only the rules that fit models are worth submitting to a cluster.
 localrules:
     sample,
     holdout,

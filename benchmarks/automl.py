@@ -17,7 +17,7 @@ from sklearn import metrics
 from sklearn.model_selection import train_test_split
 
 SECONDS = 60
-# Measuring memory takes processor time, which a search on a budget would lose.
+# Sampling memory use costs CPU time, which would come out of the search's budget.
 RARE_LOOKS = {"seconds_between_looks": 3}
 RIVALS = ("autogluon", "flaml", "optuna")
 METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}

@@ -2,7 +2,7 @@
 
     python benchmarks/kernel.py RCV1_FOLDER [--repeats 5]
 
-Peers are handed finished weights, laid out as they like them, for free. OkapiKNN starts from counts, and its
+Peers get precomputed weights in their preferred layout, untimed. OkapiKNN starts from counts, and its
 fit is timed too. scikit-learn has no inner-product metric, so an extra column gives every training vector the
 same norm, after which cosine order is inner-product order.
 """
@@ -71,7 +71,7 @@ def scatter(totals: np.ndarray, positions: np.ndarray, weights: np.ndarray, roun
 
 
 def multiply_add_limits() -> dict[str, float]:
-    """This core's float32 multiply-adds a second, scattered within its first-level cache and dense."""
+    """Peak float32 multiply-adds per second on this core: scattered within the L1 cache, and dense."""
     positions = np.random.default_rng(0).permutation(QUERIES).astype(np.uint32)
     totals, weights = np.zeros(QUERIES, dtype=np.float32), np.ones(QUERIES, dtype=np.float32)
     square = np.ones((1_000, 1_000), dtype=np.float32)

@@ -1,4 +1,4 @@
-"""GridSearchCV and a script: what side_by_side.py holds foldwise against.
+"""The plain GridSearchCV script that side_by_side.py compares foldwise with.
 
 Prints each candidate's mean score.
 """

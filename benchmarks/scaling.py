@@ -1,4 +1,4 @@
-"""How time and memory grow from a tenth of the size: candidates, experiments, rows, and leave-one-out."""
+"""Time and memory at a tenth of full size and at full size: candidates, experiments, rows, leave-one-out."""
 
 import argparse
 import tempfile

@@ -14,7 +14,7 @@ ADULT = (f"data.path={SHARED / 'tables/adult.data'}", "data.target=14")
 # name: foldwise's overrides, and how far a mean score may lie from the peer's
 WORK = {
     "breast_cancer": (("model=knn,logistic", "model.n_neighbors=range(1,19)"), 1e-9),
-    # scikit-learn orders tied neighbours by chance, and foldwise by row.
+    # scikit-learn breaks ties between neighbours arbitrarily; foldwise breaks them by row.
     "knn": ((*ADULT, "model=knn", "model.n_neighbors=range(1,51)"), 1e-3),
     "boosting": (
         (*ADULT, "model=boosting", "model.max_iter=range(10,101,10)", "model.learning_rate=0.03,0.1,0.3"),

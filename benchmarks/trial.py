@@ -72,7 +72,7 @@ def main():
             )
             seconds.append((middle - start, time.perf_counter() - middle))
             gaps.append(np.abs(ours.scores[: len(theirs)] - theirs).max())
-    # scikit-learn orders tied neighbours by chance, which moves a document or two of the thousand.
+    # scikit-learn breaks neighbour ties arbitrarily, which changes a document or two of the thousand.
     assert max(gaps) < 2.5e-3, f"the curves differ by {max(gaps)}"
     ours, theirs = map(median, zip(*seconds[1:], strict=True))  # the first trial warms up
     print(f"peer {theirs:.2f} s, foldwise {ours:.3f} s: {theirs / ours:.0f}x; curves within {max(gaps):.1g}")

@@ -1,5 +1,5 @@
 # @package _global_
-# What Olsson (SIGIR 2006) left open: the score lost by tuning on a part and retraining on the whole.
+# A question Olsson (SIGIR 2006) left open: the score lost by tuning on a subset and retraining on all rows.
 defaults:
   - override /data: rcv1
   - override /holdout: none

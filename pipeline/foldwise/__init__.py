@@ -1,4 +1,4 @@
-"""foldwise: choose a model on your own data. The names in `__all__` are the public Python surface."""
+"""foldwise: choose a model on your own data. The names in `__all__` are the public Python API."""
 
 from importlib import import_module
 from typing import Any

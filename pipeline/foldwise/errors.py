@@ -19,7 +19,7 @@ class RunError(RuntimeError):
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
-    """An error for a name that does not exist, with the nearest one that does."""
+    """An error for an unknown name, suggesting the closest valid one."""
     names = list(valid)
     by_folded = {candidate.casefold(): candidate for candidate in names}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
@@ -40,7 +40,7 @@ def is_disk_full(error: BaseException) -> bool:
 
 
 def explain(error: BaseException) -> str:
-    """Any error, in a sentence."""
+    """A one-line message for any exception."""
     if is_disk_full(error):
         return (
             "The disk is full. Free some space (`foldwise prune` empties the cache) "

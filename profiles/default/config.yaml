@@ -3,7 +3,7 @@ force-use-threads: true
 scheduler: greedy
 max-jobs-per-timespan: 100/0s
 keep-going: true
-# foldwise holds a lock of its own, which dies with the process.
+# foldwise takes its own lock, which is released when the process exits.
 nolock: true
 drop-metadata: true
 rerun-incomplete: true

@@ -24,7 +24,7 @@ def main() -> NoReturn:
         print(f"error: {redact(explain(error))}", file=sys.stderr)
         status = 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        print("\nStopped. The same command goes on from here.", file=sys.stderr)
+        print("\nStopped. Run the same command again to resume.", file=sys.stderr)
         status = 1
     with suppress(OSError):
         sys.stdout.flush()

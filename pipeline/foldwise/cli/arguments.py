@@ -32,7 +32,7 @@ keys (the first value is the default):
   others      name seed sample.size preprocess nested.folds refit.include_holdout train.timeout
 
 Run the same command again to resume it; widen a grid and only the new cells are fitted.
-Words after -- go to Snakemake."""
+Arguments after -- go to Snakemake."""
 
 _STUDY = """examples:
   foldwise study
@@ -52,7 +52,7 @@ _PREDICT = """examples:
 def parse(words: list[str]) -> argparse.Namespace:
     cut = words.index("--") if "--" in words else len(words)
     parser = _parser()
-    # Overrides may stand between the flags, where argparse does not look for them.
+    # Overrides may appear between flags, where argparse does not collect them.
     arguments, others = parser.parse_known_args(words[:cut] or ["--help"])
     refused = [word for word in others if word.startswith("-") or "overrides" not in arguments]
     if refused or (words[cut + 1 :] and arguments.command not in ("run", "study")):
@@ -160,7 +160,7 @@ def _parser() -> argparse.ArgumentParser:
     ui.add_argument("--port", type=_positive, help="default: 5000, or a free one")
     for tracked in (
         ui,
-        command("sync", "log to MLflow whatever it lacks, or rebuild its store from the files"),
+        command("sync", "log missing results to MLflow, or rebuild its store from the files"),
     ):
         overrides(tracked, "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)")
     command("prune", "empty the cache; results stay")

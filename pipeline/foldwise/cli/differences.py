@@ -7,9 +7,9 @@ import pandas as pd
 
 from foldwise.store.results import Result
 
-# These depend on what else was run under the same --out, or hash the versions that are reported by name.
+# Skipped: these depend on other runs under the same --out, or hash versions that are compared separately.
 _NOT_FIGURES = ("id", "looks", "rows_key", "winner_key", "warnings", "data")
-# Sentences about the figures, which a later version may word differently.
+# Free text, which a later version may word differently.
 _PROSE = ("verdict", "notes", "reason", "error")
 _MOST_SHOWN = 8
 

@@ -27,7 +27,7 @@ def main(arguments: Namespace) -> int:
             )
     elif not results:
         terminal.say(
-            f"Nothing has been run in {terminal.shown_path(out.root)} yet. `foldwise run` makes a start."
+            f"Nothing has been run in {terminal.shown_path(out.root)} yet. Start with `foldwise run`."
         )
     else:
         screen = terminal.console()

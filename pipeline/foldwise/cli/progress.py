@@ -1,4 +1,4 @@
-"""How much there is to do, and how much is done."""
+"""The amount of work planned, and the progress bar."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from foldwise.errors import counted
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.session import Session
 
-# The share of the bar that the stages after training take, and what it says once each is done.
+# For each stage after training: its share of the progress bar, and the label shown once it is done.
 _LATER = {
     "aggregate": (0.04, "refitting"),
     "summarise": (0.08, "drawing"),
@@ -37,7 +37,7 @@ def bar(chain: Chain, visible: bool) -> Iterator[None]:
         return
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    # Its own copy of stderr, because Snakemake's output is about to be sent to a log.
+    # Duplicate stderr, because the original is about to be redirected to Snakemake's log.
     with os.fdopen(os.dup(2), "w") as stream:
         columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
         progress = Progress(

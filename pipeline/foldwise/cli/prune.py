@@ -11,7 +11,7 @@ from foldwise.store.lock import hold_out
 
 def main(arguments: Namespace) -> int:
     out, freed = Out(arguments.out), 0
-    # Only where foldwise has run: another folder's cache/ is not its to delete.
+    # Only prune a foldwise output folder: any other cache/ belongs to someone else.
     if out.lock.exists() or out.results():
         with hold_out(out, terminal.say):
             for folder in (out.work, *(out.cache / name for name in ("cells", "requests", "tracked"))):

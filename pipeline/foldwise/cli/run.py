@@ -12,7 +12,7 @@ from foldwise.workflow.workers import start_server
 
 def main(arguments: Namespace) -> int:
     if not (arguments.out / "cache").exists():
-        start_server()  # there will be work, so its imports may as well run beside those below
+        start_server()  # start early, so that the workers' imports overlap with those below
     from foldwise.cli import outcomes, progress, terminal
     from foldwise.config.compose.expansion import expand
     from foldwise.store.layout import Out

@@ -1,4 +1,4 @@
-"""Gives the Snakefile its chain: under `foldwise run`, in a cluster job, or under plain `snakemake`."""
+"""Builds the Snakefile's `Chain`: under `foldwise run`, in a cluster job, or under plain `snakemake`."""
 
 import atexit
 import os
@@ -67,7 +67,7 @@ def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
 
 
 def _at_exit(action: Any) -> None:
-    # Handlers run last in, first out, and multiprocessing's own would wait for the workers for ever.
+    # Exit handlers run in reverse order. Ours must run first, or multiprocessing's waits for ever.
     import multiprocessing.util  # noqa: F401
 
     atexit.register(action)

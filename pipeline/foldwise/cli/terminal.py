@@ -24,7 +24,7 @@ def console(file: IO[str] | None = None) -> Console:
 
 
 def say(message: str, screen: Console | None = None, style: str = "", *, wrap: bool = True) -> None:
-    """On a terminal, lines break between words. Without `wrap` they stay whole, to be copied."""
+    """Prints a message, word-wrapped on a terminal. Pass `wrap=False` for lines meant to be copied."""
     screen = screen or console(sys.stderr)
     if wrap and screen.is_terminal:
         message = "\n".join(_wrapped(line, min(screen.width, _WIDEST_PROSE)) for line in message.split("\n"))

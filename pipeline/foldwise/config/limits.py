@@ -1,4 +1,4 @@
-"""Sizes past which a request is refused before anything is built."""
+"""Size limits, checked before any work starts."""
 
 from foldwise.errors import InputError
 

@@ -15,13 +15,13 @@ BASELINE = "baseline"
 class Candidate(Section):
     id: str
     family: str
-    # The settings that tell it from its neighbours on the leaderboard.
+    # The settings that distinguish it from other candidates on the leaderboard.
     params: dict[str, Any]
     estimator: str
     arguments: dict[str, Any]
     preprocess: Preprocess
     input: str = "features"
-    # Covers a user's own source, and the versions of what it imports.
+    # A hash of a user-defined estimator's source and the versions of what it imports.
     code: str = ""
     key: str = ""
 
@@ -49,7 +49,7 @@ class Entry(Section):
     name: str
     # The result's folder, relative to --out.
     folder: str
-    # Names its scratch folder: the id, told apart from the same experiment under another name.
+    # Names its scratch folder. Unlike the id, it differs between identical experiments with different names.
     key: str
     # The splits or trials that each train job takes, as [start, stop).
     blocks: tuple[tuple[int, int], ...]
@@ -77,7 +77,7 @@ class Plan(Section):
     request: Request
     task: Task
     metric: str
-    # In canonical order. An experiment's include the baseline.
+    # In canonical order. For an experiment, this includes the baseline.
     candidates: tuple[Candidate, ...]
     study: StudyPlan | None
     # The columns that serve as features, as judged on the development rows.
@@ -111,7 +111,7 @@ class Campaign(Section):
     # Keys of the entries that have no result yet, and of those that MLflow has not seen.
     pending: tuple[str, ...]
     untracked: tuple[str, ...]
-    # By key: the winners that an experiment's holdout rows scored in earlier commands.
+    # By entry key: the winners already scored on that experiment's holdout rows by earlier commands.
     scored_before: dict[str, list[str]]
 
 
@@ -120,7 +120,7 @@ class Invocation(Section):
 
     token: str
     command: str
-    # Whether jobs wait in a cluster's queue, and so should be few and large.
+    # Whether jobs go to a cluster queue, where a few large jobs beat many small ones.
     queued: bool
     # The SHA-256 of each data file, by path.
     data_files: dict[str, str] = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""A request as a result's config.yaml records it, and back again for `verify`."""
+"""Converts a request to a result's config.yaml, and back again for `verify`."""
 
 from pathlib import Path
 from typing import Any

@@ -18,7 +18,7 @@ DEFAULT_FAMILIES: dict[str, tuple[str, ...]] = {
 
 
 class Axis(Section):
-    """The values of one setting. Drawn axes advance together; all others are crossed."""
+    """The values of one setting. Randomly drawn axes are zipped together; the others form a grid."""
 
     values: tuple[Any, ...]
     drawn: bool = False
@@ -39,16 +39,16 @@ class Request(Section):
     kind: Kind
     settings: Settings
     families: tuple[Family, ...]
-    # False where `families` only holds the defaults, of which the task will pick a few.
+    # False if the user named no model: `families` then holds the defaults, to be filtered by task.
     families_chosen: bool
     params: dict[str, Axis]
-    # Parameters from a preset, which lapse when the command line picks families that lack them.
+    # Parameters from a preset. They are dropped if the command line picks families that lack them.
     preset_params: tuple[str, ...] = ()
     preprocess: tuple[Preprocess, ...]
     # The folder that holds the user's conf/, from which their own modules are imported.
     code_folder: str | None = None
     # --conf as it was typed.
     conf: str | None = None
-    # This experiment's place on the axes of its campaign.
+    # This experiment's value for each setting that its campaign sweeps.
     axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()

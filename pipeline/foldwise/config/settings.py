@@ -48,7 +48,7 @@ class Section(BaseModel):
 
 
 class Dialect(Section):
-    """What a file leaves ambiguous."""
+    """File-format options, for what cannot be detected from the file itself."""
 
     missing: Names | None = None
     not_missing: Names = ()

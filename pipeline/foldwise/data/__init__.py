@@ -1,1 +1,1 @@
-"""Reading tables and corpora, and giving their columns roles."""
+"""Reads tables and corpora, and assigns column roles (target, feature, group and so on)."""

@@ -117,7 +117,7 @@ def _read_qrels(file: Path) -> dict[str, list[str]]:
 
 def _numbered_lines(file: Path) -> Iterator[tuple[int, str]]:
     try:
-        # Browsers unpack downloads without renaming them, so the content decides.
+        # Detect gzip by content, not by name: browsers may unpack a download without renaming it.
         with file.open("rb") as raw:
             opener = gzip.open if raw.read(2) == b"\x1f\x8b" else open
         with opener(file, "rt", encoding="utf-8-sig") as lines:

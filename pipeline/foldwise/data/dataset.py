@@ -1,4 +1,4 @@
-"""A data set once its columns have roles."""
+"""A data set, separated into features, target, groups and times."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -53,7 +53,7 @@ class Dataset:
     # Each row's number among the data rows of its file.
     rows: np.ndarray
     groups: np.ndarray | None = None
-    # Ranks, so that equal times are equal.
+    # Times as ranks; equal times share a rank.
     times: np.ndarray | None = None
     # Rows that a column or a second file assigns to the holdout.
     marked: np.ndarray | None = None

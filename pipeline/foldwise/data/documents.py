@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 _ASCII_WORD = re.compile(r"[a-z0-9_]+")
-# Unicode has combining marks in its first two planes only, but for variation selectors.
+# Apart from variation selectors, all combining marks are in Unicode's first two planes.
 _END_OF_MARKS = 0x20000
 
 

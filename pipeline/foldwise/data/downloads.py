@@ -1,4 +1,4 @@
-"""Where the files of a public corpus lie, and fetching them once when there are none."""
+"""Locates the files of a public corpus, downloading them on first use."""
 
 import os
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ def corpus_files(name: CorpusName, path: Path | None) -> list[Path]:
 
 
 def fetch(name: CorpusName) -> Path:
-    """The folder of the cache that holds the corpus, after downloading whatever it lacks."""
+    """Downloads any missing files of the corpus, and returns its cache folder."""
     import pooch
 
     folder = Path(os.environ.get("FOLDWISE_DATA") or pooch.os_cache("foldwise")).expanduser() / name
@@ -77,7 +77,7 @@ def _urls(name: CorpusName) -> dict[str, str]:
 def _download(url: str, target: str, registry: object) -> None:
     import pooch
 
-    # Asking for no transfer encoding keeps a server from having a .gz file unpacked on the way.
+    # Ask for no encoding, so that a .gz file is not decompressed in transit.
     pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, headers={"Accept-Encoding": "identity"})(
         url, target, registry
     )
@@ -88,7 +88,7 @@ def _download(url: str, target: str, registry: object) -> None:
 
 
 def _packed_or_not(file: Path) -> Path | None:
-    """The file, or what unpacking it beside itself leaves."""
+    """The file if it exists, or else its decompressed copy in the same folder."""
     return next((path for path in (file, file.with_suffix("")) if path.exists()), None)
 
 

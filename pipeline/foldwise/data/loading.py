@@ -1,4 +1,4 @@
-"""From settings to a data set, with an account of what was summary."""
+"""Loads the data set that the settings describe, with a summary of how it was read."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -170,7 +170,7 @@ def _times(frame: pd.DataFrame, column: Column | None) -> np.ndarray | None:
 
 
 def _extended(codes: np.ndarray | None, count: int) -> np.ndarray | None:
-    """Rows of a holdout file come after all others, each a group of its own."""
+    """Appends codes for a holdout file's rows: each gets its own, higher than all existing ones."""
     return None if codes is None else np.concatenate([codes, codes.max() + 1 + np.arange(count)])
 
 

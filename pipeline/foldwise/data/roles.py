@@ -1,4 +1,4 @@
-"""Which column plays which part."""
+"""Assigns each column its role: target, feature, group, time and so on."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, st
 
 
 def unusable(features: Features) -> dict[str, str]:
-    """Columns that cannot help a model, with the reason. Given the development rows alone."""
+    """Columns that cannot help a model, with the reason. Pass the development rows only."""
     reasons = {}
     for name, column in features.columns.items():
         filled = int((column.codes >= 0).sum() if is_category(column) else (~np.isnan(column)).sum())

@@ -9,7 +9,7 @@ from foldwise.errors import InputError, unknown
 
 
 def is_corpus(data: Data) -> bool:
-    """Whether the data are in a corpus's own layout. Reuters may also come as a table."""
+    """Whether the data are in a corpus's native file format. Reuters may also come as a table."""
     if data.source == "reuters" and data.path:
         return Path(data.path).is_dir() or Path(data.path).suffix.lower() == ".zip"
     return data.source in ("rcv1", "reuters")

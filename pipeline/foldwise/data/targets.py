@@ -1,4 +1,4 @@
-"""The target column: which task it poses, and its values in the form that estimators take."""
+"""Infers the task from the target column, and encodes its values for estimators."""
 
 import itertools
 import re
@@ -24,7 +24,7 @@ class Target:
 
 
 def guess_task(values: pd.Series, kind: str, data: Data) -> tuple[Task, str | None]:
-    """The task, and a sentence that says so where it could have been another."""
+    """The inferred task, and a note for the user if the target is ambiguous."""
     if data.task != "auto":
         return data.task, None
     if kind == "list" or data.label_separator:
@@ -80,7 +80,7 @@ def encode_lists(lists: Sequence[Sequence[str]]) -> Target:
 
 
 def _label(value: float | str, spelling: object) -> str:
-    """A class as the file spells it (`+1`, `TRUE`), less a decimal part that only a spreadsheet added."""
+    """A class label as the file spells it (`+1`, `TRUE`), without a `.0` that a spreadsheet added."""
     if isinstance(value, str):
         return str(spelling) if value in ("true", "false") else value
     if isinstance(spelling, str) and re.fullmatch(r"[+-]?\d+", spelling):
@@ -89,7 +89,7 @@ def _label(value: float | str, spelling: object) -> str:
 
 
 def _holds_label_lists(values: pd.Series) -> bool:
-    """Whether cells hold several labels, some of which also stand alone."""
+    """Whether values look like lists of labels: some hold several labels that also occur alone."""
     cells = set(values.dropna())
     split = (re.split(_LABEL_SEPARATORS, cell) for cell in cells)
     return any(len(parts) > 1 and any(part.strip() in cells for part in parts) for parts in split)

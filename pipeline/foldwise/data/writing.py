@@ -1,4 +1,4 @@
-"""Tables out: CSV that is safe to open in a spreadsheet, and exact Parquet."""
+"""Writes tables: CSV that is safe to open in a spreadsheet, and lossless Parquet."""
 
 import itertools
 import json
@@ -17,12 +17,12 @@ from foldwise.store import files
 _TEXT = pa.large_string()
 _ROWS_AT_ONCE = 100_000
 _STARTS_A_FORMULA = r"^[\s\x{a0}]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
-# A signed number, or signs with nothing to compute: these can call no function and refer to no cell.
+# Safe without escaping: a signed number, or signs alone, cannot call a function or refer to a cell.
 _HARMLESS = r"^([+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?|[+\-/]+|[=@])$"
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Write the frame, without its index, in the format that the path's ending names."""
+    """Write the frame, without its index, in the format given by the file extension."""
     writers = {".csv": _write_csv, ".parquet": _write_parquet}
     write = writers.get(path.suffix.lower())
     if write is None:
@@ -47,7 +47,7 @@ def write_pieces(pieces: Iterator[pa.Table], path: Path) -> None:
 def _arrow(series: pd.Series) -> pa.Array:
     try:
         return pa.array(series)
-    except (pa.ArrowException, OverflowError):  # mixed types have no column type but text
+    except (pa.ArrowException, OverflowError):  # a column of mixed types can only be stored as text
         return pa.array(series.astype(object).map(str, na_action="ignore"), _TEXT, from_pandas=True)
 
 

@@ -1,1 +1,1 @@
-"""Classes that saved models name by import path: none may move or be renamed."""
+"""Saved models refer to these classes by import path, so none may be moved or renamed."""

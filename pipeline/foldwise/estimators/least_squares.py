@@ -1,4 +1,4 @@
-"""scikit-learn's LinearRegression, without its two further copies of a tall table."""
+"""scikit-learn's LinearRegression, without the two extra copies that it makes of a tall matrix."""
 
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ class LeastSquares(LinearRegression):
         if not tall or sample_weight is not None or np.ndim(y) != 1:
             return super().fit(X, y, sample_weight)
         x_mean, y_mean = (X.mean(axis=0), y.mean()) if self.fit_intercept else (np.zeros(X.shape[1]), 0.0)
-        # The triangle of a QR factorisation of [X y] poses the same problem, and can be built block by block.
+        # The R factor of a QR factorisation of [X y] has the same solution, and can be built block by block.
         triangle = np.empty((0, X.shape[1] + 1))
         for start in range(0, len(X), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)

@@ -45,7 +45,7 @@ def load_model(result: str | PathLike[str]) -> Model:
 
 @contextmanager
 def versions_explained(folder: Path) -> Iterator[None]:
-    """Turns a failure to load or use a model into a message with its versions and the way to refit it."""
+    """Re-raises a failure to load or use a model, adding its library versions and how to refit it."""
     try:
         yield
     except InputError:

@@ -1,4 +1,4 @@
-"""The refitted winner as users get it: their columns in, their labels out."""
+"""The saved model: takes the user's original columns and returns their original labels."""
 
 from typing import Any
 
@@ -69,7 +69,7 @@ class Model:
 
 
 def label_values(labels: tuple[str, ...], numeric: bool) -> np.ndarray:
-    """Labels as numbers where the file held numbers and nothing of their spelling is lost, else as text."""
+    """Labels as numbers if the file held numbers and converting them is lossless, else as text."""
     if numeric and labels:
         numbers = pd.to_numeric(list(labels))
         if all(

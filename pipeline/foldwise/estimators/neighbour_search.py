@@ -1,4 +1,4 @@
-"""Exact nearest neighbours in the order (distance, row), at the cut-off too."""
+"""Exact nearest neighbours. Ties in distance go to the lower row, even at the k-th neighbour."""
 
 from typing import Any
 
@@ -46,9 +46,9 @@ def _within(distances: np.ndarray, k: int, slack: Any) -> tuple[np.ndarray, np.n
 
 
 class _EuclideanScreen:
-    """A matrix product finds the few rows that can be near; only those are measured directly.
+    """Shortlists rows with a fast matrix product, then computes exact distances for those only.
 
-    The product's rounding depends on the shape of the block, so by itself it would break ties by chance.
+    The product's rounding depends on the shape of the block, so alone it would break ties arbitrarily.
     """
 
     def __init__(self, train: np.ndarray) -> None:
@@ -74,7 +74,7 @@ class _EuclideanScreen:
         centred = self.train - self.centre
         self.radius = np.sqrt(np.einsum("ij,ij->i", centred, centred).max()) or 1.0
         centred /= self.radius
-        # [x, |x|²] . [-2q, 1] is |x - q|² less a constant of the query.
+        # [x, |x|²] . [-2q, 1] is |x - q|² minus a per-query constant.
         self.extended: np.ndarray = np.column_stack(
             [centred, np.einsum("ij,ij->i", centred, centred)]
         ).astype(precision)
@@ -85,6 +85,6 @@ class _EuclideanScreen:
         lengths = np.maximum(1, np.sqrt(np.einsum("ij,ij->i", centred, centred)))
         factors = np.column_stack([-2 * centred, np.ones(len(queries))]) / lengths[:, None]
         rough = factors.astype(self.extended.dtype) @ self.extended.T
-        # The rounding of the product, and of the direct measurement that has the last word.
+        # Allows for rounding error in both the product and the exact distance computed afterwards.
         terms = self.train.shape[1] + 4
         return _within(rough, k, 4 * terms * (np.finfo(rough.dtype).eps + np.finfo(float).eps * lengths))

@@ -66,7 +66,7 @@ class OkapiKNN(ClassifierMixin, BaseEstimator):
         )
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Each label's summed votes. For classes, their shares; for two, the second's less the first's."""
+        """Multi-label: summed votes. Multiclass: vote shares. Binary: second share minus first."""
         check_is_fitted(self)
         if self.multilabel_:
             return self._label_scores(*self.kneighbors(X))
@@ -74,7 +74,7 @@ class OkapiKNN(ClassifierMixin, BaseEstimator):
         return shares[:, 1] - shares[:, 0] if len(self.classes_) == 2 else shares
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class with most votes. For labels, indicators of the best and of all with half the votes."""
+        """The class with most votes. Multi-label: the top label, and any with at least half the votes."""
         check_is_fitted(self)
         if not self.multilabel_:
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
@@ -86,7 +86,7 @@ class OkapiKNN(ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: not getattr(self, "multilabel_", False))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's share of the votes, or of the training documents where nobody votes."""
+        """Each class's share of the votes, or its training frequency if no neighbour votes."""
         return next(self.predict_proba_path(X, [self.n_neighbors]))
 
     def predict_proba_path(self, X: Any, ks: Iterable[int]) -> Iterator[np.ndarray]:

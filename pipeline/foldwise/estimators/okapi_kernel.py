@@ -4,7 +4,7 @@ A block of queries is indexed by term and the training documents stream past one
 training set needs no index. That pass is rough and only shortlists. Whatever it cannot rule out, rounding
 included, is scored again in float64 in term order, so no result depends on the block.
 
-Unsigned indices spare Numba's test for negative ones, and `n += condition` spares a branch on the data.
+Unsigned indices skip Numba's negative-index check, and `n += condition` avoids a branch on the data.
 """
 
 import math
@@ -16,20 +16,20 @@ from numba.extending import register_jitable
 from scipy import sparse
 
 _MOST_QUERIES_A_BLOCK = 1024
-# Blocks are padded to whole vectors.
+# Blocks are padded to a multiple of the SIMD width.
 _LANES = 128
 # A term in over a sixteenth of a block's queries is cheaper as a dense row than as a list.
 _DENSE_FROM = 16
 # Lists come in chunks of one length, so that no loop's end depends on the term.
 _CHUNK = 8
 _MOST_CHUNKS = _MOST_QUERIES_A_BLOCK // _DENSE_FROM // _CHUNK
-# Rough weights are raised to this, so that a product is zero only if the exact one is.
+# Approximate weights are floored at this, so that a product is zero only if the exact one is.
 _LEAST_WEIGHT = 1e-15
 
 _signed: Any = np.int64
 _unsigned: Any = np.uint64
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
-# Steps are compiled into their caller, and need no cache of their own.
+# These functions are inlined into their caller, and need no Numba cache of their own.
 _step = register_jitable(error_model="numpy")
 _rough_step = register_jitable(error_model="numpy", fastmath={"contract"})
 
@@ -43,7 +43,7 @@ class _Rows(NamedTuple):
 
 
 class _Exact(NamedTuple):
-    """What exact similarities are made from."""
+    """The inputs for computing exact similarities."""
 
     queries: _Rows
     counts: _Rows
@@ -228,7 +228,7 @@ def _search(exact: _Exact, index: _Index, k: int, lists: _Shortlists, scratch: _
             sizes[query] += 1
             if sizes[query] == capacity:
                 _prune(exact.queries, query, k, lists, scratch.partitions)
-                # Only exact scores can thin out a crowd of near ties.
+                # Many near ties remain, and only exact scores can separate them.
                 if 2 * sizes[query] > capacity + k:
                     _settle(exact, query, k, lists, scratch)
         for query in range(len(totals)):
@@ -259,7 +259,7 @@ def _score_roughly(counts: _Rows, row: int, damping: float, index: _Index, scrat
         slot = slot_of[terms[start + i]]
         slots[i, 0], slots[i, 1], slots[i, 2] = slot, first_chunk[slot], first_chunk[slot + np.uint32(1)]
         weights[i] = max(tf[start + i] / (np.float32(damping) + tf[start + i]), np.float32(_LEAST_WEIGHT))
-    # Writing the most chunks that a term can have, and then keeping its own, needs no branch.
+    # Always write the maximum number of chunks, then keep only this term's: that avoids a branch.
     n_common = n_due = 0
     for i in range(n_terms):
         slot, first, end, weight = slots[i, 0], slots[i, 1], slots[i, 2], weights[i]
@@ -307,7 +307,7 @@ def _lower(word: np.uint32) -> np.float32:
 def _find_above(
     totals: np.ndarray, bars: np.ndarray, flags: np.ndarray, found: np.ndarray, raised: np.ndarray
 ) -> int:
-    """List in `found` the queries whose total is above their bar. Returns how many there are."""
+    """List in `found` the queries whose total is above their threshold. Returns how many there are."""
     for q in range(len(bars)):
         flags[q] = totals[q] > bars[q]
     eights = flags.view(np.uint64)
@@ -325,7 +325,7 @@ def _find_above(
 
 @_step
 def _prune(queries: _Rows, query: int, k: int, lists: _Shortlists, partitions: np.ndarray) -> None:
-    """Raise a query's bar to a rough score at which a document is certainly not among the top k.
+    """Raise a query's threshold (`bar`) to an approximate score that is certainly outside the top k.
 
     Relative to the truth, a rough score over m terms is off by at most 2**-8 for the halved weights and
     about (m + 8) * 2**-24 for float32. The bar allows for that on both sides, and for the second part twice.
@@ -431,7 +431,7 @@ def _vote(
                         place_of[label] = n_voted
                         n_voted += 1
                     votes[label] += similarities[query, counted]
-                    # Votes only grow, so the order is mended by moving this label up.
+                    # Votes only grow, so moving this label up restores the order.
                     place = place_of[label]
                     while place > 0:
                         ahead = order[place - 1]

@@ -1,4 +1,4 @@
-"""What a fitted estimator says about some rows, in one form for every family."""
+"""A fitted estimator's predictions, probabilities and scores, in one format for every family."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Output:
     # Numbers, class codes, or ranked label codes with -1 past the last label that got a vote.
     prediction: np.ndarray
     probability: np.ndarray | None = None
-    # A score per class that orders rows without being a probability.
+    # Per-class decision scores: they rank rows, but are not probabilities.
     decision: np.ndarray | None = None
 
     def take(self, rows: Any) -> "Output":

@@ -19,7 +19,7 @@ _WEIGHTS_AT_ONCE = 2_000_000
 def selection_corrected(
     metric: Metric, truth: Truth, outputs: Sequence[Output], units: np.ndarray, seed: int
 ) -> Estimate | None:
-    """Tsamardinos et al. (2018): choose on the drawn units, score on the others.
+    """Tsamardinos et al. (2018): select on each bootstrap sample, score on its out-of-bag rows.
 
     `units` names each prediction's row or group, so that a row's repeats and a group's rows stay together.
     """
@@ -48,14 +48,14 @@ def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.nda
     defined = _defined([metric.weighted(truth, output, weights) for weights in _draws(units, seed)])
     if n_units < 2 or not len(defined):
         return Estimate(score=score, low=None, high=None)
-    # Percentiles run narrow on few units; this widens them as t widens z (Hesterberg 2015).
+    # Percentile intervals are too narrow on small samples; widen by the t/z ratio (Hesterberg 2015).
     tail = stats.norm.cdf(np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(0.025, n_units - 1))
     low, high = np.quantile(defined, [tail, 1 - tail]).tolist()
     return Estimate(score=score, low=min(low, score), high=max(high, score))
 
 
 def time_blocks(times: np.ndarray) -> np.ndarray:
-    """Units of neighbouring times, since errors that are close in time are alike."""
+    """Groups neighbouring times into blocks for resampling, since errors close in time are correlated."""
     distinct, rank = np.unique(times, return_inverse=True)
     return rank // max(1, round(len(distinct) ** (1 / 3)))
 
@@ -66,7 +66,7 @@ def _defined(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _draws(units: np.ndarray, seed: int) -> Iterator[np.ndarray]:
-    """How often each prediction is drawn, by (prediction, draw), a few draws at a time."""
+    """Bootstrap counts of shape (prediction, draw), yielded a few draws at a time."""
     distinct, codes = np.unique(units, return_inverse=True)
     generator, n_units = np.random.default_rng(seed), len(distinct)
     # With many rows the interval is narrow, and fewer draws place its ends well enough.

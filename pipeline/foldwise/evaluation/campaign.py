@@ -1,4 +1,4 @@
-"""What a campaign's experiments say together: which winner, and how stable over seeds."""
+"""Summarises a campaign: which candidates win, and how stable that is across seeds."""
 
 import json
 import statistics

@@ -33,7 +33,7 @@ def half_width(error: np.ndarray, count: int) -> np.ndarray:
 
 
 def compare(winner: np.ndarray, others: np.ndarray, validation_per_train: float) -> Comparisons:
-    """Gains (higher is better) by split for the winner, and by (candidate, split) for the others."""
+    """Takes scores where higher is better: `winner` by split, and `others` by (candidate, split)."""
     differences = winner - others
     differences[np.abs(differences) < TIE] = 0
     mean, error = differences.mean(axis=1), corrected_error(differences, validation_per_train)

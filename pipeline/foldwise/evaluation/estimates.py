@@ -1,4 +1,4 @@
-"""What to expect from the winner: its score corrected for selection, and nested cross-validation."""
+"""Estimates of the winner's score on new data: corrected for selection bias, nested, and on the holdout."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What the report draws that the tables do not hold (exhibits.json)."""
+"""Data for the report's plots that is not in the result tables (exhibits.json)."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -38,7 +38,7 @@ def split_picture(split_plan: SplitPlan, development: Dataset, holdout: Dataset)
 
 
 def fitted_curves(in_sample: ScoreTable | None, development: Dataset) -> dict[str, Any] | None:
-    """For a regression on one number: the rows, and each equation fitted to all of them, by rising power."""
+    """For a single-feature regression: the data, and each equation fitted to all of it, by rising power."""
     columns = development.features.columns
     if (
         in_sample is None
@@ -65,7 +65,7 @@ def fitted_curves(in_sample: ScoreTable | None, development: Dataset) -> dict[st
 
 
 def confusion(truth: Truth, output: Output, labels: Sequence[str]) -> dict[str, Any]:
-    """The cells that are not empty, as [true label, predicted label, rows]."""
+    """The non-zero entries of the confusion matrix, as [true label, predicted label, count]."""
     pairs, counts = np.unique(np.column_stack([truth.y, output.prediction]), axis=0, return_counts=True)
     return {"labels": labels, "cells": np.column_stack([pairs, counts])}
 

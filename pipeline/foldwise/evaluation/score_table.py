@@ -1,4 +1,4 @@
-"""Cells scored: every candidate on some of an experiment's splits."""
+"""The score of every candidate on a set of splits."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property

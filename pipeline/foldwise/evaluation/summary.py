@@ -1,4 +1,4 @@
-"""Builds summary.json, as far as it is known before the holdout is scored."""
+"""Builds the part of summary.json that is known before the holdout is scored."""
 
 from typing import Any
 

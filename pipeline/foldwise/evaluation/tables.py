@@ -157,7 +157,7 @@ def holdout(dataset: Dataset, output: Output) -> pd.DataFrame:
 
 
 def joined_lists(table: pd.DataFrame) -> pd.DataFrame:
-    """Lists of labels as CSV holds them: joined by semicolons."""
+    """Joins lists of labels with semicolons, for CSV."""
     lists = [
         name for name in ("truth", "prediction") if name in table and isinstance(table[name].iloc[0], list)
     ]

@@ -1,4 +1,4 @@
-"""Numbers and counts as they are written for people."""
+"""Formats numbers and counts for display."""
 
 from foldwise.store.summary import Estimate
 

@@ -48,7 +48,7 @@ def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
     factory, signature = _factory(candidate.estimator)
     arguments = {name: _adapted(value, signature.get(name)) for name, value in candidate.arguments.items()}
     if isinstance(weights := arguments.get("class_weight"), dict):
-        # Estimators see class codes, and users name labels.
+        # Users give class labels, but estimators see integer codes.
         arguments["class_weight"] = {
             labels.index(str(label)) if str(label) in labels else label: weight
             for label, weight in weights.items()

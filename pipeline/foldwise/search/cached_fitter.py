@@ -74,7 +74,7 @@ class CachedFitter:
 
 @contextmanager
 def opened(plan: Plan, development: Dataset, job: TrainJob) -> Iterator[CachedFitter]:
-    # Experiments of one campaign that need the same cells (two metrics, say) take turns and share them.
+    # Lock, so that experiments needing the same cells (two metrics, say) compute them only once.
     turn = digest(plan.context, plan.entry.blocks[job.block][0], plan.settings.cv.model_dump())
     with lock.hold(job.out.work / "locks" / turn):
         cache = CellCache(job.out.cells(plan.context), f"{plan.invocation}-{plan.entry.key}-{job.block}")

@@ -96,7 +96,7 @@ def baseline(task: Task) -> Candidate:
 
 
 def keyed(candidate: Candidate) -> Candidate:
-    """`id` names the settings; `key` names what is computed, under whatever family name."""
+    """Adds the hashes: `id` identifies the settings, and `key` the computation, under any family name."""
     computed = (candidate.estimator, candidate.arguments, building.preprocessing_of(candidate))
     # The letter keeps spreadsheets from reading an id such as 1234e56789 as a number.
     short = f"c{digest(candidate.family, computed, length=9)}"
@@ -123,7 +123,7 @@ def _defaults(request: Request, development: Dataset) -> tuple[Family, ...]:
 
 def _check_raw_input(family: str, estimator: str, development: Dataset) -> None:
     if development.features.documents is not None:
-        raise InputError(f"preprocess=none gives model={family} nothing of data.text: use preprocess=auto.")
+        raise InputError(f"preprocess=none does not pass data.text to model={family}: use preprocess=auto.")
     for name, column in development.features.columns.items():
         if column.dtype != float and estimator.startswith(("sklearn.", "foldwise.")):
             raise InputError(

@@ -25,7 +25,7 @@ class Equation:
 
 def equation(estimator: Any, preprocessor: Preprocessor, X: Any, y: np.ndarray, task: str) -> Equation | None:
     """None unless the estimator is one linear equation of a readable length. For two classes, it gives the
-    score (in logistic regression, the log-odds) of the later label."""
+    score (in logistic regression, the log-odds) of the label that sorts last."""
     polynomial = isinstance(estimator, PolynomialRegression)
     linear = estimator.linear_ if polynomial else estimator
     if not isinstance(X, np.ndarray) or not isinstance(linear, _LINEAR):

@@ -31,7 +31,7 @@ class Cell:
     error: str | None = None
     warning: str | None = None
     equation: Equation | None = None
-    # False for a failure that may be the machine's (memory, a crash, time), which a later run tries again.
+    # False if the failure may be transient (memory, a crash, a timeout), so that a later run retries it.
     repeatable: bool = True
 
 
@@ -41,7 +41,7 @@ def shape_of(dataset: Dataset) -> Shape:
 
 
 class Fitter:
-    """`announce` hears which candidates are about to be fitted; those in `alone` join no path."""
+    """Calls `announce` with candidate ids before each fit. Those in `alone` never share a fit."""
 
     def __init__(
         self,
@@ -152,7 +152,7 @@ def reason(error: BaseException | str) -> str:
 
 
 def _leaves_input_alone(candidate: Candidate) -> bool:
-    """An estimator that writes into its input must not spoil it for the next candidate."""
+    """Whether the estimator is known not to modify its input, which the next candidate reuses."""
     told_to_overwrite = any(name.startswith("copy") for name in candidate.arguments)
     return candidate.estimator.startswith(("sklearn.", "foldwise.")) and not told_to_overwrite
 

@@ -1,4 +1,4 @@
-"""What a train job and the process that watches over it tell each other."""
+"""Messages between a train job and the process that supervises it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,8 +10,8 @@ ProgressCallback = Callable[[Literal["fitting", "progress"], Any], None]
 
 @dataclass
 class Incidents:
-    """What earlier attempts at a job found out, by candidate id."""
+    """Crashes and timeouts in earlier attempts at a job, by candidate id."""
 
-    # Were being fitted when a worker was lost, so are now fitted one at a time.
+    # Candidates that were being fitted when a worker died. They are retried one at a time.
     alone: set[str] = field(default_factory=set)
     failed: dict[str, str] = field(default_factory=dict)

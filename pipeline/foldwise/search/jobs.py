@@ -8,10 +8,10 @@ import numpy as np
 from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset
 
-# Up to this many splits each is a job; beyond it, jobs take blocks of them.
+# The most train jobs per plan. With more splits than this, each job takes a block of them.
 MOST_JOBS = 10
 MOST_STUDY_JOBS = 40
-# Rows times cells below which a job is not worth a place in a queue.
+# The least work (rows times cells) that justifies a separate cluster job.
 WORK_PER_QUEUED_JOB = 5_000_000
 
 
@@ -29,7 +29,7 @@ def blocks(n_units: int, work: int, request: Request, queued: bool) -> tuple[tup
 
 
 def memory_mb(development: Dataset) -> int:
-    """A generous request for a queue: the interpreter, and a few copies of the preprocessed matrix."""
+    """A generous memory request for a cluster job: Python, plus a few copies of the preprocessed matrix."""
     columns = development.features.columns.values()
     width = sum(min(len(getattr(column, "categories", [0])), 100) for column in columns)
     documents = development.features.documents

@@ -1,7 +1,7 @@
-"""Metrics, in their natural signs.
+"""Metrics, with their usual signs (errors are not negated).
 
 Each is a few numbers per row and a formula on their means. Weighted means then give the metric on a
-thousand bootstrap draws in one matrix product. ROC AUC, which is about pairs of rows, has its own way.
+thousand bootstrap draws in one matrix product. ROC AUC, which compares pairs of rows, is handled separately.
 """
 
 from collections.abc import Callable
@@ -44,7 +44,7 @@ class Metric:
         return 1.0 if self.sign > 0 else 0.0
 
     def clipped(self, scores: Any) -> Any:
-        """Ends of a t interval, kept to what the metric can be."""
+        """Clips interval bounds to the metric's valid range."""
         return np.clip(scores, -np.inf if self.name == "r2" else 0, 1 if self.sign > 0 else np.inf)
 
     @property
@@ -78,7 +78,7 @@ def _absolute_error(truth: Truth, output: Output) -> np.ndarray:
 
 
 def _r2_terms(truth: Truth, output: Output) -> np.ndarray:
-    shifted = truth.y - np.median(truth.y)  # against cancellation in the variance
+    shifted = truth.y - np.median(truth.y)  # avoids cancellation in the variance
     return np.vstack([_squared_error(truth, output), shifted, np.square(shifted)])
 
 
@@ -93,7 +93,7 @@ def _correct(truth: Truth, output: Output) -> np.ndarray:
 
 
 def _class_terms(truth: Truth, output: Output, classes: np.ndarray) -> np.ndarray:
-    """For each class in turn: hits; then for each: true rows; then for each: predicted rows."""
+    """Per-row indicators, one block each for true positives, true labels and predicted labels, by class."""
     true, predicted = truth.y == classes[:, None], output.prediction == classes[:, None]
     return np.vstack([true & predicted, true, predicted])
 
@@ -189,7 +189,7 @@ METRICS = {
 
 
 def choose(name: str | None, task: str, n_labels: int) -> Metric:
-    """The named metric if it suits the task; with no name, the task's first."""
+    """The named metric, checked against the task; with no name, the task's default."""
     suited = [metric.name for metric in METRICS.values() if metric.task == task]
     if name is not None and name not in METRICS:
         raise unknown("metric", name, METRICS)

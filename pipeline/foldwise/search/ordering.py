@@ -1,4 +1,4 @@
-"""The one rule for ties, and the settings along which candidates can be put in order."""
+"""Tie-breaking, and ordering candidates along numeric settings."""
 
 import json
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def canonical(candidate: Candidate) -> tuple[Any, ...]:
 
 
 def first_best(gains: np.ndarray) -> Any:
-    """Along the first axis, the first position within a tie of the highest gain. NaN never wins."""
+    """The first index along axis 0 that ties with the highest gain. NaN never wins."""
     gains = np.where(np.isnan(gains), -np.inf, gains)
     return np.argmax(gains >= gains.max(axis=0) - TIE, axis=0)
 
@@ -60,7 +60,7 @@ def ordered_settings(candidates: Sequence[Candidate], family: str) -> list[str]:
 
 
 def line_through(candidates: Sequence[Candidate], position: int, setting: str) -> list[int]:
-    """The candidates that differ from one only in a numeric `setting`, by its ascending value."""
+    """The candidates that differ from the one at `position` only in `setting`, by ascending value."""
     anchor = candidates[position]
     line = [
         at

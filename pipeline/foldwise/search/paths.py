@@ -1,4 +1,4 @@
-"""Paths: many values of one setting from one fit. Each gives what separate fits give."""
+"""Parameter paths: one fit serves many values of a setting, with the same results as separate fits."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -87,7 +87,7 @@ class BoostingPath(ParameterPath):
 
 
 class ForestPath(ParameterPath):
-    """A seeded forest's first trees are the smaller forest."""
+    """With a fixed seed, the first n trees of a large forest equal a forest of n trees."""
 
     estimators = ("sklearn.ensemble.RandomForestClassifier", "sklearn.ensemble.RandomForestRegressor")
     setting = "n_estimators"

@@ -1,4 +1,4 @@
-"""The winner, fitted once more to be kept."""
+"""Refits the winner to produce the saved model."""
 
 import numpy as np
 

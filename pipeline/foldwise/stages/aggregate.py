@@ -37,7 +37,7 @@ def run(
     competition = Competition(plan, rows, split_plan, plan.candidates, by_split)
     scored, selected = competition.main, competition.select(split_plan.main)
     if selected is None:
-        # `refit` reports the failure, because later experiments on the same holdout wait for `winner`.
+        # Do not fail here: later experiments on the same holdout need `winner`. `refit` reports the failure.
         files.write_json(winner, {"key": None, "error": _all_failed(scored)})
         return
 

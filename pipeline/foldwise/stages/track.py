@@ -6,7 +6,7 @@ from foldwise.store.results import Result
 
 
 def warm_up(out: Out | None) -> None:
-    """Importing this module pays for MLflow, and this call for a new store, while others train."""
+    """Imports MLflow (with this module) and creates the store early, while other workers train."""
     if out:
         stores.connect(out, None)
 

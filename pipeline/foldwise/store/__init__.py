@@ -1,1 +1,1 @@
-"""Keys, atomic files, cells, and where everything lies under --out."""
+"""Hash keys, atomic file writes, the cell cache and the layout of --out."""

@@ -1,4 +1,4 @@
-"""Files that are either whole or absent."""
+"""Atomic file writes: a file is either complete or absent."""
 
 import json
 import math
@@ -16,7 +16,7 @@ _PAGE = 4096
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A temporary name, with the same ending, that becomes `path` once the block has succeeded."""
+    """Yields a temporary path with the same extension, and renames it to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
@@ -40,8 +40,8 @@ def read_json(path: Path) -> Any:
 
 
 def write_object(path: Path, content: Any) -> None:
-    """Passes an object between the stages of one run: its large arrays, then its pickle, then where
-    each lies."""
+    """Saves an object for later stages of the same run. The file holds its large arrays, then their
+    offsets with the pickle, then the offset of that record."""
     spans: list[tuple[int, int]] = []
     with atomic(path) as temporary, temporary.open("wb") as file:
 
@@ -58,7 +58,7 @@ def write_object(path: Path, content: Any) -> None:
 
 
 def read_object(path: Path) -> Any:
-    """Large arrays stay on disk, read-only, so that workers share one copy of a table."""
+    """Large arrays are memory-mapped read-only, so that workers share one copy of a table."""
     with path.open("rb") as file:
         view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     spans, body = pickle.loads(view[int.from_bytes(view[-8:]) :])
@@ -70,7 +70,7 @@ def size_of(folder: Path) -> int:
 
 
 def plain(content: Any) -> Any:
-    """JSON has no NaN or infinity, and no NumPy numbers."""
+    """Converts to JSON-safe values: no NaN, infinity or NumPy numbers."""
     if isinstance(content, dict):
         return {key: plain(value) for key, value in content.items()}
     if isinstance(content, list | tuple):

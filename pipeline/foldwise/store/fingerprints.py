@@ -1,6 +1,6 @@
-"""The code that computes a result: library versions, foldwise's own source and a user's.
+"""Hashes the code that computes a result: library versions, foldwise's own source and a user's.
 
-Imports none of it.
+The hashed code is not imported.
 """
 
 import ast
@@ -21,7 +21,7 @@ from foldwise.store.keys import digest, file_digest
 
 _COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _COVERED_ANYWAY = {"foldwise", "numba", "numpy", "pandas", "scipy", "sklearn"}
-# These present a result or schedule its jobs. Any other module, a new one too, counts as deciding it.
+# These only present results or schedule jobs. Every other module, even a new one, goes into a result's id.
 _NOT_DECIDING = ("cli", "report", "workflow")
 
 _source_digest = cache(file_digest)
@@ -83,7 +83,7 @@ def _with_imports(files: list[Path]) -> list[Path]:
 
 
 def _own_files(module: str) -> list[Path]:
-    """The files that importing one of foldwise's modules runs: its own, and each package's on the way."""
+    """The files executed by importing a foldwise module: its own, and each parent package's __init__.py."""
     package, *parts = module.split(".")
     places = [installation.PACKAGE.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
     files = [*(place / "__init__.py" for place in places), places[-1].with_suffix(".py")]
@@ -115,7 +115,7 @@ def _follow(module: str, folder: str | None, code: UserCode) -> None:
     if not module or module in _COVERED_ANYWAY or module in sys.stdlib_module_names or module in code.sources:
         return
     local = PathFinder.find_spec(module, [folder]) if folder else None
-    # As in Python's own search, a bare folder yields to an installed package of the same name.
+    # As in Python's import system, an installed package wins over a folder with no __init__.py.
     spec = local if local and local.origin else find_spec(module) or local
     if spec is None:
         return

@@ -1,4 +1,4 @@
-"""Where the Snakefile, conf/ and profiles/ lie: in the wheel, or at the root of a checkout."""
+"""Locates the Snakefile, conf/ and profiles/: in the wheel, or at the root of a checkout."""
 
 from pathlib import Path
 

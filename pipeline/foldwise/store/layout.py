@@ -1,4 +1,4 @@
-"""Where everything lies under --out."""
+"""The paths of files and folders under --out."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ _RESERVED = {"cache", "campaigns", "examples", "logs", "mlartifacts", "mlflow.db
 
 
 def folder_name(name: str) -> str:
-    """An experiment's name as one harmless path component; distinct names stay distinct."""
+    """An experiment's name as a safe folder name; distinct names stay distinct."""
     safe = re.sub(r"[^\w .+-]", "_", name).strip(". ").encode()[:120].decode(errors="ignore")
     return name if safe == name and name.casefold() not in _RESERVED else f"{safe}-{digest(name, length=6)}"
 
@@ -56,7 +56,7 @@ class Out:
         return self.work / "data" / f"{name}.pkl"
 
     def error(self, key: str) -> Path:
-        """Why an experiment failed. This is how a cluster job tells the driver."""
+        """The file that says why an experiment failed. Cluster jobs report their errors through it."""
         return self.work / key / "error.txt"
 
     def cells(self, context: str) -> Path:

@@ -1,4 +1,4 @@
-"""Locks that die with their process, so that nothing ever needs unlocking."""
+"""File locks that are released when their process exits, so none is ever left stale."""
 
 import fcntl
 import os
@@ -32,7 +32,7 @@ def hold(path: Path, on_wait: Callable[[str], None] = lambda holder: None) -> It
 
 @contextmanager
 def hold_out(out: Out, say: Callable[[str], None]) -> Iterator[None]:
-    """One command at a time writes under an --out."""
+    """Locks the output folder, so that only one command writes to it at a time."""
     try:
         out.root.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:

@@ -21,13 +21,11 @@ class Result:
 
     @classmethod
     def at(cls, given: Path) -> "Result":
-        """The result that a user names, checked."""
+        """Opens and validates the result folder that the user gave."""
         if not (given / "summary.json").is_file():
             inside = sorted([*given.glob("*/summary.json"), *given.glob("*/*/summary.json")])
             hint = "".join(f"\n  {path.parent}" for path in inside[:10])
-            advice = (
-                f"Did you mean one of these?{hint}" if inside else "`foldwise list` shows those there are."
-            )
+            advice = f"Did you mean one of these?{hint}" if inside else "`foldwise list` shows all results."
             raise InputError(f"{given} is not a result's folder (<out>/<name>/<id>). {advice}")
         result = cls(given.absolute())
         if (number := result.summary_json["format"]) > FORMAT:

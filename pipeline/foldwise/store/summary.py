@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-# The layout of a result's folder. Raising it needs a migration, and a fixture of the older one.
+# The version of the result folder's layout. Raising it needs a migration, and a fixture of the old format.
 FORMAT = 1
 
 
@@ -25,7 +25,7 @@ class ColumnSummary(Record):
     name: str
     role: str
     kind: str
-    # Cells taken as missing, by spelling.
+    # Counts of values read as missing, by spelling.
     missing: dict[str, int]
 
 
@@ -63,7 +63,7 @@ class Nested(Estimate):
 
 
 class HoldoutScore(Estimate):
-    # How many different winners these rows have scored.
+    # How many different winners have been scored on these holdout rows.
     looks: int
     rows_key: str
     winner_key: str

@@ -7,7 +7,7 @@ from foldwise.search.ordering import TIE
 
 
 def best_before_stop(gains: Iterable[float], patience: int | None) -> int | None:
-    """The position of the best gain, taking no more once `patience` in a row have not beaten it."""
+    """The index of the best gain, stopping early after `patience` values in a row without improvement."""
     best, best_gain = None, -math.inf
     for position, gain in enumerate(gains):
         if gain > best_gain + TIE:

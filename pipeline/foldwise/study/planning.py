@@ -18,7 +18,7 @@ DEFAULT_TEST_SIZE = 1_000
 
 
 def narrow(request: Request, task: Task) -> tuple[Request, str]:
-    """The request with one axis left, and the name of that setting."""
+    """Reduces the request to a single swept setting. Returns it with that setting's name."""
     if len(request.families) != 1 or len(request.preprocess) != 1:
         raise InputError(
             "A study follows one family under one preprocessing: give a single model and preprocess."
@@ -97,7 +97,7 @@ def plan(
 
 
 def splits_per_trial(settings: Settings, planned: StudyPlan, development: Dataset) -> int:
-    """Counted on the smallest trial, which also shows whether the strategies can split it."""
+    """Counts splits on the smallest trial, which also checks that every strategy can split it."""
     if not settings.study.strategies:
         return 1
     population, (size, trial) = Population.of(development), min(planned.trials)

@@ -49,7 +49,7 @@ class TrialRunner:
         return Trial(size, number, values, self._metric.sign * np.array(gains), best, chosen, error)
 
     def _steps(self) -> Iterator[list[Candidate]]:
-        """The grid and, where it is open-ended, what lies beyond: as much at a time as one fit can give."""
+        """Yields candidates in batches that share one fit, continuing past the grid if it is open-ended."""
         path = path_of(self._grid[0])
         at_once = not self._plan.settings.study.patience or (path and path.setting == self._study.setting)
         yield from [self._grid] if at_once else ([candidate] for candidate in self._grid)

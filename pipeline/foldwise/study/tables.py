@@ -19,7 +19,7 @@ class Trial:
     size: int
     number: int
     values: Sequence[float]
-    # In the metric's natural sign; NaN where a value failed.
+    # With the metric's usual sign; NaN where a value failed.
     scores: np.ndarray
     # Positions in `values`.
     best: int | None
@@ -46,7 +46,7 @@ def curve_table(trials: Sequence[Trial]) -> pd.DataFrame:
 
 
 def choice_table(trials: Sequence[Trial], sign: int) -> pd.DataFrame:
-    """Regret is the test score at the best value less that at the chosen one, so never negative."""
+    """Each strategy's choice and regret: the test score lost against the best value (never negative)."""
     records = [
         (t.size, t.number, strategy, t.values[chosen], max(0.0, sign * (t.scores[t.best] - t.scores[chosen])))
         for t in trials
@@ -60,7 +60,7 @@ def choice_table(trials: Sequence[Trial], sign: int) -> pd.DataFrame:
 
 
 def size_groups(sizes: pd.Series, drawn: pd.Series | None) -> pd.Series:
-    """Each size itself or, where sizes were `drawn`, the median size of its tenth of the trials."""
+    """The size to group trials by: their own or, if sizes were `drawn`, the median of their decile."""
     if drawn is None:
         return sizes
     edges = np.quantile(drawn, np.linspace(0, 1, min(_BINS, max(1, len(drawn) // 5)) + 1)[1:-1])
@@ -81,7 +81,7 @@ def by_size(trials: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
                 f"{name}_high": mean + margin,
             }
         )
-    # A t interval knows no bounds, and a negative alpha or k means nothing.
+    # A t interval is unbounded, but a negative alpha or k is meaningless.
     table["best_low"] = table["best_low"].clip(lower=min(0, trials["best"].min()))
     table["best_median"] = grouped["best"].median()
     return table.rename_axis("size").reset_index()

@@ -13,7 +13,7 @@ def largest_size(population: Population, test_size: int) -> int:
         return 0
     if population.times is not None:
         return len(parts.last(population, test_size, "study.test_size").train)
-    # The group that completes the test rows takes its other rows out of play.
+    # The last group drawn for testing may overshoot, and its spare rows cannot be used for training.
     spare = 0 if population.groups is None else int(np.bincount(population.groups).max()) - 1
     return max(0, population.size - test_size - spare)
 

@@ -1,1 +1,1 @@
-"""Starts Snakemake and lends its rules warm workers."""
+"""Starts Snakemake and runs its rules in warm workers: processes with the libraries already imported."""

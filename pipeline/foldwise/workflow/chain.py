@@ -22,7 +22,7 @@ _LARGE_MB = 1_500
 
 @dataclass(frozen=True)
 class Job:
-    """The names that Snakemake gives a rule's `run` block."""
+    """The variables that Snakemake provides in a rule's `run` block."""
 
     rule: str
     wildcards: Any
@@ -40,15 +40,15 @@ class Chain:
         # Cells computed and reused, for each experiment that this command finished.
         self.cell_counts: dict[str, dict[str, int]] = {}
         self.started = threading.Event()
-        # Hears (experiment, job, share done).
+        # Called with (experiment, job, fraction done).
         self.on_progress: Callable[[str, str, float], None] = lambda key, job, share: None
-        # Hears when an experiment's last train job starts, after which a core may fall idle.
+        # Called when an experiment's last train job starts, after which a core may be idle.
         self.on_last_job: Callable[[], None] = lambda: None
         self._jobs_started: Counter[str] = Counter()
 
     @classmethod
     def for_job(cls, out: Out) -> "Chain":
-        """In a job of a cluster, which reads the plan and not the command line."""
+        """The chain for a cluster job, built from the saved plan instead of the command line."""
         campaign = Campaign.model_validate_json(out.campaign_plan.read_bytes())
         return cls(out, campaign, Workers(campaign.code_folder), Tracker(out, None, campaign.code_folder))
 
@@ -85,7 +85,7 @@ class Chain:
         ]
 
     def earlier_on_same_holdout(self, pattern: str) -> Callable[[Any], list[str]]:
-        """Holdout looks are counted in plan order, so a refit waits for earlier choices on the same rows."""
+        """Holdout uses are counted in plan order, so a refit waits for earlier winners on the same rows."""
 
         def paths(job: Any) -> list[str]:
             before = self.campaign.pending[: self.campaign.pending.index(job.key)]
@@ -153,10 +153,10 @@ class Chain:
             if isinstance(error, WorkerLost):
                 message = (
                     f"The {'train' if name.isdigit() else name} stage could not finish: "
-                    f"{message}. Is memory short?"
+                    f"{message}. It may have run out of memory."
                 )
             self.errors.setdefault(key, message)
-            with suppress(OSError):  # for the driver, if this is a job of a cluster
+            with suppress(OSError):  # a cluster job reports to the main process through this file
                 files.write_text(self.out.error(key), message)
             raise
         self.on_progress(key, name, 1.0)

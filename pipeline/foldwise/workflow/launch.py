@@ -44,7 +44,7 @@ def snakemake(
     extra: Sequence[str] = (),
     verbose: bool = False,
 ) -> bool:
-    """Returns False where `extra` made Snakemake only show something, as its own --dry-run does."""
+    """Returns False if `extra` made Snakemake print information without running, as --dry-run does."""
     session.prepare_to_run()
     if not session.chain.has_work:
         return True

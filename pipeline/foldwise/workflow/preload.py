@@ -17,14 +17,14 @@ _MODULES = (
     "sklearn.dummy",
 )
 
-# Ctrl-C is for the driver, which ends the workers itself. Its output may be pipes that a reader waits on.
+# Leave Ctrl-C to the main process, and release its output pipes so that their readers do not hang.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 for _descriptor in (1, 2):
     os.dup2(os.open(os.devnull, os.O_WRONLY), _descriptor)
 gc.disable()
 for _module in _MODULES:
     import_module(_module)
-# Frozen objects are never scanned, so their pages stay shared between the workers.
+# The garbage collector skips frozen objects, so their memory pages stay shared between workers.
 gc.freeze()
 gc.enable()
 atexit.register(os._exit, 0)

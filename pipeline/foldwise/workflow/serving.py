@@ -1,4 +1,4 @@
-"""The life of a worker process: take a call, run it, send back the outcome."""
+"""A worker process's main loop: receive a call, run it, send back the outcome."""
 
 import multiprocessing
 import os
@@ -17,10 +17,10 @@ from foldwise.errors import InputError, RunError, explain, is_disk_full, redact
 
 @dataclass(frozen=True)
 class Call:
-    # "module:function", so that the driver need not import it.
+    # "module:function", so that the main process need not import it.
     function: str
     arguments: tuple[Any, ...] = ()
-    # Takes whatever the call prints.
+    # The file that captures the call's output.
     log: str = os.devnull
     keywords: dict[str, Any] = field(default_factory=dict)
     # Whether the function takes a ProgressCallback as `notify`.
@@ -30,7 +30,7 @@ class Call:
 def serve(connection: Connection, code_folder: str | None) -> None:
     from foldwise.search.building import allow_imports_from
 
-    # A group of its own, so that whatever an estimator starts ends with it, and Ctrl-C goes to the driver.
+    # A new process group: an estimator's subprocesses end with the worker, and Ctrl-C does not reach it.
     os.setpgid(0, 0)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     allow_imports_from(code_folder)

@@ -26,7 +26,7 @@ from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
 from foldwise.workflow.workers import Workers
 
-# Rows times cells above which making MLflow's store can wait for an idle core, and not slow the first folds.
+# Above this much work (rows times cells), create MLflow's store only once a core is idle.
 _LONG_TRAINING = 1_000_000
 
 
@@ -58,7 +58,7 @@ class Session:
     def opened(
         self, say: Callable[[str], None], meanwhile: Callable[[], object] = lambda: None
     ) -> Iterator["Session"]:
-        """Holds --out and makes the plan. `meanwhile` runs while a worker reads the data."""
+        """Locks --out and makes the plan. `meanwhile` runs while a worker reads the data."""
         for request in self._requests:
             sources.files(request.settings)  # a missing file is refused before --out is made
         with lock.hold_out(self.out, say):
@@ -148,9 +148,9 @@ class Session:
         )
 
     def _scored_before(self, entries: list[Entry], pending: list[str]) -> dict[str, list[str]]:
-        """For each pending experiment, the winners in finished results that its holdout rows have scored.
+        """For each pending experiment, the finished results' winners already scored on its holdout rows.
 
-        Those later in this plan do not count, so that a resumed campaign counts as an unbroken one does.
+        Experiments later in this plan are ignored, so that resuming a campaign does not change the counts.
         """
         position = {self.out.root / entry.folder: at for at, entry in enumerate(entries)}
         scored: dict[str, list[tuple[int, str]]] = {}

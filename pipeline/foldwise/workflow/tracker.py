@@ -1,4 +1,4 @@
-"""The one worker that imports MLflow, and so the store's one writer."""
+"""The only worker that imports MLflow, and so the only writer to its store."""
 
 import shutil
 import threading
@@ -58,9 +58,9 @@ class Tracker:
 
     @property
     def _receipts(self) -> Path:
-        """Lets a rerun with nothing to do finish without importing MLflow.
+        """Records what has been logged, so that a rerun with nothing to do need not import MLflow.
 
-        Names the folder, to notice a move.
+        Keyed by the store's location, so that a moved folder is logged again.
         """
         store = redact(self._uri) if self._uri else str(self._out.root)
         return self._out.cache / "tracked" / digest(store, length=12)

@@ -39,5 +39,5 @@ def supervise(
                 incidents.failed[fitting[0]] = f"it ran past train.timeout={timeout:g} seconds"
             elif len(fitting) == 1 and fitting[0] in incidents.alone:
                 incidents.failed[fitting[0]] = f"it crashed: {loss}"
-            # A first death may be someone else's doing, such as a kill from outside, so it earns another try.
+            # A first crash may have an outside cause, such as a kill signal, so retry once.
             incidents.alone.update(fitting)

@@ -1,6 +1,6 @@
 """Warm worker processes, one call at a time each, so that a crash takes down only its own job.
 
-They are forked from a server that has imported pandas and scikit-learn once; the driver imports neither.
+They are forked from a server that has imported pandas and scikit-learn once; the parent imports neither.
 """
 
 import multiprocessing
@@ -24,7 +24,7 @@ _STARTING = threading.Lock()
 
 
 class WorkerLost(RunError):
-    """A worker died, or was ended for taking too long."""
+    """A worker died, or was killed for taking too long."""
 
 
 class TimedOut(WorkerLost):
@@ -32,7 +32,7 @@ class TimedOut(WorkerLost):
 
 
 def start_server() -> None:
-    """Returns at once; the imports go on beside whatever the caller does next."""
+    """Starts the fork server without waiting; its imports run in the background."""
     with _STARTING:
         _start_server()
 
@@ -59,7 +59,7 @@ class Worker:
         finally:
             theirs.close()
         self._ended = False
-        # A call that is still silent at this time.monotonic() is ended.
+        # The time.monotonic() at which a call that has sent no message is killed.
         self.deadline: float | None = None
 
     @property
@@ -86,7 +86,7 @@ class Worker:
             self._ended = True
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(cast(int, self._process.pid), signal.SIGKILL)
-            self._process.kill()  # in case it has yet to make its group
+            self._process.kill()  # in case it has not created its process group yet
         self._process.join(5)
 
     def _receive(self) -> tuple[str, Any]:
@@ -100,7 +100,7 @@ class Worker:
 
 
 class Workers:
-    """Lends idle workers, and makes one where there is none. Snakemake bounds how many are out at once."""
+    """A pool that reuses idle workers and starts more on demand. Snakemake limits how many are busy."""
 
     def __init__(self, code_folder: str | None) -> None:
         self._code_folder = code_folder
@@ -122,7 +122,7 @@ class Workers:
         try:
             yield worker
         except WorkerLost:
-            # Whatever killed it may have killed the idle ones too, and the news of that takes a moment.
+            # Whatever killed it may have killed idle workers too, before their deaths can be detected.
             with self._lock:
                 for idle in self._idle:
                     idle.end()
@@ -132,7 +132,7 @@ class Workers:
                 self._idle.append(worker)
 
     def run(self, call: Call, *, then_end: bool = False) -> Any:
-        """A worker that is lost is replaced once. `then_end` gives the memory of a large call back."""
+        """Runs a call, retrying once if the worker dies. `then_end` stops the worker to free its memory."""
         with suppress(WorkerLost):
             return self._run_once(call, then_end)
         return self._run_once(call, then_end)

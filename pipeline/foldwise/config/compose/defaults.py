@@ -1,4 +1,4 @@
-"""Settings that follow from other settings."""
+"""Defaults that depend on other settings."""
 
 from pathlib import Path
 from typing import Any

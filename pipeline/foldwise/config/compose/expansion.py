@@ -94,7 +94,7 @@ def _product(axes: Axes, so_far: int = 0) -> Iterator[dict[str, Any]]:
 
 
 def _compositions(library: Library, given: Axes) -> Iterator[tuple[dict[str, Any], Axes, dict[str, Any]]]:
-    """Hydra composes once per choice of groups: the config, the preset's axes and that choice."""
+    """Yields (config, the preset's axes, group choices) for each combination of config groups."""
     for groups in _product({group: given[group] for group in _EXPERIMENT_GROUPS if group in given}):
         composed, preset = _compose(library, groups)
         further = {group: preset[group] for group in _EXPERIMENT_GROUPS if group in preset.keys() - groups}
@@ -121,7 +121,7 @@ def _settings(composed: dict[str, Any], values: dict[str, Any], typed: dict[str,
     config = copy.deepcopy({key: value for key, value in composed.items() if key != "preprocess"})
     study = config.get("study")
     if isinstance(study, dict):
-        # A list of sizes and a range exclude each other, and the command line's form wins.
+        # study.sizes and a size range are mutually exclusive; the one on the command line wins.
         if "study.sizes" in typed:
             study.update(min_size=None, max_size=None)
         elif typed.keys() & {"study.min_size", "study.max_size"}:

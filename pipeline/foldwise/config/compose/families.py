@@ -32,7 +32,7 @@ def load(library: Library, name: str, samples: int | None, seed: int) -> Family:
 
 
 def as_sweep(key: str, given: Any) -> sweeps.Sweep:
-    """A YAML value as an axis: text is sweep syntax, and a list holds the values."""
+    """Parses a YAML value as a sweep: a string is sweep syntax, and a list holds the values."""
     if isinstance(given, str):
         return sweeps.parse(key, given)
     if given == []:

@@ -1,4 +1,4 @@
-"""The YAML files of conf/, with the user's folder laid over the packaged one."""
+"""The YAML files of conf/. The user's files take precedence over the packaged ones."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,7 +46,7 @@ class Library:
             return _plain(content)
 
     def compose(self, choices: dict[str, str]) -> tuple[dict[str, Any], dict[str, str | None]]:
-        """The config for one choice of groups, and the option that each group ended with."""
+        """The config for one choice of groups, and the option finally selected in each group."""
         # A user's config.yaml need not list the groups.
         defaults = self.read("config").get("defaults", [])
         listed = {group for item in defaults if isinstance(item, dict) for group in item}

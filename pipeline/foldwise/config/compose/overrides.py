@@ -1,4 +1,4 @@
-"""KEY=VALUE words. Paths, column names, labels and dialect values stay literal text, unseen by Hydra."""
+"""Parses KEY=VALUE overrides. Paths, column names, labels and file-format values bypass Hydra's parser."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -54,7 +54,7 @@ def _single(key: str, text: str) -> Any:
 
 
 def only(words: Iterable[str], keys: Sequence[str]) -> dict[str, Any]:
-    """For the commands that take just a few settings."""
+    """Parses overrides for a command that accepts only `keys`."""
     pairs = split(words)
     for key in pairs.keys() - keys:
         raise unknown("key", key, keys)

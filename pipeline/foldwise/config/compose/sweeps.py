@@ -105,7 +105,7 @@ def _interval(key: str, sweep: IntervalSweep) -> Interval:
     assert sweep.start is not None and sweep.end is not None
     interval = Interval(sweep.start, sweep.end, "log" in sweep.tags)
     if not -math.inf < interval.low < interval.high < math.inf:
-        raise InputError(f"The interval of {key} is empty or endless: give a low end below a high end.")
+        raise InputError(f"The interval of {key} is empty or unbounded: give a low end below a high end.")
     if interval.log and interval.low <= 0:
         raise InputError(f"The log interval of {key} must start above 0.")
     return interval

@@ -1,4 +1,4 @@
-"""Pydantic's complaints, in the user's terms."""
+"""Turns Pydantic validation errors into messages about config keys."""
 
 import re
 from typing import Any, TypeVar

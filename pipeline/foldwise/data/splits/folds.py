@@ -23,7 +23,7 @@ def count(population: Population, cv: CrossValidation) -> int:
 
 
 def make(population: Population, cv: CrossValidation, seed: int, key: str = "cv.folds") -> Iterator[Split]:
-    """`key` is the setting that the number of folds came from."""
+    """Yields the splits. `key` is the config key that set the number of folds, for error messages."""
     limits.check("splits", count(population, cv), limits.SPLITS, "Use fewer folds or repeats.")
     random = cv.kind == "shuffle" or (cv.kind in ("kfold", "single") and cv.shuffle)
     if cv.repeats > 1 and not random:

@@ -10,7 +10,7 @@ from foldwise.errors import InputError
 
 
 def sample_rows(dataset: Dataset, settings: Settings) -> np.ndarray:
-    """Positions in file order. A larger sample holds the smaller one; a holdout file is never sampled."""
+    """Sampled row positions, in file order. Larger samples contain smaller ones; a holdout file is whole."""
     rows, size = np.arange(len(dataset)), settings.sample.size
     if size is None:
         return rows

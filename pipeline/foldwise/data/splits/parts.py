@@ -1,4 +1,4 @@
-"""Setting one part of the rows aside: at random, or from the end."""
+"""Two-way splits: random, or with the last rows held out."""
 
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
@@ -9,7 +9,7 @@ from foldwise.errors import InputError
 
 
 def shuffled(population: Population, size: int | float, count: int, seed: int, key: str) -> list[Split]:
-    """`key` is the setting that `size` came from."""
+    """Random splits. `key` is the config key that set `size`, for error messages."""
     rows, classes, groups = np.arange(population.size), population.classes, population.groups
     options = {"n_splits": count, "test_size": size, "random_state": seed}
     if groups is not None:
@@ -27,7 +27,7 @@ def shuffled(population: Population, size: int | float, count: int, seed: int, k
 
 
 def last(population: Population, size: int | float, key: str) -> Split:
-    """The latest rows, equal times together; with no times, the last groups to appear, or the last rows."""
+    """Holds out the latest rows, keeping equal times together; without times, the last groups or rows."""
     if population.times is None and population.groups is not None:
         _, first_row, codes = np.unique(population.groups, return_index=True, return_inverse=True)
         cut = np.sort(first_row)[-_check_size(key, size, len(first_row), "groups")]

@@ -1,4 +1,4 @@
-"""All that a split may know of the rows."""
+"""The facts about rows that splitting may use."""
 
 import math
 from dataclasses import dataclass
@@ -26,5 +26,5 @@ class Population:
 
 
 def count_of(size: int | float, total: int) -> int:
-    """A count as it is, or a share of `total` rounded up, as scikit-learn does."""
+    """`size` as a row count. A fraction of `total` is rounded up, as in scikit-learn."""
     return size if isinstance(size, int) else math.ceil(size * total)

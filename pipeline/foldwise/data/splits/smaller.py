@@ -1,4 +1,4 @@
-"""Splits with fewer training rows, from which `selection=size_aware` measures drift."""
+"""Splits with fewer training rows, for `selection=size_aware` to see how the best value moves with size."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.data.splits.population import Population
 from foldwise.data.splits.split import Split
 
-# The drift splits: shares of the training rows, and how many splits each share gets.
+# The fractions of the training rows to use, and the number of splits at each fraction.
 SHARES = (0.4, 0.6, 0.8)
 _REPEATS = 5
 _ENOUGH_VALIDATION_ROWS = 2_000
@@ -27,7 +27,7 @@ def drift_splits(
     splits: Sequence[Split], groups: np.ndarray | None, seed: int, *, in_time_order: bool = False
 ) -> list[Split]:
     """Splits with fewer training rows, `_REPEATS` for each of `SHARES` in turn."""
-    # A stream of its own, since the given splits were shuffled with the bare seed.
+    # A separate random stream, since the given splits were shuffled with the seed itself.
     rng = np.random.default_rng([seed, 1])
     given = [splits[at] for at in np.linspace(0, len(splits) - 1, _REPEATS).round().astype(int)]
     if in_time_order:
@@ -40,7 +40,7 @@ def drift_splits(
     for share in SHARES:
         place = _shuffled_places(rows, groups, rng)
         n_places = place.max() + 1
-        # Evenly spaced turns of one order use the rows about equally often, which independent draws do not.
+        # Rotating one shuffled order uses all rows about equally often, unlike independent draws.
         for repeat in range(_REPEATS):
             turned = (place + repeat * n_places // _REPEATS) % n_places
             cut = min(_places_holding(turned, share * n_train), n_places - 1)
@@ -50,17 +50,17 @@ def drift_splits(
 
 
 def _shuffled_places(rows: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-    """Each row's place in a random order, where the rows of a group share one place."""
+    """Each row's position in a random order. The rows of a group share one position."""
     units, unit_of = np.unique(rows if groups is None else groups[rows], return_inverse=True)
     return rng.permutation(len(units))[unit_of]
 
 
 def _places_holding(place: np.ndarray, n_rows: float) -> int:
-    """How many places from the front, at least one, come nearest to holding so many rows."""
+    """The number of leading positions (at least one) whose row count is closest to `n_rows`."""
     return int(np.abs(np.bincount(place).cumsum() - n_rows).argmin()) + 1
 
 
 def _thinned(split: Split, share: float, groups: np.ndarray | None, rng: np.random.Generator) -> Split:
-    # The boundary stays where it is: only the caller knows which rows share a time.
+    # Drop training rows but keep the train/validation boundary: only the caller knows which times are equal.
     place = _shuffled_places(split.train, groups, rng)
     return Split(split.train[place < _places_holding(place, share * len(place))], split.validation)

@@ -14,7 +14,7 @@ from foldwise.data.splits.split import Split
 
 @dataclass(frozen=True)
 class Round:
-    """One whole selection: its folds, the smaller splits of `size_aware`, and the rows it chooses for."""
+    """One run of model selection: its folds, the smaller splits for `size_aware`, and the refit's size."""
 
     folds: range
     drift: range
@@ -27,7 +27,7 @@ class SplitPlan:
     def __init__(self, population: Population, settings: Settings) -> None:
         self._size = population.size
         self._train_scores = settings.cv.train_scores
-        # Training rows that are all the other rows are not stored: leave-one-out would need n² of them.
+        # Training rows are not stored if they are simply all other rows: leave-one-out would need n² entries.
         self._splits: list[tuple[np.ndarray | None, np.ndarray]] = []
         everything = np.arange(population.size)
         self.main = self._round(population, everything, settings)

@@ -21,7 +21,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uid)$)|[a-z]I[dD]$")
 
 
 def row_hashes(dataset: Dataset) -> np.ndarray:
-    """Equal for rows with the same features and target."""
+    """A hash per row, equal for rows with the same features and target."""
     parts = [*dataset.features.columns.values(), *(dataset.y.T if dataset.y.ndim == 2 else [dataset.y])][
         :_MOST_COLUMNS
     ]
@@ -39,7 +39,7 @@ def duplicates(twins: int, total: int, where: str) -> Iterator[Finding]:
     if twins >= max(3, total / 100):
         yield Finding(
             code="duplicate_rows",
-            message=f"{twins:,} of {total:,} {where} rows also occur, target and all, "
+            message=f"{twins:,} of {total:,} {where} rows also occur, with the same target, "
             "among the rows trained on.",
             remedy="If they are copies, remove them or join them by data.group: "
             "they reward models that memorise.",
@@ -92,7 +92,7 @@ def target_leak(development: Dataset) -> Iterator[Finding]:
     if names:
         yield Finding(
             code="target_leak",
-            message=f"The target is all but determined by {quoted(names)}.",
+            message=f"The target is almost fully determined by {quoted(names)}.",
             remedy="If that will not be known when you predict, add it to data.drop.",
         )
 
@@ -115,7 +115,7 @@ def _errors_by_cuts(x: np.ndarray, y: np.ndarray) -> int:
 
 
 def _linear_culprits(numbers: dict[str, np.ndarray], y: np.ndarray) -> list[str]:
-    """The few columns, added greedily, of which the target is nearly an exact weighted sum."""
+    """Greedily finds a few columns whose weighted sum reproduces the target almost exactly."""
     if not numbers:
         return []
     names = list(numbers)

@@ -35,7 +35,7 @@ def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Fi
     for setting in ordering.ordered_settings(candidates, winner.family):
         values = {other.params[setting] for other in candidates if other.family == winner.family}
         numbers, value = sorted(filter(ordering.is_number, values)), winner.params[setting]
-        # Nothing lies below 0, or below 1 for a count; None is no bound at all.
+        # The grid cannot extend below 0, or below 1 for a count; None already means unlimited.
         floor = value == 0 or (
             value == 1 and all(isinstance(n, int) for n in numbers) and setting not in ("C", "alpha")
         )
@@ -67,7 +67,7 @@ def baseline(
         shown = sign * (worst - pooled_baseline) > 0
     else:
         shown = p_against_baseline is None or p_against_baseline < 0.05
-    # Few or uneven folds can leave even a huge gain unproven, which is not what this warning is about.
+    # With few or uneven folds even a huge gain can be non-significant; do not warn about that.
     far_ahead = abs(metric.perfect - winner) < abs(metric.perfect - constant) / 4
     if sign * (winner - constant) <= ordering.TIE or not (shown or far_ahead):
         yield Finding(
@@ -98,7 +98,7 @@ def holdout_surprise(holdout: Estimate, expected: Estimate | None) -> Iterator[F
             code="holdout_surprise",
             message=f"The holdout score, {number(holdout.score)}, "
             f"is far outside the {number(expected.low)} to "
-            f"{number(expected.high)} that cross-validation led to expect.",
+            f"{number(expected.high)} expected from cross-validation.",
             remedy="See whether the holdout differs in time, source or group; if so, "
             "set data.time or data.group.",
         )

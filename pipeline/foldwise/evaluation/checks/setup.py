@@ -20,12 +20,12 @@ def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Ite
             code="shuffled_time",
             message=f"The rows are ordered by '{data.time}', "
             f"but {' and '.join(unordered)} lets models learn from later rows.",
-            remedy="Use holdout=last and cv=time, unless you will only ever fill in the past.",
+            remedy="Use holdout=last and cv=time, unless you will never predict future rows.",
         )
     if data.time and data.group and (settings.cv.kind == "time" or settings.holdout.kind == "last"):
         yield Finding(
             code="time_over_group",
-            message=f"Time governs the splits, so a '{data.group}' can be on both sides of one.",
+            message=f"The splits follow time order, so a '{data.group}' can be on both sides of one.",
             remedy="Scores describe later rows of known groups. For new groups, leave out data.time.",
         )
     elif development.groups is not None and holdout.groups is not None:
@@ -62,7 +62,7 @@ def left_out(reasons: dict[str, str]) -> Iterator[Finding]:
         yield Finding(
             code="id_column",
             message=f"Left out as an identifier, with most values different: {quoted(names)}.",
-            remedy="List it in data.drop to say so, or in data.group if its rows belong together.",
+            remedy="List it in data.drop to confirm, or in data.group if its rows belong together.",
         )
     if names := [name for name, reason in reasons.items() if reason == "free text"]:
         yield Finding(

@@ -17,7 +17,7 @@ class Curves:
 
 @dataclass(frozen=True)
 class Choice:
-    """A position in `Curves.values`, and why, in words for the user."""
+    """The chosen index into `Curves.values`, and the reason to show the user."""
 
     index: int
     reason: str

@@ -15,7 +15,7 @@ from foldwise.search import ordering
 
 @dataclass(frozen=True, eq=False)
 class Gains:
-    """Scores turned so that higher is better, by (candidate, split); NaN where a candidate failed."""
+    """Scores signed so that higher is better, by (candidate, split); NaN where a candidate failed."""
 
     by_split: np.ndarray
     # The mean over splits, or the score of the pooled predictions.
@@ -46,7 +46,7 @@ def select(
     refit_rows: int,
     simpler: Mapping[str, Mapping[str, str]],
 ) -> Selected:
-    """`candidates` are in canonical order, and one besides the baseline has not failed."""
+    """Picks the winner. `candidates` must be in canonical order, with a non-baseline one that succeeded."""
     plain = int(ordering.first_best(np.where([c.is_baseline for c in candidates], np.nan, gains.overall)))
     family = candidates[plain].family
     if rule == "best":
@@ -64,7 +64,7 @@ def select(
             else:
                 choice = choose_size_aware(curves, drift.curves(line, values), refit_rows)
             return Selected(line[choice.index], plain, f"Along {setting}: {choice.reason}")
-    return Selected(plain, plain, f"The best candidate lies on no ordered setting of {family}, so it stands.")
+    return Selected(plain, plain, f"The best candidate is kept: it is not in a numeric sweep of {family}.")
 
 
 def _one_se(
@@ -81,7 +81,7 @@ def _one_se(
     settings = [name for name in simpler if name in candidates[plain].params]
     if not settings:
         return Selected(
-            plain, plain, f"No setting swept for {family} is listed under `simpler`, so the best stands."
+            plain, plain, f"No setting swept for {family} is listed under `simpler`, so the best is kept."
         )
     # Stable sorts from the last setting to the first: the first decides, and the better score breaks ties.
     for name in reversed(settings):

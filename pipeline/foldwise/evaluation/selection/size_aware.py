@@ -8,7 +8,7 @@ from foldwise.data.splits.smaller import SHARES
 from foldwise.evaluation.selection.curves import Choice, Curves
 from foldwise.evaluation.selection.smoothing import SmoothCurve, log_axis, plain_best, smooth
 
-# Drift is the exponent in `best value ~ rows ** drift`. Before the data speak, it is 0 give or take this.
+# Drift is the exponent in `best value ~ rows ** drift`. Its prior has mean 0 and this standard deviation.
 _DRIFT_SPREAD = 0.25
 
 
@@ -21,7 +21,7 @@ class _Level:
 
 
 def choose_size_aware(curves: Curves, drift: Curves, refit_rows: int) -> Choice:
-    """Move the curve of each training size to `refit_rows` along the drift, and take the top of their sum."""
+    """Extrapolates each training size's curve to `refit_rows` using the drift; picks their sum's peak."""
     axis = log_axis(curves.values)
     full = _level(axis, curves, np.arange(len(curves.scores)))
     batches = _batches(drift)
@@ -31,7 +31,7 @@ def choose_size_aware(curves: Curves, drift: Curves, refit_rows: int) -> Choice:
     positions = full.curve.positions
     pooled = np.zeros(len(positions))
     for level in levels:
-        # Where a value for the refit would lie at this level's size.
+        # The equivalent, at this training size, of each value for the refit.
         counterparts = positions + trusted * np.log(level.rows / refit_rows)
         pooled += level.rows / full.rows * np.interp(counterparts, level.curve.positions, level.curve.heights)
     index = SmoothCurve(full.curve.indices, positions, pooled).best()
@@ -52,7 +52,7 @@ def choose_size_aware(curves: Curves, drift: Curves, refit_rows: int) -> Choice:
 
 
 def _batches(drift: Curves) -> list[np.ndarray]:
-    """The drift splits of each share, less those on which everything failed."""
+    """The drift splits grouped by training fraction, without those on which every value failed."""
     scored = np.isfinite(drift.scores)
     shares = np.array_split(np.arange(len(scored)), len(SHARES))
     batches = [splits[scored[splits].any(axis=1)] for splits in shares if len(splits)]
@@ -65,7 +65,7 @@ def _level(axis: np.ndarray, curves: Curves, splits: np.ndarray) -> _Level:
 
 
 def _peak_variance(axis: np.ndarray, drift: Curves, batches: list[np.ndarray]) -> float:
-    """How far the peaks of single splits of one size scatter."""
+    """The variance of the peak's position between splits of the same size."""
     variances = [
         np.var([smooth(axis, drift.scores[[split]]).peak() for split in batch], ddof=1)
         for batch in batches
@@ -75,13 +75,13 @@ def _peak_variance(axis: np.ndarray, drift: Curves, batches: list[np.ndarray]) -
 
 
 def _drift(levels: list[_Level], peak_variance: float) -> tuple[float, float]:
-    """The slope of the peak against log size, and what is left of it after shrinking it towards zero."""
+    """The slope of the peak against log size: as measured, and shrunk towards zero."""
     sizes = np.log([level.rows for level in levels])
     sizes -= sizes.mean()
     spread = sizes @ sizes
     if spread < 1e-9:
         return 0.0, 0.0
     slope = sizes @ [level.curve.peak() for level in levels] / spread
-    # All splits come from the same rows, so a level is taken to be no surer than one of its splits.
+    # All splits share the same rows, so a size's mean is treated as no more precise than a single split.
     shrunk = slope * _DRIFT_SPREAD**2 / (_DRIFT_SPREAD**2 + peak_variance / spread)
     return float(slope), float(np.clip(shrunk, -1, 1))

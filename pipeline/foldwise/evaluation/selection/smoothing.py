@@ -11,7 +11,7 @@ from foldwise.search.ordering import TIE, first_best
 _WIDTHS = (0.85, 0.6, 0.42, 0.3)
 # A smoothed peak that is this many standard errors below the plain winner calls for a narrower kernel.
 _CLEARLY_WORSE = 2
-# Scores further below the best than this many times the median's distance would bend the whole curve.
+# Scores more than this many median distances below the best are outliers, which would distort the curve.
 _WILD = 20
 _MOST_ANCHORS = 256
 
@@ -29,7 +29,7 @@ class SmoothCurve:
         return int(self.indices[first_best(self.heights)])
 
     def peak(self) -> float:
-        """The position of the top, which a parabola places between the values of a coarse grid."""
+        """The peak's position, interpolated between grid values with a parabola."""
         top = first_best(self.heights)
         if top in (0, len(self.heights) - 1):
             return float(self.positions[top])
@@ -61,7 +61,7 @@ def plain_best(scores: np.ndarray) -> int:
 
 
 def log_axis(values: np.ndarray) -> np.ndarray:
-    """Positions for ascending values. A grid that reaches 0 is first moved to start at its first step."""
+    """Log positions of ascending values. A grid that reaches 0 is shifted to start at its step size."""
     values = np.asarray(values, dtype=float)
     finite = values[np.isfinite(values)]
     if len(finite) < 2:
@@ -74,7 +74,7 @@ def log_axis(values: np.ndarray) -> np.ndarray:
 
 
 def smooth(axis: np.ndarray, scores: np.ndarray, validation_ratio: float = 0) -> SmoothCurve:
-    """The mean of the splits' curves, under the widest kernel whose peak the splits do not contradict.
+    """Smooths the mean curve with the widest kernel whose peak is consistent with the splits' scores.
 
     `validation_ratio`, validation rows over training rows, allows for the overlap between the splits.
     """
@@ -108,17 +108,17 @@ def _clearly_positive(differences: np.ndarray, validation_ratio: float) -> bool:
 
 
 def _local_parabolas(positions: np.ndarray, heights: np.ndarray, width: float) -> np.ndarray:
-    """Local quadratic regression: unlike a moving average, it does not push a peak off its steeper side."""
+    """Local quadratic regression: unlike a moving average, it does not shift an asymmetric peak."""
     anchors = positions
     if len(positions) > _MOST_ANCHORS:
         even = np.linspace(positions[0], positions[-1], _MOST_ANCHORS)
         anchors = np.unique(positions[np.searchsorted(positions, even)])
     offsets = positions - anchors[:, None]
-    # Weighting by spacing keeps the crowded end of a linear grid from outvoting the other.
+    # Weight by spacing, or the end of a linear grid that is dense on a log axis would dominate.
     weights = np.exp(-0.5 * (offsets / width) ** 2) * np.gradient(positions)
     powers = np.stack([np.ones_like(offsets), offsets, offsets**2], axis=1)
     weighted = powers * weights[:, None]
-    # The small penalty settles slope and curvature where a value has no neighbour within reach.
+    # A small ridge penalty keeps the fit defined where a value has no close neighbours.
     normal = weighted @ powers.transpose(0, 2, 1) + np.diag([0, 1e-9, 1e-9])
     fitted = np.linalg.solve(normal, (weighted @ heights)[..., None])[:, 0, 0]
     return np.interp(positions, anchors, fitted)

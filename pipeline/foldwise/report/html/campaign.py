@@ -91,7 +91,7 @@ def _by_axis(group: list[Member], key: str, metric: str) -> Chart:
     values = distinct(member.axes[key] for member in group)
     few = len(values) <= 8
     if few and all(map(is_finite, values)):
-        # As names, so that there is room to set the two scores side by side.
+        # Treat the values as categories, which leaves room to draw the two scores side by side.
         named = ticks.placed(axes, [spelled(value) for value in values])
         places = {repr(value): named[repr(spelled(value))] for value in values}
     else:

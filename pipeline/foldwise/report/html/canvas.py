@@ -1,4 +1,4 @@
-"""Matplotlib set up for speed, for repeatable bytes, and for text that stays the user's own."""
+"""Matplotlib set up for speed, byte-identical output, and showing the user's text literally."""
 
 import io
 import re
@@ -57,7 +57,7 @@ _STYLE: dict[Any, Any] = {
     "legend.labelspacing": 0.3,
     "legend.handlelength": 2.6,
 }
-# Matplotlib's settings belong to the whole process.
+# Matplotlib's settings are global to the process.
 _IN_USE = threading.RLock()
 
 
@@ -70,11 +70,11 @@ class Chart:
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Figures are built and saved inside this, which also sets a user's matplotlibrc aside."""
+    """Build and save figures inside this context. It also ignores the user's matplotlibrc."""
     with _IN_USE, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
-        # The browser draws the text, in fonts that have more scripts than the one that measures it.
+        # Missing glyphs are harmless: the browser draws the text with its own fonts.
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
         yield
 
@@ -89,7 +89,7 @@ def plot(
     axes.set_ylabel(shortened(y_name, int(inner[1] * 14)))
     axes.xaxis.set_label_coords(0.5, -0.29 / inner[1])
     axes.yaxis.set_label_coords((0.19 - left) / inner[0], 0.5)
-    axes.set_title("", y=1)  # a fixed place spares the search for one
+    axes.set_title("", y=1)  # a fixed y skips Matplotlib's slow title placement
     return axes
 
 
@@ -136,7 +136,7 @@ def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None) -
         with files.atomic(stem.with_suffix(".png")) as temporary:
             figure.savefig(temporary, dpi=160, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
     body = buffer.getvalue().partition("<svg ")[2]
-    # Group ids would repeat from figure to figure, and six decimals of a point cannot be seen.
+    # Drop group ids, which would clash between figures, and decimals too fine to see.
     body = re.sub(r'<g id="[^"]*"', "<g", re.sub(r">\s*\n\s*<", "><", body))
     body = re.sub(r"<[^>]*>", lambda tag: re.sub(r"(\.\d{3})\d+", r"\1", tag[0]), body)
     return Chart(title, Markup('<svg role="img" aria-label="{}" ').format(title) + Markup(body), caption)

@@ -19,7 +19,7 @@ _MOST_TERMS = 16
 
 @dataclass(frozen=True)
 class Equations:
-    """Lines of a name and a value per fold."""
+    """Table rows, each with a name and one value per fold."""
 
     row: Row
     terms: list[tuple[str, list[float]]]
@@ -27,7 +27,7 @@ class Equations:
 
 
 def per_fold(result: Result, board: Leaderboard, folds: pd.DataFrame) -> list[Equations]:
-    """The winner's, or those of every candidate whose curve is drawn."""
+    """Per-fold coefficients of the winner, or of every candidate whose curve is drawn."""
     if not result.has("coefficients.csv"):
         return []
     fitted = result.plot_data.get("fitted")

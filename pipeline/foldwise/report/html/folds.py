@@ -27,7 +27,7 @@ class Folds:
 
 
 def draw(table: pd.DataFrame, board: Leaderboard, metric: str, higher_is_better: bool) -> Folds | None:
-    """None where no fold has a score of its own to show."""
+    """The per-fold section of the report, or None if there are no per-fold scores to show."""
     own = table[table["candidate"] == board.winner.id]
     if len(own) < 2 or own["score"].isna().all():
         return None

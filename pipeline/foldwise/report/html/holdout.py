@@ -109,7 +109,7 @@ def _residuals(table: pd.DataFrame) -> list[Chart]:
     charts = []
     for title, name, y, perfect in (
         ("Truth against prediction", "truth", truth, ends),
-        ("Residuals", "truth less prediction", truth - predicted, [0, 0]),
+        ("Residuals", "truth minus prediction", truth - predicted, [0, 0]),
     ):
         axes = canvas.plot("prediction", name, canvas.WIDE)
         axes.plot(ends, perfect, color=canvas.GREY, linestyle="--", linewidth=1)

@@ -113,7 +113,7 @@ def _rows(result: Result) -> list[Row]:
 
 
 def _scale(shown: list[Row], winner: Row, higher_is_better: bool) -> Scale:
-    """Fits the contenders: the baseline is often so far off that it would hide their differences."""
+    """The scale for the contenders only: the baseline is often so far off that it would hide their gaps."""
     rivals = [row for row in shown if not row.is_baseline]
     near = {winner.mean, *without_stragglers((row.mean for row in rivals), higher_is_better, reach=6)}
     return Scale.over(end for row in rivals if row.mean in near for end in (row.low, row.mean, row.high))

@@ -1,4 +1,4 @@
-"""Numbers as places and shades, for the pictures that are plain HTML."""
+"""Maps numbers to positions and shades, for the charts drawn in plain HTML."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-# The darkest shade still carries dark text, so no cell needs a second text colour.
+# Dark text is still readable on the darkest shade, so one text colour is enough.
 _LIGHTEST, _DARKEST = np.array([247, 250, 253]), np.array([94, 168, 219])
 
 
@@ -35,7 +35,7 @@ class Scale:
 
 
 def without_stragglers(scores: Iterable[float], higher_is_better: bool, reach: float = 30) -> list[float]:
-    """Less the scores over `reach` times further behind than most, which would squeeze the rest together."""
+    """Drops outlying scores, for the plot's scale: over `reach` times the upper-quartile gap to the best."""
     known = np.array([score for score in scores if np.isfinite(score)])
     if len(known) < 4:
         return known.tolist()
@@ -45,5 +45,5 @@ def without_stragglers(scores: Iterable[float], higher_is_better: bool, reach: f
 
 
 def evenly(count: int, most: int) -> list[int]:
-    """At most `most` positions among `count`, the first and last included."""
+    """Up to `most` evenly spaced indices below `count`, including the first and last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()

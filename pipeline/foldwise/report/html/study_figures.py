@@ -16,7 +16,7 @@ from foldwise.report.html.scales import evenly
 from foldwise.store.results import Result
 from foldwise.store.summary import StudySummary
 
-# A value that few trials reached would be averaged over those whose best value was large.
+# Plot only values that this share of trials reached: the rest would be biased to trials that stopped late.
 _NEARLY_ALL = 0.9
 _MOST_SIZES = 10
 _SIZE = "training rows"
@@ -49,7 +49,7 @@ class Study:
         return np.unique(self.curves["value"])
 
     def interval(self, size: dict[str, Any], column: str) -> tuple[float, float]:
-        """For the mean of a size's trials; NaN for a single trial."""
+        """The confidence interval for the mean of a size's trials; NaN for a single trial."""
         low, high = np.array([size[f"{column}_low"], size[f"{column}_high"]], dtype=float)
         if column == "best" and ticks.log_spaced(self.values):  # it may pass zero, which a log axis lacks
             low = np.maximum(low, self.values[0])
@@ -57,7 +57,7 @@ class Study:
 
     @property
     def series(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-        """The sizes that get a curve and a box, each with its look: darker is larger."""
+        """The sizes to plot, each with its line style: larger sizes are darker."""
         sizes = [self.summary.sizes[at] for at in evenly(len(self.summary.sizes), _MOST_SIZES)]
         shades = colormaps["viridis"](np.linspace(0.8, 0, len(sizes)))
         return [(size, canvas.look(at, color=tuple(shades[at]))) for at, size in enumerate(sizes)]
@@ -193,7 +193,7 @@ def _box(
 ) -> None:
     (box,) = cbook.boxplot_stats(_within(study.trials, size)[column].to_numpy())
     mean, (low, high) = size[f"{column}_mean"], study.interval(size, column)
-    # Matplotlib notches a box about "med" and marks "mean", so the two change places.
+    # Matplotlib centres the notch on "med", so swap mean and median to notch the mean.
     box |= {"med": mean, "mean": box["med"], "cilo": low, "cihi": high}
     stroke = {"color": look["color"], "linewidth": 1}
     axes.bxp(

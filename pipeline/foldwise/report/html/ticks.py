@@ -69,7 +69,7 @@ def numeric(axis: Axis, values: Any) -> None:
 
 
 def placed(axes: Axes, values: Sequence[Any], letters: int = 38) -> dict[str, float]:
-    """Sets up the x axis for a setting's distinct values, and says where each goes, by its `repr`."""
+    """Sets up the x axis for a setting's distinct values. Returns each one's position, keyed by `repr`."""
     if all(map(is_finite, values)):
         numeric(axes.xaxis, values)
         return {repr(value): float(value) for value in values}
@@ -81,7 +81,7 @@ def placed(axes: Axes, values: Sequence[Any], letters: int = 38) -> dict[str, fl
 
 
 def scores(axis: Axis, values: Any) -> bool:
-    """Sets up an axis of scores, and says whether it is logarithmic, as errors of very unlike sizes need."""
+    """Sets up a score axis. Returns whether it is logarithmic, as it is for scores of very different size."""
     values = np.asarray(values, dtype=float)
     values = values[np.isfinite(values)]
     if wide := bool(len(values) and values.min() > 0 and values.max() > 200 * values.min()):

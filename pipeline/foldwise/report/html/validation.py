@@ -42,7 +42,7 @@ class Validation:
 @dataclass(frozen=True)
 class _Family:
     rows: list[Row]
-    # The winner, or else the family's best: the settings that a picture does not show are held at its values.
+    # The winner, or else the family's best. Settings that a plot does not vary are fixed at its values.
     anchor: Row
     swept: dict[str, list[Any]]
     drawn: set[str]
@@ -157,7 +157,7 @@ def _heat_map(family: _Family, gridded: list[str], higher_is_better: bool) -> He
         return scores.high - scores.low
 
     pair = sorted(gridded, key=effect, reverse=True)[:2]
-    # The longer setting goes across, unless it is too long to fit there.
+    # The setting with more values goes on the horizontal axis, if it fits.
     down, across = sorted(pair, key=lambda name: len(family.swept[name]))
     if len(family.swept[across]) > _MOST_COLUMNS >= len(family.swept[down]) > 4:
         down, across = across, down

@@ -1,4 +1,4 @@
-"""The values of settings, and the user's text as the tables hold it."""
+"""Formats and orders setting values and user text for the report."""
 
 import math
 import re
@@ -18,7 +18,7 @@ def spelled(value: Any) -> str:
 
 
 def like(value: float | None, model: float) -> str:
-    """With the decimals that `model` is written with, so that a column lines up."""
+    """Formats `value` with as many decimals as `model`, so that a column lines up."""
     written = number(model)
     if value is None or not is_finite(value) or "e" in written or abs(value) > 100 * (abs(model) or 1):
         return number(value)
@@ -36,5 +36,5 @@ def distinct(values: Iterable[Any]) -> list[Any]:
 
 
 def unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a CSV cell from being a spreadsheet's formula."""
+    """Removes the apostrophe that was added to stop spreadsheets reading a CSV cell as a formula."""
     return re.sub(r"^'(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])", "", cell)

@@ -24,7 +24,7 @@ _FOLD_METRICS = {
 
 @dataclass
 class Record:
-    # Tells this run from the others of its result.
+    # Identifies this run among the runs of the same result.
     unit: str
     kind: str
     name: str
@@ -123,7 +123,7 @@ def _flat(content: dict[str, Any], joint: str, prefix: str = "") -> Iterator[tup
 
 
 def _key(name: str) -> str:
-    """MLflow refuses most punctuation in keys; a hash keeps altered ones apart."""
+    """MLflow rejects most punctuation in keys. A hash suffix keeps sanitised keys distinct."""
     safe = re.sub(r"[^\w. -]|\.(?=\.)|^\.", "_", name)[:200]
     return name if safe == name else f"{safe}_{digest(name, length=6)}"
 
@@ -142,6 +142,6 @@ def _metrics(content: dict[str, Any]) -> list[tuple[str, float, int]]:
 
 
 def _as_markdown(text: str) -> str:
-    """The UI renders descriptions as Markdown, and these hold users' names and labels."""
+    """Escapes Markdown: the UI renders descriptions, which contain the user's names and labels."""
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"[\\`*\[\]]", lambda match: f"&#{ord(match[0])};", text)

@@ -49,7 +49,7 @@ def running(out: Out, uri: str | None, port: int | None) -> Iterator[Server]:
         "1",
     ]
     settings = {
-        # In the environment, where other users cannot read a password.
+        # Passed in the environment, not as an argument, so that other users cannot see a password.
         "MLFLOW_BACKEND_STORE_URI": uri or f"sqlite:///{out.database.name}",
         "MLFLOW_ARTIFACTS_DESTINATION": str(out.artifacts),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

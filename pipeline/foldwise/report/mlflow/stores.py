@@ -27,7 +27,7 @@ def connect(out: Out, uri: str | None) -> MlflowClient:
     if uri:
         return MlflowClient(uri)
     prepare_embedded(out)
-    # A URI cannot hold every path (`?` ends it), so the file is named from within its folder.
+    # A URI cannot express every path (`?` ends it), so open the file relative to its folder.
     os.chdir(out.root)
     return MlflowClient(f"sqlite:///{out.database.name}")
 
@@ -64,7 +64,7 @@ def _is_current(out: Out) -> bool:
 
 
 def _migrate(out: Out) -> None:
-    """Makes a store, or upgrades an older one, in memory: one killed mid-migration would never open again."""
+    """Creates or upgrades the store in memory, because an interrupted migration on disk would corrupt it."""
     engine = create_engine(URL.create("sqlite"))
     with engine.connect() as connection:
         memory = cast(sqlite3.Connection, connection.connection.driver_connection)
@@ -78,7 +78,7 @@ def _migrate(out: Out) -> None:
 
 
 def _follow_move(out: Out) -> None:
-    """MLflow stores artifact locations as absolute paths; points those of a moved or copied --out at it."""
+    """Updates MLflow's absolute artifact paths after --out has been moved or copied."""
     here, marker = f"{out.artifacts.as_uri()}/", f"/{out.artifacts.name}/"
     with closing(sqlite3.connect(out.database, timeout=60)) as connection, connection:
         stored = connection.execute("SELECT artifact_location FROM experiments").fetchall()

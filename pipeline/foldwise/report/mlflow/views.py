@@ -1,4 +1,4 @@
-"""The saved view that makes the MLflow UI open on a result's sorted leaderboard. Its form is the UI's own."""
+"""The saved view that opens the MLflow UI on a result's sorted leaderboard, in the UI's internal format."""
 
 import json
 

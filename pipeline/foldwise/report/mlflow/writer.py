@@ -43,7 +43,7 @@ class _Writer:
     def __init__(self, client: MlflowClient, out: Out, result: Result) -> None:
         self._client, self._result, self._id = client, result, result.summary.id
         self._experiment = stores.experiment_for(client, out, result.summary.name).experiment_id
-        # One fixed time makes a metric that is logged twice the same metric.
+        # A fixed timestamp lets MLflow deduplicate a metric that is logged twice.
         self._time = int(datetime.fromisoformat(result.provenance["created"]).timestamp() * 1000)
 
     def write(self) -> int:
@@ -63,7 +63,7 @@ class _Writer:
         self._attach_files(parent)
         view = views.leaderboard(self._result.summary, children)
         self._client.set_experiment_tag(self._experiment, views.tag_of(self._id), view)
-        # Last, so that a finished parent vouches for everything under it.
+        # Finish the parent last, so that a finished parent means all its child runs are complete.
         self._client.set_terminated(parent.info.run_id)
         return len(unfinished) + 1
 

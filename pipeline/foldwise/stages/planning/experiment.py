@@ -1,4 +1,4 @@
-"""What an ordinary experiment's splits, metric and selection rule ask of each other."""
+"""Checks that an experiment's splits, metric and selection rule are compatible."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The hashes that say when two plans mean the same thing. None covers a path, the cores or the tracking."""
+"""Hashes that identify equivalent plans. They exclude paths, the core count and tracking settings."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ def of_result(
             "train": {"jobs"},
         }
     )
-    # These may change nothing in this file, yet decide how the model reads a new one.
+    # These may not affect the training data, but they decide how the model reads a new file.
     reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
     simpler = [list(family.simpler.items()) for family in request.families if settings.selection == "one_se"]
     code = (FORMAT, fingerprints.versions(), fingerprints.of_files(fingerprints.deciding_code()))
@@ -42,13 +42,13 @@ def of_result(
 
 
 def of_cells(development: Dataset, seed: int) -> str:
-    """What all the cells of an experiment share; a cell adds its split and its candidate."""
+    """The part of the cache key shared by an experiment's cells; each adds its split and candidate."""
     code = fingerprints.of_files(fingerprints.fitting_code())
     return digest(development.content(), seed, fingerprints.versions(), code, length=20)
 
 
 def of_holdout(holdout: Dataset, rows_read: int) -> str:
-    """The same for the same rows and target, whichever features or task they are used for."""
+    """Identifies a holdout by its rows and target, regardless of features or task."""
     target = holdout.y
     if target.ndim == 2:
         target = target.sum(axis=1)

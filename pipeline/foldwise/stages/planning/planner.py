@@ -1,4 +1,4 @@
-"""Requests to plans on disk."""
+"""Turns requests into plans and writes them to disk."""
 
 from dataclasses import dataclass
 from typing import Any

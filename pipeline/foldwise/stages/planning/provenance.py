@@ -55,7 +55,7 @@ def _other_versions() -> dict[str, str]:
 
 @cache
 def _git_commit() -> str | None:
-    """The commit of the folder that the command was given in, marked where it has uncommitted changes."""
+    """The working directory's git commit, marked if there are uncommitted changes."""
     words = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
     try:
         return subprocess.run(
