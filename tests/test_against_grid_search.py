@@ -60,6 +60,7 @@ def test_a_classifier_agrees(tmp_path):
     check(summary, *load_breast_cancer(return_X_y=True), holdout, folds, families, "f1_macro", 1)
 
 
+@pytest.mark.slow
 def test_a_regressor_agrees(tmp_path):
     words = (
         "model=ridge,knn,forest",

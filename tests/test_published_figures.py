@@ -80,6 +80,7 @@ def test_the_quadratic_wins_in_sample_and_loses_in_validation(worked_example):
     assert worked_example["rows"] == {"sample": 16, "development": 12, "holdout": 4, "refit": 12}
 
 
+@pytest.mark.slow
 def test_auto_gives_the_leave_one_out_errors_of_islr(published):
     expected = [
         24.23151,
@@ -97,15 +98,18 @@ def test_auto_gives_the_leave_one_out_errors_of_islr(published):
     assert [means[str(degree)] for degree in range(1, 11)] == pytest.approx(expected, abs=6e-6)
 
 
+@pytest.mark.slow
 def test_prostate_gives_the_holdout_error_of_esl(published):
     assert round(published["prostate"]["holdout"]["score"], 3) == 0.521
 
 
+@pytest.mark.slow
 def test_mtcars_gives_the_pooled_rmse_of_caret(published):
     assert published["mtcars"]["winner"]["cv_mean"] == pytest.approx(3.490209, abs=1e-6)
     assert published["mtcars"]["pooled"]
 
 
+@pytest.mark.slow
 def test_moons_gives_the_scores_and_the_corrected_t_of_scikit_learn(published):
     board = by_params(published["moons"], "kernel", "degree")
     assert board.loc[["rbf 2", "linear 2", "poly 3", "poly 2"], "cv_mean"].round(4).tolist() == [

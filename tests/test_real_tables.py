@@ -12,6 +12,8 @@ from foldwise.cli import predict
 from foldwise.cli.arguments import parse
 from foldwise.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 # file: settings, rows read, rows dropped, {column: kind}, the worst sensible holdout score
 TABLES = {
     "adult.data": ("target: '14'", 32561, 0, {"0": "number", "1": "text"}, 0.84),

@@ -72,6 +72,7 @@ def test_the_input_is_never_overwritten(trained):
     assert "overwrite" in foldwise("predict", trained[2]["path"], file, "-o", file, status=2).stderr
 
 
+@pytest.mark.slow
 def test_an_edited_helper_of_the_users_estimator_recomputes(trained, tmp_path):
     folder = shutil.copytree(trained[0], tmp_path / "copy")
     (folder / "my_helpers.py").write_text("STRENGTH = .01\n")
@@ -109,6 +110,7 @@ def test_a_model_that_no_longer_loads_names_its_versions_and_the_way_to_refit(tr
     assert "foldwise run data.path=train.csv 'data.target=${x}'" in said
 
 
+@pytest.mark.slow
 def test_text_gets_ranked_labels(tmp_path):
     words = {"farm": "wheat corn harvest", "oil": "crude barrel opec", "bank": "rate loan interest"}
     generator = np.random.default_rng(0)

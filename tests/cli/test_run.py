@@ -71,6 +71,7 @@ def test_a_second_run_computes_no_cell_and_adds_no_mlflow_run(first):
     assert contents(Path(summary["path"])) == before
 
 
+@pytest.mark.slow
 def test_widening_k_computes_25_cells(copy):
     out, _ = copy
     wider = (*KNN, "model.n_neighbors=range(1,16)")
@@ -89,6 +90,7 @@ def test_prune_frees_the_cache_and_touches_no_result(copy):
     assert contents(result) == before
 
 
+@pytest.mark.slow
 def test_verify_tells_identical_from_changed(copy):
     out, result = copy
     assert foldwise("verify", result, "--cores", "1").stdout.strip() == "identical"
@@ -106,6 +108,7 @@ def test_verify_tells_identical_from_changed(copy):
         assert line in said
 
 
+@pytest.mark.slow
 def test_plain_snakemake_gives_the_same_result(first, tmp_path):
     folder, summary = first
     overrides = f'"data.path={folder}/données.csv" {" ".join(KNN[1:])}'
@@ -120,6 +123,7 @@ def test_plain_snakemake_gives_the_same_result(first, tmp_path):
     assert run_statuses(tmp_path) == ["FINISHED"] * 12
 
 
+@pytest.mark.slow
 def test_looks_are_counted_in_plan_order_and_metrics_share_cells(copy):
     out, _ = copy
     results = run(
@@ -139,6 +143,7 @@ def test_looks_are_counted_in_plan_order_and_metrics_share_cells(copy):
     assert sum(result["cells"]["computed"] for result in results) == 10
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar_and_no_snakemake_chatter(tmp_path):
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}

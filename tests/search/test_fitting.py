@@ -6,6 +6,8 @@ from commands import table
 from in_process import compute
 from sklearn.linear_model import Ridge
 
+from foldwise.errors import RunError
+
 WORDS = ("data=diabetes", "model=ridge", "model.solver=svd", "model.alpha=1,2")
 
 
@@ -22,7 +24,7 @@ def fail_at_alpha_2(monkeypatch, error):
 
 def test_a_full_disk_stops_the_job_and_blames_no_candidate(tmp_path, monkeypatch):
     fail_at_alpha_2(monkeypatch, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(RunError, match="The disk is full"):
         compute(tmp_path, *WORDS)
 
 

@@ -168,6 +168,8 @@ import os, signal, subprocess, time
 from pathlib import Path
 from sklearn.naive_bayes import GaussianNB
 
+pytestmark = pytest.mark.slow
+
 class Unruly(GaussianNB):
     def __init__(self, act="behave"):
         super().__init__()

@@ -3,7 +3,9 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
+_OUT = "the folder of results, cache and MLflow store (default: results)"
 _OVERVIEW = """examples:
   foldwise run                                          compare a few models on a built-in table
   foldwise run data.path=houses.csv data.target=price   the same on your own file
@@ -81,87 +83,54 @@ def _cores(text: str) -> int:
     return available or 1 if text == "all" else _positive(text)
 
 
+def _folder(text: str) -> Path:
+    return Path(text).expanduser().resolve()
+
+
+# Each argument once: its names, and argparse's options for it.
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "--out": {"type": _folder, "default": "results", "metavar": "DIR", "help": _OUT},
+    "--cores": {"type": _cores, "default": "all", "metavar": "N", "help": "cores to use (default: all)"},
+    "--conf": {"metavar": "DIR", "help": "your own configs (default: ./conf, if it is there)"},
+    "-n --dry-run": {"action": "store_true", "help": "say how many cells are needed and cached"},
+    "--json": {"action": "store_true", "help": "print one line of JSON per result"},
+    "--profile": {"metavar": "P", "help": "a Snakemake profile: slurm, or a folder"},
+    "-v --verbose": {"action": "store_true", "help": "show Snakemake's own output"},
+    "-m --multirun": {"action": "store_true", "help": argparse.SUPPRESS},
+    "result": {"type": Path, "metavar": "RESULT", "help": "a result's folder"},
+    "file": {"type": Path, "metavar": "FILE", "help": "rows with the columns that it was trained on"},
+    "-o --output": {"type": Path, "metavar": "OUT", "help": ".csv or .parquet (default: CSV on stdout)"},
+    "--keep": {"nargs": "+", "action": "extend", "default": [], "metavar": "COL", "help": "columns to copy"},
+    "--top": {"type": _positive, "default": 5, "metavar": "N", "help": "labels for each text (default: 5)"},
+    "--port": {"type": _positive, "help": "default: 5000, or a free one"},
+}
+
+
 def _parser() -> argparse.ArgumentParser:
     raw = argparse.RawDescriptionHelpFormatter
-    description = "Choose a model on your own data, and learn how far to trust it."
-    parser = argparse.ArgumentParser(
-        "foldwise", description=description, epilog=_OVERVIEW, formatter_class=raw
-    )
+    purpose = "Choose a model on your own data, and learn how far to trust it."
+    parser = argparse.ArgumentParser("foldwise", description=purpose, epilog=_OVERVIEW, formatter_class=raw)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(
-        name: str, purpose: str, epilog: str | None = None, out: bool = True
-    ) -> argparse.ArgumentParser:
-        added = commands.add_parser(
-            name, help=purpose, description=purpose, epilog=epilog, formatter_class=raw
-        )
-        if out:
-            folder = "the folder of results, cache and MLflow store (default: results)"
-            added.add_argument(
-                "--out",
-                type=lambda text: Path(text).expanduser().resolve(),
-                default="results",
-                metavar="DIR",
-                help=folder,
-            )
-        return added
+    def command(name: str, about: str, takes: list[str], keys: str = "", epilog: str | None = None) -> None:
+        added = commands.add_parser(name, help=about, description=about, epilog=epilog, formatter_class=raw)
+        for names in takes:
+            added.add_argument(*names.split(), **_ARGUMENTS[names])
+        if keys:
+            added.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help=keys)
 
-    def overrides(added: argparse.ArgumentParser, purpose: str) -> None:
-        added.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help=purpose)
-
-    def cores(added: argparse.ArgumentParser) -> None:
-        added.add_argument(
-            "--cores", type=_cores, default="all", metavar="N", help="jobs at a time (default: all cores)"
-        )
-
-    for running in (
-        command("run", "compare candidates by cross-validation, refit the winner and score it", _RUN),
-        command("study", "measure how the best value of a setting moves with training size", _STUDY),
-    ):
-        overrides(running, "settings, in Hydra's syntax")
-        cores(running)
-        running.add_argument(
-            "--conf", metavar="DIR", help="your own configs (default: ./conf, if it is there)"
-        )
-        running.add_argument(
-            "-n", "--dry-run", action="store_true", help="say how many cells are needed and cached"
-        )
-        running.add_argument("--json", action="store_true", help="print one line of JSON per result")
-        running.add_argument("--profile", metavar="P", help="a Snakemake profile: slurm, or a folder")
-        running.add_argument("-v", "--verbose", action="store_true", help="show Snakemake's own output")
-        running.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
-
-    predict = command("predict", "apply an experiment's winner to a new file", _PREDICT, out=False)
-    predict.add_argument("result", type=Path, metavar="RESULT", help="an experiment's folder")
-    predict.add_argument(
-        "file", type=Path, metavar="FILE", help="rows with the columns that it was trained on"
-    )
-    overrides(predict, "how to read FILE, as in data.separator=';'")
-    predict.add_argument(
-        "-o", "--output", type=Path, metavar="OUT", help=".csv or .parquet (default: CSV on stdout)"
-    )
-    predict.add_argument(
-        "--keep", nargs="+", action="extend", default=[], metavar="COLUMN", help="columns to copy over"
-    )
-    predict.add_argument(
-        "--top", type=_positive, default=5, metavar="N", help="ranked labels for each text (default: 5)"
-    )
-
-    verify = command("verify", "compute a result again without the cache, and say what differs", out=False)
-    verify.add_argument("result", type=Path, metavar="RESULT", help="an experiment's or a study's folder")
-    overrides(verify, "data.path or holdout.path, if the files have moved")
-    cores(verify)
-
-    command("list", "show what has been run").add_argument(
-        "--json", action="store_true", help="one line of JSON per result"
-    )
-    ui = command("ui", "open the MLflow UI on the latest leaderboard, at 127.0.0.1")
-    ui.add_argument("--port", type=_positive, help="default: 5000, or a free one")
-    for tracked in (
-        ui,
-        command("sync", "log missing results to MLflow, or rebuild its store from the files"),
-    ):
-        overrides(tracked, "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)")
-    command("prune", "empty the cache; results stay")
+    flags = ["--out", "--cores", "--conf", "-n --dry-run", "--json", "--profile", "-v --verbose"]
+    flags, keys = [*flags, "-m --multirun"], "settings, in Hydra's syntax"
+    command("run", "compare candidates by cross-validation, refit the winner and score it", flags, keys, _RUN)
+    command("study", "measure how the best value of a setting moves with training size", flags, keys, _STUDY)
+    flags, keys = ["result", "file", "-o --output", "--keep", "--top"], "how to read FILE: data.separator=';'"
+    command("predict", "apply an experiment's winner to a new file", flags, keys, _PREDICT)
+    flags, keys = ["result", "--cores"], "data.path or holdout.path, if the files have moved"
+    command("verify", "compute a result again without the cache, and say what differs", flags, keys)
+    command("list", "show what has been run", ["--out", "--json"])
+    keys = "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)"
+    command("ui", "open the MLflow UI on the latest leaderboard, at 127.0.0.1", ["--out", "--port"], keys)
+    command("sync", "log missing results to MLflow, or rebuild its store from the files", ["--out"], keys)
+    command("prune", "empty the cache; results stay", ["--out"])
     return parser

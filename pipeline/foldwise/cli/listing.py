@@ -5,13 +5,10 @@ from argparse import Namespace
 from datetime import datetime
 
 from foldwise.cli import terminal
-from foldwise.config.plan import describe
 from foldwise.errors import InputError
-from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.store.summary import StudySummary
 
 
 def main(arguments: Namespace) -> int:
@@ -19,12 +16,8 @@ def main(arguments: Namespace) -> int:
     results = readable_results(out)
     if arguments.json:
         for result in results:
-            print(
-                json.dumps(
-                    result.summary_json
-                    | {"path": str(result.folder), "created": result.provenance["created"]}
-                )
-            )
+            origin = {"path": str(result.folder), "created": result.provenance["created"]}
+            print(json.dumps(result.summary_json | origin))
     elif not results:
         terminal.say(
             f"Nothing has been run in {terminal.shown_path(out.root)} yet. Start with `foldwise run`."
@@ -55,23 +48,5 @@ def readable_results(out: Out) -> list[Result]:
 
 
 def _line(result: Result) -> list[str]:
-    summary = result.summary
     started = datetime.fromisoformat(result.provenance["created"]).astimezone().strftime("%Y-%m-%d %H:%M")
-    if isinstance(summary, StudySummary):
-        return [
-            terminal.shown_path(result.folder),
-            started,
-            f"(study of {summary.family} {summary.setting})",
-            summary.metric,
-            "",
-            "",
-        ]
-    winner = summary.winner
-    scores = winner.cv_mean, summary.holdout.score if summary.holdout else None
-    return [
-        terminal.shown_path(result.folder),
-        started,
-        describe(winner.family, winner.params),
-        summary.metric,
-        *map(number, scores),
-    ]
+    return [terminal.shown_path(result.folder), started, *terminal.outcome_cells(result.summary)]

@@ -10,13 +10,13 @@ from typing import Any
 
 from rich.console import Console
 
-from foldwise.cli.terminal import console, say, shown_path, table
+from foldwise.cli.terminal import console, outcome_cells, say, shown_path, table
 from foldwise.config.plan import BASELINE, describe
 from foldwise.errors import counted, quoted
 from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.results import Result
-from foldwise.store.summary import ExperimentSummary, Summary
+from foldwise.store.summary import Summary
 from foldwise.workflow.session import Outcome
 
 _TOP = 8
@@ -112,13 +112,9 @@ def _experiment(screen: Console, result: Result) -> None:
     def remark(row: dict[str, str]) -> str:
         if row["candidate"] == winner:
             return "winner"
-        return (
-            "for reference"
-            if row["family"] == BASELINE
-            else "not shown to differ"
-            if row["candidate"] in level
-            else ""
-        )
+        if row["family"] == BASELINE:
+            return "for reference"
+        return "not shown to differ" if row["candidate"] in level else ""
 
     def label(row: dict[str, str]) -> str:
         return describe(row["family"], json.loads(row["params"]))
@@ -153,12 +149,7 @@ def _study(screen: Console, result: Result) -> None:
         [f"{size['size']:,}", size["trials"], *cells(size, "best"), *cells(size, "score")]
         for size in summary.sizes
     ]
-    table(
-        screen,
-        ["size", "trials", f"best {summary.setting}", "sd", summary.metric, "sd"],
-        lines,
-        range(6),
-    )
+    table(screen, ["size", "trials", f"best {summary.setting}", "sd", summary.metric, "sd"], lines, range(6))
     say("Means over trials, ± half of their 95% interval.\n", screen, "dim")
     if summary.regret:
         table(
@@ -179,27 +170,14 @@ def _study(screen: Console, result: Result) -> None:
 
 def _campaign(screen: Console, outcomes: list[Outcome], folder: Path) -> None:
     def line(outcome: Outcome) -> list[str]:
-        found = outcome.result.summary if outcome.result else None
-        if not isinstance(found, ExperimentSummary):
-            return [
-                _place(outcome),
-                *((outcome.entry.folder, found.metric) if found else ("failed", "")),
-                "",
-                "",
-            ]
-        scores = found.winner.cv_mean, found.holdout.score if found.holdout else None
-        return [
-            _place(outcome),
-            describe(found.winner.family, found.winner.params),
-            found.metric,
-            *map(number, scores),
-        ]
+        if outcome.result is None:
+            return [_place(outcome), "failed", "", "", ""]
+        winner, *rest = outcome_cells(outcome.result.summary)
+        return [_place(outcome), outcome.entry.folder if outcome.entry.kind == "study" else winner, *rest]
 
-    headers = (
-        ["experiment", "winner", "metric", "validation", "holdout"]
-        if outcomes[0].entry.kind == "experiment"
-        else ["study", "result", "metric"]
-    )
+    headers = ["experiment", "winner", "metric", "validation", "holdout"]
+    if outcomes[0].entry.kind == "study":
+        headers = ["study", "result", "metric"]
     table(screen, headers, [line(outcome)[: len(headers)] for outcome in outcomes[:_MOST_ROWS]], (3, 4))
     if len(outcomes) > _MOST_ROWS:
         say(f"experiments.csv has the other {len(outcomes) - _MOST_ROWS:,}.", screen, "dim")
@@ -216,10 +194,6 @@ def _warnings(messages: Console, results: list[Result]) -> None:
         warnings = list({warning.code: warning for warning in warnings}.values())
     for warning in warnings:
         where = f", in {raised[warning.code]} of {len(results)}" if len(results) > 1 else ""
-        say(
-            f"warning ({warning.code}{where}): {warning.message} {warning.remedy}",
-            messages,
-            "yellow",
-        )
+        say(f"warning ({warning.code}{where}): {warning.message} {warning.remedy}", messages, "yellow")
     if warnings:
         messages.print()

@@ -68,18 +68,8 @@ def show_dry_run(session: Session, as_json: bool) -> None:
     counts = [(entry, session.cached_cells(entry)) for entry in campaign.entries]
     for entry, cached in counts if as_json else ():
         cells = {"needed": entry.cells, "cached": cached, "to_compute": entry.cells - cached}
-        path = str(session.out.root / entry.folder)
-        print(
-            json.dumps(
-                {
-                    "id": entry.id,
-                    "name": entry.name,
-                    "path": path,
-                    "finished": entry.key not in campaign.pending,
-                    "cells": cells,
-                }
-            )
-        )
+        line = {"id": entry.id, "name": entry.name, "path": str(session.out.root / entry.folder)}
+        print(json.dumps(line | {"finished": entry.key not in campaign.pending, "cells": cells}))
     if not as_json:
         needed, cached = sum(entry.cells for entry, _ in counts), sum(cached for _, cached in counts)
         what = counted(len(counts), campaign.entries[0].kind)

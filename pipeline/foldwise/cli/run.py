@@ -42,9 +42,6 @@ def main(arguments: Namespace) -> int:
     outcomes.show(ended, session.campaign_folder, session.tracker.failure, arguments.out, screen)
     for outcome in ended if arguments.json else ():
         if outcome.result:
-            print(
-                json.dumps(
-                    outcome.result.summary_json | {"path": str(outcome.result.folder), "cells": outcome.cells}
-                )
-            )
+            this_run = {"path": str(outcome.result.folder), "cells": outcome.cells}
+            print(json.dumps(outcome.result.summary_json | this_run))
     return int(any(outcome.error for outcome in ended))

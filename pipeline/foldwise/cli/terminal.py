@@ -13,6 +13,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from foldwise.config.plan import describe
+from foldwise.evaluation.wording import number
+from foldwise.store.summary import ExperimentSummary, StudySummary
+
 _WIDEST_PROSE = 120
 
 
@@ -49,6 +53,15 @@ def table(
         drawn.add_row(*(_text(str(cell)) for cell in row), style="bold" if position == bold else None)
     screen.print(drawn)
     screen.print()
+
+
+def outcome_cells(summary: ExperimentSummary | StudySummary) -> list[str]:
+    """A result in a table of results: its winner, metric, validation score and holdout score."""
+    if isinstance(summary, StudySummary):
+        return [f"(study of {summary.family} {summary.setting})", summary.metric, "", ""]
+    winner = summary.winner
+    scores = winner.cv_mean, summary.holdout.score if summary.holdout else None
+    return [describe(winner.family, winner.params), summary.metric, *map(number, scores)]
 
 
 def _wrapped(line: str, width: int) -> str:

@@ -1,1 +1,0 @@
-"""Typed settings, requests and plans."""

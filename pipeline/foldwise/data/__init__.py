@@ -1,1 +1,0 @@
-"""Reads tables and corpora, and assigns column roles (target, feature, group and so on)."""

@@ -1,7 +1,6 @@
 """Locates the files of a public corpus, downloading them on first use."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -12,25 +11,13 @@ CorpusName = Literal["rcv1", "reuters"]
 _QRELS = "rcv1-v2.topics.qrels"
 _RCV1_PARTS = ("train", "test_pt0", "test_pt1", "test_pt2", "test_pt3")
 _TIMEOUT_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class _Source:
-    base_url: str
-    files: tuple[str, ...]
-
-
-_SOURCES = {
-    "rcv1": _Source(
-        "http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a",
-        (
-            f"a08-topic-qrels/{_QRELS}.gz",
-            *(f"a12-token-files/lyrl2004_tokens_{part}.dat.gz" for part in _RCV1_PARTS),
-        ),
-    ),
-    "reuters": _Source(
-        "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora", ("reuters.zip",)
-    ),
+_LYRL2004 = "http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a"
+_URLS = {
+    "rcv1": [
+        f"{_LYRL2004}/a08-topic-qrels/{_QRELS}.gz",
+        *(f"{_LYRL2004}/a12-token-files/lyrl2004_tokens_{part}.dat.gz" for part in _RCV1_PARTS),
+    ],
+    "reuters": ["https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/reuters.zip"],
 }
 
 
@@ -66,12 +53,9 @@ def fetch(name: CorpusName) -> Path:
 
 
 def _urls(name: CorpusName) -> dict[str, str]:
-    source, mirror = _SOURCES[name], os.environ.get("FOLDWISE_MIRROR", "").rstrip("/")
-    urls = {}
-    for remote in source.files:
-        file = PurePosixPath(remote).name
-        urls[file] = f"{mirror}/{file}" if mirror else f"{source.base_url}/{remote}"
-    return urls
+    mirror = os.environ.get("FOLDWISE_MIRROR", "").rstrip("/")
+    urls = {PurePosixPath(url).name: url for url in _URLS[name]}
+    return {file: f"{mirror}/{file}" for file in urls} if mirror else urls
 
 
 def _download(url: str, target: str, registry: object) -> None:

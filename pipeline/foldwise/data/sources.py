@@ -1,7 +1,7 @@
 """The files behind a data set, found without reading them."""
 
 from pathlib import Path
-from typing import Literal, cast
+from typing import cast
 
 from foldwise.config.settings import Data, Settings
 from foldwise.data import downloads
@@ -41,5 +41,5 @@ def existing(what: str, path: Path) -> Path:
     raise InputError(f"{what}: {path} does not exist. {unknown('file', path.name, beside)}{hint}")
 
 
-def _corpus_name(data: Data) -> Literal["rcv1", "reuters"]:
-    return cast(Literal["rcv1", "reuters"], data.source)
+def _corpus_name(data: Data) -> downloads.CorpusName:
+    return cast(downloads.CorpusName, data.source)

@@ -1,1 +1,0 @@
-"""Turns cells into scores, a winner, intervals and warnings."""

@@ -32,21 +32,11 @@ def summary(members: list[Member], kind: str) -> dict[str, Any]:
     finished = [member for member in members if member.summary]
     groups = _groups(finished)
     listed = [
-        {
-            "axes": member.axes,
-            **member.entry.model_dump(include={"id", "name", "folder"}),
-            "error": member.error,
-        }
-        for member in members
+        {"axes": one.axes, **one.entry.model_dump(include={"id", "name", "folder"}), "error": one.error}
+        for one in members
     ]
-    verdict = _verdict(len(members), len(finished), kind, groups)
-    return {
-        "kind": kind,
-        "verdict": verdict,
-        "axes": list(members[0].axes),
-        "members": listed,
-        "groups": groups,
-    }
+    verdict, axes = _verdict(len(members), len(finished), kind, groups), list(members[0].axes)
+    return {"kind": kind, "verdict": verdict, "axes": axes, "members": listed, "groups": groups}
 
 
 def _row(member: Member) -> dict[str, Any]:

@@ -1,1 +1,0 @@
-"""Views of a finished result: HTML pages and MLflow runs."""

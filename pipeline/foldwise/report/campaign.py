@@ -11,20 +11,12 @@ from foldwise.store.summary import FORMAT
 
 
 def write(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
-    members = [
-        outcome.Member(
-            entry,
-            axes,
-            None if entry.key in errors else Result(out.root / entry.folder).summary,
-            errors.get(entry.key),
-        )
-        for entry, axes in zip(campaign.entries, campaign.axes, strict=True)
-    ]
-    content = outcome.summary(members, campaign.entries[0].kind) | {
-        "format": FORMAT,
-        "id": campaign.id,
-        "command": campaign.command,
-    }
+    members = []
+    for entry, axes in zip(campaign.entries, campaign.axes, strict=True):
+        summary = None if entry.key in errors else Result(out.root / entry.folder).summary
+        members.append(outcome.Member(entry, axes, summary, errors.get(entry.key)))
+    content = outcome.summary(members, campaign.entries[0].kind)
+    content |= {"format": FORMAT, "id": campaign.id, "command": campaign.command}
     folder = out.campaign(campaign.id)
     (folder / "report.html").unlink(missing_ok=True)  # written last, it shows that the rest is current
     write_table(outcome.table(members), folder / "experiments.csv")

@@ -1,1 +1,0 @@
-"""Builds, fits and scores candidates."""

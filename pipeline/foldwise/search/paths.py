@@ -116,11 +116,8 @@ class RidgePath(ParameterPath):
     def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
         alpha = arguments.get(self.setting)
         tall = isinstance(data.X, np.ndarray) and data.X.shape[0] >= data.X.shape[1]
-        plain = arguments.keys() <= {"alpha", "fit_intercept"} and arguments.get("fit_intercept") in (
-            None,
-            0,
-            1,
-        )
+        intercept = arguments.get("fit_intercept")
+        plain = arguments.keys() <= {"alpha", "fit_intercept"} and intercept in (None, 0, 1)
         return tall and plain and isinstance(alpha, int | float) and alpha > 0
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:

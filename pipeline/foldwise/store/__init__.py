@@ -1,1 +1,0 @@
-"""Hash keys, atomic file writes, the cell cache and the layout of --out."""

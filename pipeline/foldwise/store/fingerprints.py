@@ -19,7 +19,7 @@ from typing import Any
 from foldwise.store import installation
 from foldwise.store.keys import digest, file_digest
 
-_COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
+COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _COVERED_ANYWAY = {"foldwise", "numba", "numpy", "pandas", "scipy", "sklearn"}
 # These only present results or schedule jobs. Every other module, even a new one, goes into a result's id.
 _NOT_DECIDING = ("cli", "report", "workflow")
@@ -30,7 +30,7 @@ _source_digest = cache(file_digest)
 @cache
 def versions() -> dict[str, str]:
     python = ".".join(platform.python_version_tuple()[:2])
-    return {"python": python} | {name: metadata.version(name) for name in _COMPUTING_LIBRARIES}
+    return {"python": python} | {name: metadata.version(name) for name in COMPUTING_LIBRARIES}
 
 
 def all_code() -> list[Path]:

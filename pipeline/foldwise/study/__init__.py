@@ -1,1 +1,0 @@
-"""Size studies: how the best setting moves with training size."""

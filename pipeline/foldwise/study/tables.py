@@ -73,14 +73,8 @@ def by_size(trials: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     table = grouped["size"].agg(smallest="min", largest="max", trials="count")
     for name in ("best", "score"):
         mean, margin = grouped[name].mean(), half_width(grouped[name].sem(), table["trials"])
-        table = table.assign(
-            **{
-                f"{name}_mean": mean,
-                f"{name}_sd": grouped[name].std(),
-                f"{name}_low": mean - margin,
-                f"{name}_high": mean + margin,
-            }
-        )
+        table[f"{name}_mean"], table[f"{name}_sd"] = mean, grouped[name].std()
+        table[f"{name}_low"], table[f"{name}_high"] = mean - margin, mean + margin
     # A t interval is unbounded, but a negative alpha or k is meaningless.
     table["best_low"] = table["best_low"].clip(lower=min(0, trials["best"].min()))
     table["best_median"] = grouped["best"].median()

@@ -1,1 +1,0 @@
-"""Starts Snakemake and runs its rules in warm workers: processes with the libraries already imported."""

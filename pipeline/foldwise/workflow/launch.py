@@ -50,14 +50,8 @@ def snakemake(
         return True
     profiles = [installation.PROFILES / "default", *([profile] if profile else [])]
     words = [
-        *(
-            "--snakefile",
-            str(installation.SNAKEFILE),
-            "--directory",
-            str(session.out.root),
-            "--config",
-            "out=.",
-        ),
+        *("--snakefile", str(installation.SNAKEFILE)),
+        *("--directory", str(session.out.root), "--config", "out=."),
         *(word for path in profiles for word in ("--profile", str(path))),
         *("--workflow-profile", "none", "--local-cores", str(cores)),
         *(() if is_queued(profile) else ("--cores", str(cores))),

@@ -6,23 +6,15 @@ import os
 import signal
 from importlib import import_module
 
-_MODULES = (
-    "foldwise.stages.planning.planner",
-    "foldwise.stages.aggregate",
-    "foldwise.stages.refit",
-    "foldwise.stages.train",
-    "foldwise.stages.train_trials",
-    "foldwise.workflow.serving",
-    "foldwise.workflow.stage_calls",
-    "sklearn.dummy",
-)
+_STAGES = ("planning.planner", "aggregate", "refit", "train", "train_trials")
+_MODULES = ("foldwise.workflow.serving", "foldwise.workflow.stage_calls", "sklearn.dummy")
 
 # Leave Ctrl-C to the main process, and release its output pipes so that their readers do not hang.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 for _descriptor in (1, 2):
     os.dup2(os.open(os.devnull, os.O_WRONLY), _descriptor)
 gc.disable()
-for _module in _MODULES:
+for _module in (*(f"foldwise.stages.{stage}" for stage in _STAGES), *_MODULES):
     import_module(_module)
 # The garbage collector skips frozen objects, so their memory pages stay shared between workers.
 gc.freeze()

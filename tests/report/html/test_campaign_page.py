@@ -7,6 +7,8 @@ from commands import run
 
 from foldwise.config.plan import describe
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def campaign(tmp_path_factory):

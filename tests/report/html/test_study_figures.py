@@ -11,6 +11,8 @@ from scipy import stats
 from foldwise.report.html import canvas, pages, study_figures
 from foldwise.store.results import Result
 
+pytestmark = pytest.mark.slow
+
 FIGURES = ["figure_1a", "figure_1b", "figure_1c", "figure_2"]
 
 

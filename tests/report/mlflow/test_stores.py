@@ -91,6 +91,7 @@ def test_sync_follows_a_moved_folder_and_adds_nothing(tracked, tmp_path):
     assert parent.info.artifact_uri.startswith(moved.as_uri())
 
 
+@pytest.mark.slow
 def test_sync_rebuilds_a_deleted_store(tracked, tmp_path):
     out = shutil.copytree(
         tracked[0], tmp_path / "out", ignore=shutil.ignore_patterns("mlflow.db", "mlartifacts")
@@ -99,6 +100,7 @@ def test_sync_rebuilds_a_deleted_store(tracked, tmp_path):
     check_runs(f"sqlite:///{out}/mlflow.db", tracked[1], tmp_path)
 
 
+@pytest.mark.slow
 def test_a_store_of_an_older_mlflow_is_upgraded_with_its_content(tracked, tmp_path):
     out = shutil.copytree(tracked[0], tmp_path / "out", ignore=shutil.ignore_patterns("mlflow.db"))
     engine = create_engine(uri := f"sqlite:///{out}/mlflow.db")
@@ -113,6 +115,7 @@ def test_a_store_of_an_older_mlflow_is_upgraded_with_its_content(tracked, tmp_pa
     assert MlflowClient(uri).get_experiment("7").name == "kept"
 
 
+@pytest.mark.slow
 def test_a_study_has_a_child_per_size(tracked, tmp_path):
     out = shutil.copytree(tracked[0], tmp_path / "out")
     (summary,) = study(out, "data=wine", "study.sizes=[20,60]", "study.trials=3", "study.strategies=[kfold]")
@@ -122,6 +125,7 @@ def test_a_study_has_a_child_per_size(tracked, tmp_path):
     assert len(run_statuses(out)) == 6 + 3
 
 
+@pytest.mark.slow
 def test_a_server_that_is_down_loses_nothing_and_shows_no_credential(tmp_path):
     out = tmp_path / "out"
     down = foldwise(
@@ -186,6 +190,7 @@ def test_postgresql_behind_a_server_and_directly(tmp_path):
             subprocess.run([*control, "-m", "immediate", "stop"], check=True, **options)
 
 
+@pytest.mark.slow
 def test_mlflow_serves_the_model(tracked):
     port = free_port()
     command = [

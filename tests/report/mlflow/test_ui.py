@@ -4,10 +4,13 @@ import shutil
 import subprocess
 
 import psutil
+import pytest
 from browser import page
 from commands import run, table, words
 from playwright.sync_api import expect
 from processes import started, wait_until
+
+pytestmark = pytest.mark.slow
 
 PATIENCE_MS = 60_000
 

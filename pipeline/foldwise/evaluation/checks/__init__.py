@@ -1,1 +1,0 @@
-"""What looks wrong in the data or in the outcome."""

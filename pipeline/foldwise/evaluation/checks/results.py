@@ -39,14 +39,9 @@ def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Fi
         floor = value == 0 or (
             value == 1 and all(isinstance(n, int) for n in numbers) and setting not in ("C", "alpha")
         )
-        side = (
-            "lowest"
-            if value == numbers[0] and not floor
-            else "highest"
-            if value == numbers[-1] and None not in values
-            else None
-        )
-        if side and len(numbers) >= 3:
+        lowest, highest = value == numbers[0] and not floor, value == numbers[-1] and None not in values
+        if (lowest or highest) and len(numbers) >= 3:
+            side = "lowest" if lowest else "highest"
             yield Finding(
                 code="grid_edge",
                 message=f"The winning {setting}, {value}, is the {side} that was tried; "

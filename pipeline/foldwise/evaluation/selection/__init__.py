@@ -1,1 +1,0 @@
-"""Rules that choose a winner from validation scores."""

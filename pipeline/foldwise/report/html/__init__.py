@@ -1,1 +1,0 @@
-"""HTML reports and their plots. The only package that imports matplotlib."""

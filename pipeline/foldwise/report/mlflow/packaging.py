@@ -12,17 +12,7 @@ from foldwise.estimators.model import Model
 from foldwise.store import files, fingerprints, installation
 from foldwise.store.fingerprints import UserCode
 
-_REQUIRED = (
-    "cloudpickle",
-    "mlflow",
-    "numba",
-    "numpy",
-    "pandas",
-    "pyarrow",
-    "pydantic",
-    "scikit-learn",
-    "scipy",
-)
+_REQUIRED = (*fingerprints.COMPUTING_LIBRARIES, "cloudpickle", "mlflow", "pyarrow", "pydantic")
 
 
 def save(model: Model, folder: Path, code: UserCode, provenance: dict[str, Any]) -> None:

@@ -35,19 +35,8 @@ class Server:
 @contextmanager
 def running(out: Out, uri: str | None, port: int | None) -> Iterator[Server]:
     port = _free_port(port)
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    options = ["--host", HOST, "--port", str(port), "--workers", "1"]
+    command = [sys.executable, "-P", "-m", "mlflow", "server", *options]
     settings = {
         # Passed in the environment, not as an argument, so that other users cannot see a password.
         "MLFLOW_BACKEND_STORE_URI": uri or f"sqlite:///{out.database.name}",

@@ -1,1 +1,0 @@
-"""From requests to plans. Reads the data, so that bad input is refused before any job."""

@@ -1,6 +1,7 @@
 """Hashes that identify equivalent plans. They exclude paths, the core count and tracking settings."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,16 +22,8 @@ def of_result(
 ) -> str:
     settings = request.settings
     # Left out here because the data's content, the candidates or the resolved metric already cover them.
-    others = settings.model_dump(
-        exclude={
-            "name": True,
-            "data": True,
-            "metric": True,
-            "search": True,
-            "holdout": {"path"},
-            "train": {"jobs"},
-        }
-    )
+    covered: Any = dict.fromkeys(("name", "data", "metric", "search"), True)
+    others = settings.model_dump(exclude=covered | {"holdout": {"path"}, "train": {"jobs"}})
     # These may not affect the training data, but they decide how the model reads a new file.
     reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
     simpler = [list(family.simpler.items()) for family in request.families if settings.selection == "one_se"]
