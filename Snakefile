@@ -1,7 +1,8 @@
 # The chain. Each rule passes its named files to the module of the same name in pipeline/foldwise/stages/.
 #
-#   an experiment: sample -> holdout -> folds  -> train        -> aggregate -> refit -> report -> publish -> track
-#   a study:       sample -> holdout -> trials -> train_trials -> summarise          -> report -> publish -> track
+#   an experiment: sample -> holdout -> folds -> [search] -> train -> aggregate -> [members] -> refit
+#   a study:       sample -> holdout -> trials -> train_trials -> summarise
+#   then, for both: report -> publish -> track
 #
 #   snakemake --cores 2 --config overrides="data=wine model=knn"
 #
@@ -78,9 +79,33 @@ rule folds:
         campaign.run(Job(rule, wildcards, input, output, log))
 
 
-rule train:
+# With a budget or a race. It rewrites the plan to hold just the finalists, whose cells are then cached.
+rule search:
     input:
         plan=campaign.plan,
+        development=rules.holdout.output.development,
+        folds=rules.folds.output.folds,
+    output:
+        final_plan=".work/{key}/searched.json",
+        table=".work/{key}/result/search.csv",
+    log:
+        "logs/{key}/search.log",
+    # In a campaign, one experiment's result comes before the next one's search.
+    priority: -1
+    threads: campaign.cores
+    resources:
+        mem_mb=campaign.memory_mb_for_all_cores,
+        runtime=campaign.search_minutes,
+    run:
+        campaign.search(Job(rule, wildcards, input, output, log), threads)
+
+
+final_plan = campaign.plan_after(rules.search.output.final_plan)
+
+
+rule train:
+    input:
+        plan=final_plan,
         development=rules.holdout.output.development,
         folds=rules.folds.output.folds,
     output:
@@ -100,7 +125,7 @@ rule train:
 # If every candidate failed, `winner` says why and the other outputs stay empty.
 rule aggregate:
     input:
-        plan=campaign.plan,
+        plan=final_plan,
         development=rules.holdout.output.development,
         folds=rules.folds.output.folds,
         cells=campaign.each_block(rules.train.output.cells),
@@ -120,9 +145,30 @@ rule aggregate:
         campaign.run(Job(rule, wildcards, input, output, log))
 
 
+# With an ensemble. If that won, its members are refitted side by side.
+rule members:
+    input:
+        plan=final_plan,
+        dataset=campaign.dataset,
+        sample=rules.sample.output.sample,
+        development=rules.holdout.output.development,
+        chosen=rules.aggregate.output.chosen,
+        winner=rules.aggregate.output.winner,
+    output:
+        members=directory(".work/{key}/members"),
+    log:
+        "logs/{key}/members.log",
+    threads: campaign.cores
+    resources:
+        mem_mb=campaign.memory_mb_for_all_cores,
+        runtime=120,
+    run:
+        campaign.members(Job(rule, wildcards, input, output, log), threads)
+
+
 rule refit:
     input:
-        plan=campaign.plan,
+        plan=final_plan,
         dataset=campaign.dataset,
         sample=rules.sample.output.sample,
         development=rules.holdout.output.development,
@@ -131,6 +177,7 @@ rule refit:
         chosen=rules.aggregate.output.chosen,
         winner=rules.aggregate.output.winner,
         earlier_winners=campaign.earlier_on_same_holdout(rules.aggregate.output.winner),
+        members=campaign.if_blended(rules.members.output.members),
     output:
         model=".work/{key}/model.pkl",
         predictions=touch(".work/{key}/result/holdout.csv"),
@@ -203,7 +250,7 @@ rule summarise:
 
 rule report:
     input:
-        plan=campaign.plan,
+        plan=final_plan,
         summary=".work/{key}/result/summary.json",
     output:
         config=".work/{key}/result/config.yaml",
@@ -221,7 +268,7 @@ rule report:
 # The published result is no rule's output, because Snakemake deletes those when a job fails or is forced.
 rule publish:
     input:
-        plan=campaign.plan,
+        plan=final_plan,
         page=rules.report.output.page,
         model=campaign.unless_study(rules.refit.output.model),
         counts=campaign.each_block(".work/{key}/counts/{block}.json"),

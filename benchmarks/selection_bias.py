@@ -16,23 +16,21 @@ from foldwise.data.splits.split import Split
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.evaluation.bootstrap import selection_corrected
 from foldwise.evaluation.score_table import ScoreTable
-from foldwise.search.candidates import keyed
 from foldwise.search.fitting import Fitter
 from foldwise.search.metrics import METRICS, Truth
 from foldwise.search.ordering import first_best
+from foldwise.search.preparing import Preparer
 
 ROWS, FRESH_ROWS, FEATURES = 100, 5_000, 10
 CANDIDATES = [
-    keyed(
-        Candidate(
-            id="",
-            family="knn",
-            params={},
-            estimator="foldwise.estimators.neighbours.NeighboursClassifier",
-            arguments={"n_neighbors": k, "p": p},
-            preprocess=Preprocess(),
-        )
-    )
+    Candidate(
+        id="",
+        family="knn",
+        params={},
+        estimator="foldwise.estimators.neighbours.NeighboursClassifier",
+        arguments={"n_neighbors": k, "p": p},
+        preprocess=Preprocess(),
+    ).keyed()
     for p in (1, 2)
     for k in range(1, 50, 2)
 ]
@@ -49,7 +47,9 @@ def replicate(signal, seed):
 
     def cells(dataset, split, candidates):
         found = {
-            key: cell for part in Fitter(dataset, seed).cells(split, candidates) for key, cell in part.items()
+            key: cell
+            for part in Fitter(Preparer(dataset, seed)).cells(split, candidates)
+            for key, cell in part.items()
         }
         return [found[candidate.key] for candidate in candidates]
 

@@ -59,6 +59,9 @@ def compute(out, *overrides, **options):
             if file.stat().st_size:
                 shutil.copy(file, kept)
         counts = [files.read_json(path) for path in work.glob("counts/*")]
+        if made.search:
+            made = Plan.read(work / "searched.json")
+            counts.append(made.search.cell_counts)
     cells = {name: sum(count[name] for count in counts) for name in ("computed", "reused")}
     return files.read_json(kept / "summary.json") | {"path": kept, "cells": cells, "plan": made}
 

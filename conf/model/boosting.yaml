@@ -10,3 +10,8 @@ simpler:
   max_depth: lower
   max_leaf_nodes: lower
   learning_rate: lower
+grow: {setting: max_iter, start: 16, limit: 2000, work: 2.0e+9, rate: learning_rate, refit_power: 0.6}
+space:
+  max_leaf_nodes: tag(log,int(interval(3,128)))
+  min_samples_leaf: tag(log,int(interval(2,100)))
+  max_features: interval(0.2,1.0)

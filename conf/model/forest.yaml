@@ -7,3 +7,6 @@ simpler:
   max_depth: lower
   min_samples_leaf: higher
   n_estimators: lower
+space:
+  max_features: interval(0.1,1.0)
+  min_samples_leaf: tag(log,int(interval(1,20)))

@@ -7,3 +7,6 @@ simpler:
   C: lower
   degree: lower
   gamma: lower
+space:
+  C: tag(log,interval(0.03,300))
+  gamma: tag(log,interval(0.0003,1))

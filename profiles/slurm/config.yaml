@@ -1,4 +1,4 @@
-# `train` and `refit` go to the queue; the light rules run where foldwise was started.
+# The rules that fit models go to the queue; the light rules run where foldwise was started.
 # Copy this folder to add your own slurm_partition and slurm_account under default-resources.
 executor: slurm
 jobs: 50

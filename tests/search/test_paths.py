@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,8 +11,9 @@ from foldwise.config.settings import Preprocess
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.splits.split import Split
 from foldwise.search import building
-from foldwise.search.candidates import keyed
 from foldwise.search.fitting import Fitter
+from foldwise.search.preparing import Preparer
+from foldwise.store.installation import CONF
 
 SPLIT = Split(np.arange(60), np.arange(60, 90))
 KNN = "foldwise.estimators.neighbours.Neighbours"
@@ -27,19 +29,16 @@ def dataset(seed, task):
     return Dataset(task, Features(columns), np.digitize(y, [0.5, 1.5]), ("x", "y", "z"), np.arange(90))
 
 
-def candidate(estimator, **arguments):
-    return keyed(
-        Candidate(
-            id="", family="f", params={}, estimator=estimator, arguments=arguments, preprocess=Preprocess()
-        )
-    )
+def candidate(estimator, input="features", **arguments):
+    settings = {"estimator": estimator, "arguments": arguments, "preprocess": Preprocess(), "input": input}
+    return Candidate(id="", family="f", params={}, **settings).keyed()
 
 
 def cells(data, candidates):
     fits = []
     found = {
         key: cell
-        for part in Fitter(data, 0, fits.append).cells(SPLIT, candidates)
+        for part in Fitter(Preparer(data, 0), fits.append).cells(SPLIT, candidates)
         for key, cell in part.items()
     }
     return [found[each.key] for each in candidates], fits
@@ -50,8 +49,8 @@ def check(estimator, setting, values, seed, same=np.testing.assert_array_equal, 
     candidates = [candidate(estimator, **{setting: value}, **fixed) for value in values]
     together, fits = cells(data, candidates)
     assert len(fits) == 1
-    prepared = building.preprocessor(candidates[0]).fit(data.features, SPLIT.train)
-    X, validation = (prepared.transform(data.features, rows) for rows in (SPLIT.train, SPLIT.validation))
+    prepared, X = building.preprocess(candidates[0], data, SPLIT.train, 0)
+    validation = prepared.transform(data.features, SPLIT.validation)
     for each, cell in zip(candidates, together, strict=True):
         separate = building.build(each, 0).fit(X, data.y[SPLIT.train])
         same(cell.output.prediction, separate.predict(validation))
@@ -84,16 +83,50 @@ def test_boosting_rounds(kind):
 
 
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
-def test_forest_size(kind):
-    check(f"sklearn.ensemble.RandomForest{kind}", "n_estimators", [12, 1, 5], 0, min_samples_leaf=2)
+@pytest.mark.parametrize("forest", ["RandomForest", "ExtraTrees"])
+def test_forest_size(forest, kind):
+    check(f"sklearn.ensemble.{forest}{kind}", "n_estimators", [12, 1, 5], 0, min_samples_leaf=2)
+
+
+def close(ours, theirs):
+    np.testing.assert_allclose(ours, np.asarray(theirs).reshape(ours.shape), rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+@pytest.mark.parametrize("extra_trees", [False, True])
+def test_lightgbm_rounds(kind, extra_trees):
+    random = {"subsample": 0.7, "subsample_freq": 1, "colsample_bytree": 0.7, "extra_trees": extra_trees}
+    fixed = {"input": "native", "min_child_samples": 3, "verbose": -1}
+    check(f"lightgbm.LGBM{kind}", "n_estimators", [12, 1, 5], 0, close, **fixed, **random)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_lightgbm_rounds_after_the_trees_stop_splitting(kind):
+    check(f"lightgbm.LGBM{kind}", "n_estimators", [1, 9], 0, close, min_child_samples=50, verbose=-1)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_xgboost_rounds(kind):
+    pytest.importorskip("xgboost")
+    check(f"xgboost.XGB{kind}", "n_estimators", [12, 1, 5], 0, close, input="native", subsample=0.7)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_catboost_rounds(kind):
+    pytest.importorskip("catboost")
+    fixed = yaml.safe_load((CONF / "model" / "catboost.yaml").read_text())["params"]
+    check(f"catboost.CatBoost{kind}", "iterations", [12, 1, 5], 0, close, input="native", **fixed)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_network_epochs(kind):
+    network = f"foldwise.estimators.network.Network{kind}"
+    check(network, "max_iter", [6, 1, 3], 0, input="encoded", bins=4, hidden_layer_sizes=[8])
 
 
 @settings(max_examples=15)
 @given(st.sets(st.floats(1e-4, 1e4), min_size=1, max_size=4), st.integers(0, 10**6), st.booleans())
 def test_ridge(alphas, seed, intercept):
-    def close(ours, theirs):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12)
-
     check("sklearn.linear_model.Ridge", "alpha", list(alphas), seed, close, fit_intercept=intercept)
 
 

@@ -35,3 +35,16 @@ def test_a_study_gives_the_same_trials_on_slurm(tmp_path):
         study(tmp_path / "slurm", "train.jobs=2", "--profile", "slurm"),
     )
     assert text(local, "trials.csv") == text(queued, "trials.csv")
+
+
+def test_a_search_is_one_job_with_all_the_cores(tmp_path):
+    words = ("data=diabetes", "search.steps=6", "--cores", 2)
+    (local,), (queued,) = (
+        run(tmp_path / "local", *words),
+        run(tmp_path / "slurm", *words, "--profile", "slurm"),
+    )
+    assert local | {"path": None} == queued | {"path": None}
+    assert text(local, "search.csv") == text(queued, "search.csv")
+    listing = ["squeue", "--noheader", "--states=all", "--format=%k %C"]
+    jobs = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert [job.split()[1] for job in jobs if job.startswith("rule_search")] == ["2"]

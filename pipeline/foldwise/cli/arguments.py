@@ -7,15 +7,16 @@ from typing import Any
 
 _OUT = "the folder of results, cache and MLflow store (default: results)"
 _OVERVIEW = """examples:
-  foldwise run                                          compare a few models on a built-in table
-  foldwise run data.path=houses.csv data.target=price   the same on your own file
-  foldwise predict results/houses/<id> new.csv          use the winner
-  foldwise ui                                           look at every run in MLflow
+  foldwise run data.path=houses.csv data.target=price search.time=60   the best model found in a minute
+  foldwise run data.path=houses.csv data.target=price                  a quick comparison of simple models
+  foldwise predict results/houses/<id> new.csv                         use the winner
+  foldwise ui                                                          look at every run in MLflow
 
 `foldwise COMMAND --help` has more."""
 
 _RUN = """examples:
-  foldwise run data.path=houses.csv data.target=price metric=mae
+  foldwise run data.path=houses.csv data.target=price metric=mae search.time=5m
+  foldwise run model=lightgbm 'model.num_leaves=int(interval(4,64))' search.steps=30
   foldwise run data=wine model=knn,logistic 'model.n_neighbors=range(1,31)' model.C=0.1,1
   foldwise run data.path=visits.csv data.target=outcome data.group=patient 'data.drop=[id,notes]'
   foldwise run model=svm 'model.C=tag(log,interval(0.01,100))' search.samples=20
@@ -27,13 +28,16 @@ keys (the first value is the default):
   data.*      target features drop text group time task positive missing separator decimal encoding
   holdout     random last column file none; holdout.size .column .value .path
   cv          kfold loo shuffle single time; cv.folds .repeats .shuffle .size .train_scores
-  model       a few that suit the task; linear polynomial ridge lasso logistic knn svm tree forest
-              boosting okapi_knn, or your own; model.PARAM for the estimator's parameters
+  model       auto under a budget, else a few that suit the task; linear polynomial ridge lasso
+              logistic knn svm tree forest extra_trees boosting lightgbm xgboost catboost mlp
+              okapi_knn, or your own; model.PARAM for the estimator's parameters
+  search.*    time (60, 5m, 2h) or steps for a budget; race after samples seed
+  ensemble    true under model=auto, else false
   metric      accuracy balanced_accuracy f1 f1_macro roc_auc log_loss; mse rmse mae r2; r_precision
   selection   best one_se smoothed size_aware
   others      name seed sample.size preprocess nested.folds refit.include_holdout train.timeout
 
-Run the same command again to resume it; widen a grid and only the new cells are fitted.
+Run the same command again to resume it; widen a grid or raise search.time, and only new work is done.
 Arguments after -- go to Snakemake."""
 
 _STUDY = """examples:

@@ -16,7 +16,7 @@ from foldwise.errors import counted, quoted
 from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.results import Result
-from foldwise.store.summary import Summary
+from foldwise.store.summary import ExperimentSummary, Summary
 from foldwise.workflow.session import Outcome
 
 _TOP = 8
@@ -29,6 +29,7 @@ def show(
     tracking_failure: str | None,
     out: Path,
     screen: Console | None = None,
+    offer_search: bool = False,
 ) -> None:
     screen, messages = screen or console(), console(sys.stderr)
     finished = [outcome for outcome in outcomes if outcome.result]
@@ -53,6 +54,8 @@ def show(
             say(f"Predict  foldwise predict {shlex.quote(folder)} NEW.csv", screen, wrap=False)
         if not tracking_failure:
             say(f"MLflow   foldwise ui{where}", screen, wrap=False)
+        if not campaign and (advice := _next_search(finished[0], offer_search)):
+            say(advice, screen, wrap=False)
     if tracking_failure:
         say(
             f"warning: The results are complete, but MLflow could not be written to ({tracking_failure}). "
@@ -60,6 +63,18 @@ def show(
             messages,
             "yellow",
         )
+
+
+def _next_search(outcome: Outcome, offer_search: bool) -> str | None:
+    summary = outcome.result.summary if outcome.result else None
+    if not isinstance(summary, ExperimentSummary):
+        return None
+    if summary.search and summary.search.stopped_by == "time":
+        return f"Search   search.steps={summary.search.steps} replays it; a larger search.time continues it"
+    offered = offer_search and summary.task != "multilabel"
+    return (
+        "Stronger add search.time=60 to search boosted trees, networks and their blend" if offered else None
+    )
 
 
 def _place(outcome: Outcome) -> str:
@@ -128,6 +143,11 @@ def _experiment(screen: Console, result: Result) -> None:
     for row in [row for row in board if row["status"] == "failed"][:_TOP]:
         say(f"failed: {label(row)}: {row['error']}", screen, "red")
     say(summary.verdict, screen)
+    if summary.ensemble and summary.ensemble_won:
+        shares: Counter[str] = Counter()
+        for member in summary.ensemble.members:
+            shares[member.family] += round(100 * member.weight)
+        say(f"Its weights: {', '.join(f'{name} {share}%' for name, share in shares.most_common())}.", screen)
     if summary.selection.rule != "best":
         say(summary.selection.reason, screen)
     for note in summary.notes:

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import time
 from argparse import Namespace
 from contextlib import ExitStack
 
@@ -11,6 +12,7 @@ from foldwise.workflow.workers import start_server
 
 
 def main(arguments: Namespace) -> int:
+    began = time.time()
     if not (arguments.out / "cache").exists():
         start_server()  # start early, so that the workers' imports overlap with those below
     from foldwise.cli import outcomes, progress, terminal
@@ -24,7 +26,14 @@ def main(arguments: Namespace) -> int:
     )
     profile = launch.find_profile(arguments.profile) if arguments.profile else None
     command = shlex.join(["foldwise", *map(redact, sys.argv[1:])])
-    session = Session(Out(arguments.out), requests, command, queued=launch.is_queued(profile))
+    session = Session(
+        Out(arguments.out),
+        requests,
+        command,
+        cores=arguments.cores,
+        queued=launch.is_queued(profile),
+        began=began,
+    )
     meanwhile = (lambda: None) if arguments.dry_run else launch.import_snakemake
     with ExitStack() as stack:
         with progress.spinner("reading the data"):
@@ -39,7 +48,14 @@ def main(arguments: Namespace) -> int:
                 return 0
         ended = session.outcomes()
     screen = terminal.console(sys.stderr if arguments.json else sys.stdout)
-    outcomes.show(ended, session.campaign_folder, session.tracker.failure, arguments.out, screen)
+    outcomes.show(
+        ended,
+        session.campaign_folder,
+        session.tracker.failure,
+        arguments.out,
+        screen,
+        not requests[0].families_chosen,
+    )
     for outcome in ended if arguments.json else ():
         if outcome.result:
             this_run = {"path": str(outcome.result.folder), "cells": outcome.cells}

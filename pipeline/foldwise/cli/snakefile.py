@@ -48,7 +48,7 @@ def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
     sys.argv = [redact(word) for word in sys.argv]
     requests = expand("study" if command == "study" else "experiment", words, config.get("conf"))
     session, stack, folder = (
-        Session(out, requests, shlex.join(["snakemake", *sys.argv[1:]])),
+        Session(out, requests, shlex.join(["snakemake", *sys.argv[1:]]), cores=os.cpu_count() or 1),
         ExitStack(),
         Path.cwd(),
     )

@@ -19,7 +19,9 @@ def main(arguments: Namespace) -> int:
     recorded = Result.at(arguments.result)
     request = _relocated(recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path")))
     with tempfile.TemporaryDirectory(prefix="foldwise-verify-") as folder:
-        session = Session(Out(Path(folder).resolve()), [request], "foldwise verify", track=False)
+        session = Session(
+            Out(Path(folder).resolve()), [request], "foldwise verify", cores=arguments.cores, track=False
+        )
         try:
             with session.opened(terminal.say, meanwhile=launch.import_snakemake):
                 with progress.bar(session.chain, visible=True):

@@ -5,11 +5,14 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from foldwise.config.request import Kind, Request
+from foldwise.config.request import ENCODED_INPUTS, Axis, Growth, Kind, Request
 from foldwise.config.settings import Preprocess, Section, Settings, Task
-from foldwise.store.summary import DataSummary, Finding
+from foldwise.store.keys import digest
+from foldwise.store.layout import folder_name
+from foldwise.store.summary import DataSummary, Finding, SearchSummary
 
 BASELINE = "baseline"
+ENSEMBLE = "ensemble"
 
 
 class Candidate(Section):
@@ -33,12 +36,43 @@ class Candidate(Section):
     def is_baseline(self) -> bool:
         return self.family == BASELINE
 
+    @property
+    def preprocessing(self) -> tuple[Any, ...]:
+        """The preprocessor's arguments; candidates that agree on them share one fit per split."""
+        chosen = self.preprocess
+        if self.input in ENCODED_INPUTS:
+            return (self.input, chosen.max_categories, *([chosen.impute] if self.input == "encoded" else []))
+        if self.input != "features":
+            return (self.input,)
+        # With no intercept the fit must pass through the user's origin, which centring would move.
+        centre = bool(self.arguments.get("fit_intercept", True))
+        return (chosen.kind, chosen.impute, chosen.scale, chosen.max_categories, centre)
+
+    def keyed(self) -> Self:
+        """Adds the hashes: `id` identifies the settings, and `key` the computation, under any family name."""
+        computed = (self.estimator, self.arguments, self.preprocessing)
+        # The letter keeps spreadsheets from reading an id such as 1234e56789 as a number.
+        short = f"c{digest(self.family, computed, length=9)}"
+        return self.model_copy(update={"id": short, "key": digest(computed, self.code, length=20)})
+
+    def with_params(self, params: dict[str, Any]) -> Self:
+        shown = dict(sorted((self.params | params).items()))
+        return self.model_copy(update={"params": shown, "arguments": self.arguments | shown}).keyed()
+
 
 def describe(family: str, params: dict[str, Any]) -> str:
+    if family == ENSEMBLE and "members" in params and "weights" in params:
+        return f"ensemble of {len(params['members'])}"
     shown = (
         f"{key}={f'{value:.4g}' if isinstance(value, float) else value}" for key, value in params.items()
     )
     return " ".join([family, *shown])
+
+
+def names_of(name: str, result_id: str) -> dict[str, Any]:
+    """The fields of an `Entry` that follow from its id."""
+    key = f"{result_id}-{digest(name, length=4)}"
+    return {"id": result_id, "folder": f"{folder_name(name)}/{result_id}", "key": key}
 
 
 class Entry(Section):
@@ -60,6 +94,11 @@ class Entry(Section):
     holdout_key: str | None
     # Names the parsed data set in the scratch folder.
     dataset: str
+    # Whether the `search` rule chooses its candidates. If so, that rule also settles its id, folder and key.
+    searches: bool = False
+    blends: bool = False
+    # search.time, unless search.steps overrides it.
+    budget: float | None = None
 
 
 class StudyPlan(Section):
@@ -72,6 +111,51 @@ class StudyPlan(Section):
     open_ended: bool
 
 
+class Space(Section):
+    """One family, as a budgeted search sees it."""
+
+    # Holds the settings that do not vary.
+    template: Candidate
+    axes: dict[str, Axis]
+    portfolio: tuple[dict[str, Any], ...]
+    grow: Growth | None
+    share: float
+
+
+class SearchPlan(Section):
+    # Identifies the sequence of steps, wherever it stops.
+    key: str
+    # For a budgeted search, in order of share.
+    spaces: tuple[Space, ...]
+    carried: tuple[Candidate, ...]
+    # For a raced grid: its candidates, and the positions of those that one fit serves together.
+    grid: tuple[Candidate, ...]
+    shared_fits: tuple[tuple[int, ...], ...]
+    # In the order in which a candidate meets them.
+    folds: tuple[int, ...]
+    # Means over the folds.
+    train_rows: float
+    validation_rows: float
+    columns: int
+    # The number of classes, or 1 for two classes or a regression.
+    outputs: int
+    # Once the search has run: how it ended, and the cells to add to those that `train` counts.
+    summary: SearchSummary | None = None
+    cell_counts: dict[str, int] = Field(default_factory=dict)
+
+    def id_after(self, steps: float | None) -> str:
+        """A result's id. Until the clock has chosen the steps, seconds (a float) give a provisional one."""
+        return digest(self.key, steps, length=12)
+
+    def longer_for(self, candidate: Candidate, rows: int) -> dict[str, int]:
+        """The grown setting for a refit on `rows` rows, if that calls for another value."""
+        grow = next((space.grow for space in self.spaces if space.template.family == candidate.family), None)
+        if not grow or not grow.refit_power:
+            return {}
+        factor = (rows / self.train_rows) ** grow.refit_power
+        return {grow.setting: round(candidate.arguments[grow.setting] * factor)}
+
+
 class Plan(Section):
     entry: Entry
     request: Request
@@ -80,6 +164,7 @@ class Plan(Section):
     # In canonical order. For an experiment, this includes the baseline.
     candidates: tuple[Candidate, ...]
     study: StudyPlan | None
+    search: SearchPlan | None = None
     # The columns that serve as features, as judged on the development rows.
     features: tuple[str, ...]
     positive: int | None
@@ -103,7 +188,6 @@ class Plan(Section):
 class Campaign(Section):
     """Everything that one command expands to, in plan order."""
 
-    id: str
     entries: tuple[Entry, ...]
     axes: tuple[dict[str, Any], ...]
     command: str
@@ -113,6 +197,11 @@ class Campaign(Section):
     untracked: tuple[str, ...]
     # By entry key: the winners already scored on that experiment's holdout rows by earlier commands.
     scored_before: dict[str, list[str]]
+    cores: int
+
+    @property
+    def id(self) -> str:
+        return digest([entry.key for entry in self.entries], self.axes, length=12)
 
 
 class Invocation(Section):

@@ -15,7 +15,7 @@ def write(path: Path, request: Request) -> None:
         "kind": request.kind,
         **given["settings"],
         "preprocess": given["preprocess"],
-        "model": {"families": given["families"], "params": given["params"]},
+        "model": {"families": given["families"], "params": given["params"], "carried": given["carried"]},
         "code_folder": request.code_folder,
     }
     files.write_text(

@@ -1,10 +1,11 @@
 """What the user asked for, composed and expanded, before any data is read."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import Field
 
-from foldwise.config.settings import Preprocess, Section, Settings, Task
+from foldwise.config.settings import Count, Preprocess, Section, Settings, Task
 
 Kind = Literal["experiment", "study"]
 
@@ -17,11 +18,52 @@ DEFAULT_FAMILIES: dict[str, tuple[str, ...]] = {
 }
 
 
+# The values of `Family.input` that estimators/encoder.py prepares.
+ENCODED_INPUTS = ("native", "encoded")
+
+
+class Interval(Section):
+    """A range of numbers, both ends included. It holds whole numbers if its ends are integers."""
+
+    low: int | float
+    high: int | float
+    log: bool
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int)
+
+
 class Axis(Section):
     """The values of one setting. Randomly drawn axes are zipped together; the others form a grid."""
 
-    values: tuple[Any, ...]
+    values: tuple[Any, ...] = ()
     drawn: bool = False
+    # In a budgeted search, it takes the place of `values`.
+    interval: Interval | None = None
+
+
+class Growth(Section):
+    """A setting, such as boosting rounds, that a budgeted search raises for as long as the score improves."""
+
+    setting: str
+    start: Count
+    limit: Count
+    # Lowers the limit on large tables, to this divided by rows x columns x outputs.
+    work: float = Field(default=math.inf, gt=0)
+    # The setting that holds the learning rate, if the search should choose that by the table's size.
+    rate: str | None = None
+    # The refit multiplies the setting by (its rows / a fold's training rows) to this power.
+    refit_power: float = 0.0
+
+
+class Membership(Section):
+    """A family's entry in auto.yaml."""
+
+    share: float = Field(default=1.5, gt=0)
+    text_share: float | None = Field(default=None, gt=0)
+    max_rows: Count | None = None
+    tasks: tuple[Task, ...] | None = None
 
 
 class Family(Section):
@@ -30,7 +72,20 @@ class Family(Section):
     params: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, Axis] = Field(default_factory=dict)
     simpler: dict[str, Literal["lower", "higher"]] = Field(default_factory=dict)
-    input: Literal["features", "counts"] = "features"
+    input: Literal["features", "counts", "native", "encoded"] = "features"
+    # For a budgeted search: the axes to use instead of `grid`, and the settings to try first.
+    space: dict[str, Axis] = Field(default_factory=dict)
+    portfolio: tuple[dict[str, Any], ...] = ()
+    grow: Growth | None = None
+    # Set if model=auto brought this family in.
+    auto: Membership | None = None
+
+
+class Carried(Section):
+    """A candidate of the result that search.after names."""
+
+    family: str
+    params: dict[str, Any]
 
 
 class Request(Section):
@@ -45,6 +100,9 @@ class Request(Section):
     # Parameters from a preset. They are dropped if the command line picks families that lack them.
     preset_params: tuple[str, ...] = ()
     preprocess: tuple[Preprocess, ...]
+    carried: tuple[Carried, ...] = ()
+    # False if no cv key was given, which lets a budgeted search of a large table use a single split.
+    cv_chosen: bool = True
     # The folder that holds the user's conf/, from which their own modules are imported.
     code_folder: str | None = None
     # --conf as it was typed.

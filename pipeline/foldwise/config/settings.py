@@ -1,6 +1,7 @@
 """Every config key, with its type and default."""
 
 import os
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -29,6 +30,13 @@ def _all_as_none(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_seconds(value: Any) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*) ?([smh]?)", str(value))
+    if not found or not float(found[1]):
+        raise ValueError("give seconds above 0, or a time such as 5m or 2h")
+    return float(found[1]) * {"m": 60, "h": 3600}.get(found[2], 1)
 
 
 Size = Annotated[int | float, BeforeValidator(_count_or_share)]
@@ -115,6 +123,18 @@ class Refit(Section):
 class Search(Section):
     samples: Count | None = None
     seed: Seed | None = None
+    time: Annotated[float, BeforeValidator(_as_seconds)] | None = None
+    steps: Count | None = None
+    race: bool | None = None
+    after: str | None = None
+
+    @property
+    def budgeted(self) -> bool:
+        return bool(self.time or self.steps)
+
+    @property
+    def races(self) -> bool:
+        return self.budgeted if self.race is None else self.race
 
 
 class Train(Section):
@@ -154,6 +174,7 @@ class Settings(Section):
     nested: Nested = Field(default_factory=Nested)
     refit: Refit = Field(default_factory=Refit)
     search: Search = Field(default_factory=Search)
+    ensemble: bool | None = None
     train: Train = Field(default_factory=Train)
     study: Study = Field(default_factory=Study)
     # A URI may hold a password, so it is left out of everything that is written.

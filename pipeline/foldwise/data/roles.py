@@ -9,6 +9,7 @@ from foldwise.data.dataset import Features, is_category
 from foldwise.errors import InputError, unknown
 
 _FEWEST_NAMES = 20
+_NEARLY_ALL = 0.9
 
 
 def mentioned(data: Data, holdout: Holdout) -> list[tuple[str, str]]:
@@ -44,8 +45,11 @@ def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, st
     return roles
 
 
-def unusable(features: Features) -> dict[str, str]:
-    """Columns that cannot help a model, with the reason. Pass the development rows only."""
+def unusable(features: Features, target_encoded: bool = False) -> dict[str, str]:
+    """Columns that cannot help a model, with the reason. Pass the development rows only.
+
+    Target encoding can use a category whose values seldom repeat, which one-hot encoding cannot.
+    """
     reasons = {}
     for name, column in features.columns.items():
         filled = int((column.codes >= 0).sum() if is_category(column) else (~np.isnan(column)).sum())
@@ -53,5 +57,8 @@ def unusable(features: Features) -> dict[str, str]:
             reasons[name] = "empty"
         elif is_category(column) and len(column.categories) > max(_FEWEST_NAMES, filled / 2):
             words = np.mean([len(text.split()) for text in column.categories[:1000]])
-            reasons[name] = "free text" if words >= 4 else "identifier"
+            if words >= 4:
+                reasons[name] = "free text"
+            elif not target_encoded or len(column.categories) > _NEARLY_ALL * filled:
+                reasons[name] = "identifier"
     return reasons

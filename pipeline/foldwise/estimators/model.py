@@ -8,8 +8,7 @@ import pandas as pd
 from foldwise.data.dataset import Features
 from foldwise.data.reading import Column, ReadOptions, conform
 from foldwise.estimators import outputs
-from foldwise.estimators.outputs import Output
-from foldwise.estimators.preprocessor import Preprocessor
+from foldwise.estimators.outputs import Output, Shape
 
 RANKED_LABELS = 5
 
@@ -26,7 +25,7 @@ class Model:
         labels: tuple[str, ...],
         reading: dict[str, Any],
         vocabulary: tuple[str, ...] | None,
-        preprocessor: Preprocessor,
+        preprocessor: Any,
         estimator: Any,
     ) -> None:
         self.task = task
@@ -64,8 +63,10 @@ class Model:
         text = self.reading["text"]
         names = [column["name"] for column in self.reading["columns"] if column["name"] not in text]
         features = Features.from_frame(frame, names, text, self.vocabulary)
-        matrix = self.preprocessor.transform(features, np.arange(len(frame)))
-        return outputs.of(self.estimator, matrix, outputs.Shape(self.task, len(self.labels), top))
+        return self._on(features, np.arange(len(frame)), Shape(self.task, len(self.labels), top))
+
+    def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
+        return outputs.of(self.estimator, self.preprocessor.transform(features, rows), shape)
 
 
 def label_values(labels: tuple[str, ...], numeric: bool) -> np.ndarray:

@@ -52,12 +52,12 @@ def of(estimator: Any, X: Any, shape: Shape) -> Output:
     probability = decision = None
     classes = getattr(estimator, "classes_", np.arange(shape.n_labels))
     if hasattr(estimator, "predict_proba"):
-        probability = _widened(estimator.predict_proba(X), classes, shape.n_labels, 0.0)
+        probability = widened(estimator.predict_proba(X), classes, shape.n_labels, 0.0)
     if hasattr(estimator, "decision_function") and (probability is None or shape.n_labels == 2):
         scores = np.asarray(estimator.decision_function(X), dtype=float)
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         if scores.shape[1] == len(classes):
-            decision = _widened(scores, classes, shape.n_labels, -np.inf)
+            decision = widened(scores, classes, shape.n_labels, -np.inf)
     return Output(prediction, probability, decision)
 
 
@@ -69,10 +69,10 @@ def of_numbers(prediction: np.ndarray) -> Output:
 
 def of_probabilities(probability: np.ndarray, classes: np.ndarray, shape: Shape) -> Output:
     prediction = classes[probability.argmax(axis=1)].astype(np.int16)
-    return Output(prediction, _widened(probability, classes, shape.n_labels, 0.0))
+    return Output(prediction, widened(probability, classes, shape.n_labels, 0.0))
 
 
-def _widened(scores: Any, classes: Any, n_labels: int, fill: float) -> np.ndarray:
+def widened(scores: Any, classes: Any, n_labels: int, fill: float) -> np.ndarray:
     """A column for every class, also for those that the training rows lacked."""
     wide = np.full((len(scores), n_labels), fill)
     wide[:, np.asarray(classes, dtype=int)] = scores

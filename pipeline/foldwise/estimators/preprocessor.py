@@ -44,9 +44,9 @@ class Preprocessor:
             self.numbers_ = dict.fromkeys(features.columns, (np.nan, 0.0, 1.0))
         if self.kind != "auto":
             return self
-        for name, values in _expanded(features, rows):
+        for name, values in expanded(features, rows):
             if isinstance(values, tuple):
-                self.categories_[name] = self._commonest(*values)
+                self.categories_[name] = commonest(values[0], values[1], self.max_categories)
             else:
                 self.numbers_[name] = self._statistics(values)
         if features.documents:
@@ -90,7 +90,7 @@ class Preprocessor:
     def _dense(self, features: Features, rows: np.ndarray) -> np.ndarray:
         matrix = np.zeros((len(rows), len(self.names)), order="F")
         number_at, category_at = 0, len(self.numbers_)
-        for name, values in _expanded(features, rows):
+        for name, values in expanded(features, rows):
             if isinstance(values, tuple):
                 codes, levels = values
                 known = {level: position for position, level in enumerate(self.categories_[name])}
@@ -104,11 +104,6 @@ class Preprocessor:
                 number_at += 1
         return matrix
 
-    def _commonest(self, codes: np.ndarray, levels: list[str]) -> list[str]:
-        counts = np.bincount(codes % len(levels), minlength=len(levels))
-        kept = np.sort(np.argsort(-counts, kind="stable")[: self.max_categories])
-        return [levels[code] for code in kept if counts[code]]
-
     def _statistics(self, values: np.ndarray) -> tuple[float, float, float]:
         gaps = np.isnan(values)
         known = values[~gaps]
@@ -121,7 +116,13 @@ class Preprocessor:
         return fill, float(filled.mean()) if self.centre else 0.0, float(filled.std()) if varies else 1.0
 
 
-def _expanded(features: Features, rows: np.ndarray) -> Iterator[tuple[str, Any]]:
+def commonest(codes: np.ndarray, levels: list[str], most: int) -> list[str]:
+    counts = np.bincount(codes % len(levels), minlength=len(levels))
+    kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+    return [levels[code] for code in kept if counts[code]]
+
+
+def expanded(features: Features, rows: np.ndarray | slice) -> Iterator[tuple[str, Any]]:
     """Each column as numbers or as (codes, levels), where code -1 is a gap. A date gives several."""
     for name, column in features.columns.items():
         if is_category(column):

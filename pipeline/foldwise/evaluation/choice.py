@@ -16,12 +16,22 @@ from foldwise.store.summary import ExperimentSummary
 
 
 @dataclass(frozen=True)
+class Blend:
+    # In order of weight.
+    members: list[Candidate]
+    weights: list[float]
+    temperature: float
+
+
+@dataclass(frozen=True)
 class Chosen:
     """What `aggregate` hands to `refit`."""
 
     winner: Candidate
     summary: ExperimentSummary
     plot_data: dict[str, Any]
+    # Set if the winner is the ensemble.
+    blend: Blend | None
 
 
 @dataclass(frozen=True, eq=False)

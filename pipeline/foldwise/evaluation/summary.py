@@ -4,12 +4,21 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.config.plan import Plan
+from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.evaluation.score_table import ScoreTable
 from foldwise.evaluation.selection.rules import Selected
 from foldwise.search.metrics import METRICS
-from foldwise.store.summary import Corrected, ExperimentSummary, Nested, Scored, Selection
+from foldwise.search.ordering import first_best
+from foldwise.store.summary import (
+    Corrected,
+    EnsembleSummary,
+    ExperimentSummary,
+    Member,
+    Nested,
+    Scored,
+    Selection,
+)
 
 _FEW_FOLDS = 10
 
@@ -65,7 +74,27 @@ def of_selection(
         repeats_would_help=cv.kind in ("kfold", "shuffle") and cv.shuffle and len(scored.cells) <= _FEW_FOLDS,
         corrected=corrected,
         nested=nested,
+        search=plan.search.summary if plan.search else None,
     )
+
+
+def of_ensemble(
+    scored: ScoreTable, members: list[Candidate], weights: list[float], temperature: float
+) -> dict[str, Any]:
+    """The summary's fields for the ensemble, which is the last candidate."""
+    *singles, last = scored.contenders
+    position = {candidate.id: at for at, candidate in enumerate(scored.candidates)}
+    ensemble = EnsembleSummary(
+        candidate=scored.candidates[last].id,
+        cv_mean=scored.means[last],
+        members=[
+            Member(**dict(_described(scored, position[member.id])), weight=weight)
+            for member, weight in zip(members, weights, strict=True)
+        ],
+        temperature=temperature,
+    )
+    best = singles[first_best(scored.gains.overall[singles])]
+    return {"ensemble": ensemble, "best_single": _described(scored, best)}
 
 
 def _described(scored: ScoreTable, position: int) -> Scored:

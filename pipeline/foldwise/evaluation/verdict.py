@@ -7,15 +7,22 @@ from foldwise.store.summary import ExperimentSummary
 
 
 def of_experiment(summary: ExperimentSummary) -> str:
-    return " ".join(filter(None, (_who_won(summary), _how_clearly(summary), _what_to_expect(summary))))
+    return " ".join(
+        filter(
+            None, (_who_won(summary), _on_ensemble(summary), _how_clearly(summary), _what_to_expect(summary))
+        )
+    )
 
 
 def _who_won(summary: ExperimentSummary) -> str:
     winner, selection, splits = summary.winner, summary.selection, summary.splits
     how = "on the pooled predictions of" if summary.pooled else "over"
+    field = counted(summary.candidates, "candidate")
+    if (search := summary.search) and search.dropped + search.failed:
+        field = f"the {counted(summary.candidates, 'finalist')} of a search that tried {search.tried:,}"
     sentence = (
-        f"{describe(winner.family, winner.params)} wins among "
-        f"{counted(summary.candidates, 'candidate')}, "
+        f"{'An ' if summary.ensemble_won else ''}{describe(winner.family, winner.params)} "
+        f"wins among {field}, "
         f"with {summary.metric} {number(winner.cv_mean)} {how} "
         f"{counted(splits, 'split' if splits == 1 else 'fold')}"
     )
@@ -24,6 +31,14 @@ def _who_won(summary: ExperimentSummary) -> str:
         best = describe(plain.family, plain.params)
         sentence += f"; selection={selection.rule} preferred it to {best} ({number(plain.cv_mean)})"
     return f"{sentence}."
+
+
+def _on_ensemble(summary: ExperimentSummary) -> str | None:
+    if not summary.ensemble or not (single := summary.best_single):
+        return None
+    if not summary.ensemble_won:
+        return f"The ensemble scored {number(summary.ensemble.cv_mean)}."
+    return f"The best single model is {describe(single.family, single.params)} ({number(single.cv_mean)})."
 
 
 def _how_clearly(summary: ExperimentSummary) -> str | None:

@@ -6,9 +6,22 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from foldwise.config.plan import Candidate
+from foldwise.config.request import ENCODED_INPUTS
+from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError
+from foldwise.estimators.encoder import Encoder
 from foldwise.estimators.preprocessor import Preprocessor
+
+_THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "n_threads", "thread_count")
+_INSTALLATION = {
+    "catboost": "Install the extra: uv sync --extra catboost, or pip install catboost.",
+    "xgboost": "Install the extra: uv sync --extra xgboost, or pip install xgboost.",
+    "lightgbm": "On macOS, LightGBM needs OpenMP: brew install libomp.",
+}
 
 
 def allow_imports_from(folder: str | None) -> None:
@@ -24,9 +37,10 @@ def _factory(path: str) -> tuple[Any, dict[str, inspect.Parameter]]:
         factory = resolve_name(path)
         return factory, dict(inspect.signature(factory).parameters)
     except Exception as error:
+        usual = "Its module must be installed, or lie in the folder that holds conf/."
+        remedy = _INSTALLATION.get(path.partition(".")[0], usual)
         raise InputError(
-            f"Cannot import the estimator {path} ({type(error).__name__}: {error}). "
-            "Its module must be installed, or lie in the folder that holds conf/."
+            f"Cannot import the estimator {path} ({type(error).__name__}: {error}). {remedy}"
         ) from None
 
 
@@ -44,6 +58,24 @@ def parameter_names(path: str) -> frozenset[str]:
         ) from None
 
 
+def accepts(path: str, name: str) -> bool:
+    return name in parameter_names(path) or _takes_keyword(path, name)
+
+
+def _takes_keyword(path: str, name: str) -> bool:
+    """Whether the estimator takes a parameter that it does not name, through **kwargs."""
+    if path.startswith("lightgbm."):  # it would silently ignore a misspelt name
+        return name in _lightgbm_names()
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in _factory(path)[1].values())
+
+
+@cache
+def _lightgbm_names() -> frozenset[str]:
+    from lightgbm.basic import _ConfigAliases
+
+    return frozenset(name for names in _ConfigAliases._get_all_param_aliases().values() for name in names)
+
+
 def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
     factory, signature = _factory(candidate.estimator)
     arguments = {name: _adapted(value, signature.get(name)) for name, value in candidate.arguments.items()}
@@ -53,25 +85,42 @@ def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
             labels.index(str(label)) if str(label) in labels else label: weight
             for label, weight in weights.items()
         }
-    estimator = factory(**{name: value for name, value in arguments.items() if name in signature})
-    unseeded = (name for name, value in estimator.get_params().items() if value is None)
-    later = {name: seed for name in unseeded if name.rpartition("__")[2] == "random_state"}
-    later |= {name: value for name, value in arguments.items() if name not in signature}
+    if candidate.estimator.startswith("catboost."):  # its get_params() omits whatever was not set
+        arguments = (
+            {"thread_count": 1} | ({} if "random_seed" in arguments else {"random_state": seed}) | arguments
+        )
+    nested = parameter_names(candidate.estimator) - signature.keys()
+    estimator = factory(**{name: value for name, value in arguments.items() if name not in nested})
+    later = {name: value for name, value in arguments.items() if name in nested}
+    for name, value in (estimator.get_params() | later).items():
+        own_name = name.rpartition("__")[2]
+        if own_name == "random_state" and value is None and name not in later:
+            later[name] = seed
+        elif own_name in _THREAD_COUNTS and value not in (None, 1):  # --cores is spent on whole fits
+            later[name] = 1
     return estimator.set_params(**later) if later else estimator
 
 
-def preprocessing_of(candidate: Candidate) -> tuple[Any, ...]:
-    """Preprocessor's arguments; candidates that agree on them share one fit per split."""
-    chosen = candidate.preprocess
-    if candidate.input != "features":
-        return (candidate.input,)
-    # With no intercept the fit must pass through the user's origin, which centring would move.
-    centre = bool(candidate.arguments.get("fit_intercept", True))
-    return (chosen.kind, chosen.impute, chosen.scale, chosen.max_categories, centre)
+def preprocess(candidate: Candidate, dataset: Dataset, rows: np.ndarray, seed: int) -> tuple[Any, Any]:
+    """The preprocessor fitted to some training rows, and the estimator's input for those rows."""
+    if candidate.input in ENCODED_INPUTS:
+        encoder = Encoder(*candidate.preprocessing)
+        return encoder, encoder.fit_transform(dataset, rows, seed)
+    preprocessor = Preprocessor(*candidate.preprocessing).fit(dataset.features, rows)
+    return preprocessor, preprocessor.transform(dataset.features, rows)
 
 
-def preprocessor(candidate: Candidate) -> Preprocessor:
-    return Preprocessor(*preprocessing_of(candidate))
+def fit(estimator: Any, X: Any, y: np.ndarray, seed: int) -> None:
+    np.random.seed(seed)  # for estimators that draw from NumPy's global state
+    estimator.fit(X, y, **category_arguments(estimator, X))
+
+
+def category_arguments(estimator: Any, X: Any) -> dict[str, Any]:
+    """CatBoost must be told which columns are categories. Other libraries read that from the data frame."""
+    if isinstance(X, pd.DataFrame) and "cat_features" in inspect.signature(estimator.fit).parameters:
+        names = list(X.select_dtypes("category"))
+        return {"cat_features": names} if names else {}
+    return {}
 
 
 def _adapted(value: Any, parameter: inspect.Parameter | None) -> Any:

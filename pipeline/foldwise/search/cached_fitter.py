@@ -10,9 +10,11 @@ from typing import Any
 from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split import Split
+from foldwise.search.adaptive.growth import Growing
 from foldwise.search.fitting import Cell, Fitter
 from foldwise.search.incidents import Incidents, ProgressCallback
 from foldwise.search.metrics import METRICS, Metric
+from foldwise.search.preparing import Preparer
 from foldwise.store import fingerprints, lock
 from foldwise.store.cells import CellCache
 from foldwise.store.keys import digest
@@ -40,12 +42,12 @@ def _source_of(metric: Metric) -> str:
 
 
 class CachedFitter:
-    def __init__(self, plan: Plan, development: Dataset, cache: CellCache, job: TrainJob) -> None:
+    def __init__(self, plan: Plan, preparer: Preparer, cache: CellCache, job: TrainJob) -> None:
         self.plan, self._cache, self._job = plan, cache, job
-        self._fitter = Fitter(
-            development, plan.settings.seed, lambda ids: job.notify("fitting", ids), job.incidents.alone
-        )
+        self._fitter = Fitter(preparer, lambda ids: job.notify("fitting", ids), job.incidents.alone)
         self.counts = Counter(computed=0, reused=0)
+        # The keys of the candidates that the latest call found in another job's batches.
+        self.reused: set[str] = set()
 
     def cells(
         self,
@@ -56,8 +58,9 @@ class CachedFitter:
     ) -> list[Any]:
         """`keep(cell)` for each candidate. That value is also what the cache stores."""
         key, failed = split_key(self.plan, split), self._job.incidents.failed
-        found, own = self._cache.get(key)
-        reused = sum(candidate.key in found and candidate.key not in own for candidate in candidates)
+        found, own = self._cache.get(key, {candidate.key for candidate in candidates})
+        self.reused = found.keys() - own
+        reused = sum(candidate.key in self.reused for candidate in candidates)
         self.counts.update(reused=reused, computed=len(candidates) - reused)
         found |= {c.key: keep(Cell(error=failed[c.id])) for c in candidates if c.id in failed}
         missing = {candidate.key: candidate for candidate in candidates if candidate.key not in found}
@@ -71,6 +74,25 @@ class CachedFitter:
             on_progress(done / len(candidates))
         return [found[candidate.key] for candidate in candidates]
 
+    def grown(
+        self, split: Split, lengths: Sequence[Candidate], rule: Growing, kept: int
+    ) -> list[tuple[Candidate, Cell]]:
+        """Grows a fit through `lengths` until `rule` stops it. Returns the last `kept` of the useful ones."""
+        key, record = split_key(self.plan, split), digest(lengths[0].key, lengths[-1].key, rule.key, kept)
+        if (count := self._cache.get(key, [record])[0].get(record)) is not None:
+            window = lengths[:count][-kept:]
+            return list(zip(window, self.cells(split, window), strict=True))
+        if error := self._job.incidents.failed.get(lengths[0].id):
+            return [(lengths[0], Cell(error=error))]
+        cells = self._fitter.grow(split, lengths, rule.go_on)
+        self._job.notify("fitting", [])
+        count = 1 if cells[0].error else rule.worth_keeping()
+        pairs = list(zip(lengths[:count], cells, strict=False))[-kept:]
+        self.counts.update(computed=len(pairs))
+        if not cells[0].error:
+            self._cache.put(key, {candidate.key: cell for candidate, cell in pairs} | {record: count})
+        return pairs
+
 
 @contextmanager
 def opened(plan: Plan, development: Dataset, job: TrainJob) -> Iterator[CachedFitter]:
@@ -78,5 +100,5 @@ def opened(plan: Plan, development: Dataset, job: TrainJob) -> Iterator[CachedFi
     turn = digest(plan.context, plan.entry.blocks[job.block][0], plan.settings.cv.model_dump())
     with lock.hold(job.out.work / "locks" / turn):
         cache = CellCache(job.out.cells(plan.context), f"{plan.invocation}-{plan.entry.key}-{job.block}")
-        yield CachedFitter(plan, development, cache, job)
+        yield CachedFitter(plan, Preparer(development, plan.settings.seed), cache, job)
         cache.flush()

@@ -13,7 +13,6 @@ from foldwise.errors import InputError, unknown
 from foldwise.search import building
 from foldwise.search.ordering import canonical
 from foldwise.store import fingerprints
-from foldwise.store.keys import digest
 
 MOST_ROWS_FOR_DEFAULT_KNN = 50_000
 
@@ -26,40 +25,58 @@ _BASELINES = {
 
 def resolve(request: Request, development: Dataset) -> Request:
     """The request with just the families that will run, each checked against the data and the axes."""
-    task, has_text = development.task, development.features.documents is not None
-    families = request.families if request.families_chosen else _defaults(request, development)
+    task = development.task
+    if request.families_chosen:
+        families = tuple(family for family in request.families if _suits(family, development))
+    else:
+        families = _defaults(request, development)
+    if not families:
+        raise InputError(f"No family of model=auto suits this {task} table: name a model.")
     for family in families:
-        if task not in family.estimator:
-            raise InputError(
-                f"model={family.name} is for {' and '.join(family.estimator)}, and the task is {task}. "
-                "Choose another model, or set data.task."
-            )
-        if family.input == "counts" and not has_text:
-            raise InputError(f"model={family.name} works on text: name the column in data.text.")
-        names = building.parameter_names(family.estimator[task])
-        for name in (*family.params, *family.grid, *family.simpler):
-            if name not in names:
-                raise InputError(f"model/{family.name}.yaml: {unknown('parameter', name, sorted(names))}")
-        if family.input != "counts" and any(variant.kind == "none" for variant in request.preprocess):
-            _check_raw_input(family.name, family.estimator[task], development)
-    known = sorted({name for family in families for name in building.parameter_names(family.estimator[task])})
+        _check(family, request, development)
+    paths = [family.estimator[task] for family in families]
+    params = {name: axis for name, axis in request.params.items() if _takers(name, paths)}
     for name in request.params:
-        if name not in known and name not in request.preset_params:
-            error = unknown("key", f"model.{name}", [f"model.{other}" for other in known])
+        if name not in params and name not in request.preset_params:
+            known = sorted({f"model.{other}" for path in paths for other in building.parameter_names(path)})
+            error = unknown("key", f"model.{name}", known)
             raise InputError(f"{error} (Parameters of {', '.join(family.name for family in families)}.)")
-    params = {name: axis for name, axis in request.params.items() if name in known}
+    settings = request.settings
     drawn = any(axis.drawn for family in families for axis in (family.grid | params).values())
-    if request.settings.search.samples and not drawn:
+    if settings.search.samples and not drawn and not settings.search.budgeted:
         raise InputError(
             "search.samples needs an axis to draw from, such as 'model.C=tag(log,interval(0.01,100))'."
         )
+    if settings.ensemble is None:
+        blends = task != "multilabel" and any(family.auto for family in families)
+        settings = settings.model_copy(update={"ensemble": blends})
     resolved = {"families": families, "families_chosen": True, "params": params, "preset_params": ()}
-    return request.model_copy(update=resolved)
+    return request.model_copy(update=resolved | {"settings": settings})
+
+
+def given_axes(family: Family, request: Request, task: Task) -> dict[str, Axis]:
+    """The model.PARAM keys that apply to a family."""
+    paths = [other.estimator[task] for other in request.families]
+    own = family.estimator[task]
+    return {name: axis for name, axis in request.params.items() if own in _takers(name, paths)}
 
 
 def axes_of(family: Family, request: Request, task: Task) -> dict[str, Axis]:
-    names = building.parameter_names(family.estimator[task])
-    return family.grid | {name: axis for name, axis in request.params.items() if name in names}
+    return family.grid | given_axes(family, request, task)
+
+
+def template(family: Family, request: Request, task: Task) -> Candidate:
+    """The family's candidate with no setting chosen yet."""
+    return Candidate(
+        id="",
+        family=family.name,
+        params={},
+        estimator=family.estimator[task],
+        arguments=family.params,
+        preprocess=request.preprocess[0],
+        input=family.input,
+        code=fingerprints.user_code(family.estimator[task], request.code_folder).digest,
+    )
 
 
 def expand(request: Request, task: Task) -> list[Candidate]:
@@ -71,36 +88,56 @@ def expand(request: Request, task: Task) -> list[Candidate]:
     labels = _preprocess_labels(request.preprocess)
     candidates = {}
     for family in request.families:
-        code = fingerprints.user_code(family.estimator[task], request.code_folder).digest
+        plain = template(family, request, task)
         variants = request.preprocess[:1] if family.input == "counts" else request.preprocess
         for parts, preprocess in itertools.product(itertools.product(*factors[family.name]), variants):
             params = dict(sorted((name, value) for part in parts for name, value in part.items()))
-            candidate = Candidate(
-                id="",
-                family=family.name,
-                params=params | ({} if family.input == "counts" else labels[preprocess]),
-                estimator=family.estimator[task],
-                arguments=family.params | params,
-                preprocess=preprocess,
-                input=family.input,
-                code=code,
-            )
-            candidate = keyed(candidate)
+            shown = params | ({} if family.input == "counts" else labels[preprocess])
+            changes = {"params": shown, "arguments": family.params | params, "preprocess": preprocess}
+            candidate = plain.model_copy(update=changes).keyed()
             candidates[candidate.id] = candidate
     return sorted(candidates.values(), key=canonical)
 
 
 def baseline(task: Task) -> Candidate:
     settings = {"params": {}, "estimator": _BASELINES[task], "arguments": {}, "preprocess": Preprocess()}
-    return keyed(Candidate.model_validate({"id": "", "family": BASELINE, "input": "nothing", **settings}))
+    return Candidate.model_validate({"id": "", "family": BASELINE, "input": "nothing", **settings}).keyed()
 
 
-def keyed(candidate: Candidate) -> Candidate:
-    """Adds the hashes: `id` identifies the settings, and `key` the computation, under any family name."""
-    computed = (candidate.estimator, candidate.arguments, building.preprocessing_of(candidate))
-    # The letter keeps spreadsheets from reading an id such as 1234e56789 as a number.
-    short = f"c{digest(candidate.family, computed, length=9)}"
-    return candidate.model_copy(update={"id": short, "key": digest(computed, candidate.code, length=20)})
+def _takers(name: str, estimators: list[str]) -> list[str]:
+    """The estimators that name a parameter or, if none does, those that take it through **kwargs."""
+    naming = [path for path in estimators if name in building.parameter_names(path)]
+    return naming or [path for path in estimators if building.accepts(path, name)]
+
+
+def _suits(family: Family, development: Dataset) -> bool:
+    """Whether model=auto keeps a family for this table."""
+    if family.auto is None:
+        return True
+    return (
+        development.task in family.estimator
+        and development.task in (family.auto.tasks or family.estimator)
+        and len(development) <= (family.auto.max_rows or math.inf)
+    )
+
+
+def _check(family: Family, request: Request, development: Dataset) -> None:
+    if (task := development.task) not in family.estimator:
+        raise InputError(
+            f"model={family.name} is for {' and '.join(family.estimator)}, and the task is {task}. "
+            "Choose another model, or set data.task."
+        )
+    if family.input == "counts" and development.features.documents is None:
+        raise InputError(f"model={family.name} works on text: name the column in data.text.")
+    path = family.estimator[task]
+    names = sorted(building.parameter_names(path))
+    grown = [family.grow.setting, *filter(None, [family.grow.rate])] if family.grow else []
+    tried_first = [name for entry in family.portfolio for name in entry]
+    for name in (*family.params, *family.grid, *family.simpler, *family.space, *grown, *tried_first):
+        if not building.accepts(path, name):
+            raise InputError(f"model/{family.name}.yaml: {unknown('parameter', name, names)}")
+    if family.input == "features" and any(variant.kind == "none" for variant in request.preprocess):
+        _check_raw_input(family.name, path, development)
 
 
 def _defaults(request: Request, development: Dataset) -> tuple[Family, ...]:

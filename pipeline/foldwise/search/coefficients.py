@@ -23,12 +23,14 @@ class Equation:
     train_r2: float | None
 
 
-def equation(estimator: Any, preprocessor: Preprocessor, X: Any, y: np.ndarray, task: str) -> Equation | None:
+def equation(estimator: Any, preprocessor: Any, X: Any, y: np.ndarray, task: str) -> Equation | None:
     """None unless the estimator is one linear equation of a readable length. For two classes, it gives the
     score (in logistic regression, the log-odds) of the label that sorts last."""
     polynomial = isinstance(estimator, PolynomialRegression)
     linear = estimator.linear_ if polynomial else estimator
-    if not isinstance(X, np.ndarray) or not isinstance(linear, _LINEAR):
+    if not (
+        isinstance(X, np.ndarray) and isinstance(linear, _LINEAR) and isinstance(preprocessor, Preprocessor)
+    ):
         return None
     slopes, intercept = np.ravel(getattr(linear, "coef_", ())), np.ravel(getattr(linear, "intercept_", ()))
     if len(slopes) > MOST_TERMS or len(intercept) != 1 or not (polynomial or len(slopes) == X.shape[1]):

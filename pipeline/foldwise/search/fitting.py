@@ -1,26 +1,26 @@
 """Fits candidates on one split, doing shared work once."""
 
+import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from foldwise.config.plan import Candidate
-from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split import Split
 from foldwise.errors import is_disk_full
 from foldwise.estimators import outputs
-from foldwise.estimators.outputs import Output, Shape
-from foldwise.estimators.preprocessor import Preprocessor
+from foldwise.estimators.outputs import Output
 from foldwise.search import building
 from foldwise.search.coefficients import Equation, equation
-from foldwise.search.paths import ParameterPath, Prepared, path_of
+from foldwise.search.paths import ParameterPath, Step, fit_key, path_of
+from foldwise.search.preparing import Prepared, Preparer
 
 _LONGEST_REASON = 400
+# A path that cannot stop part-way is grown by fitting this many more values each time.
+_VALUES_PER_FIT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +33,8 @@ class Cell:
     equation: Equation | None = None
     # False if the failure may be transient (memory, a crash, a timeout), so that a later run retries it.
     repeatable: bool = True
-
-
-def shape_of(dataset: Dataset) -> Shape:
-    top = int(dataset.y.sum(axis=1).max()) if dataset.task == "multilabel" else 0
-    return Shape(dataset.task, len(dataset.labels), top)
+    # How long it took. Only used to leave time for the refit.
+    seconds: float = 0.0
 
 
 class Fitter:
@@ -45,41 +42,47 @@ class Fitter:
 
     def __init__(
         self,
-        dataset: Dataset,
-        seed: int,
+        preparer: Preparer,
         announce: Callable[[list[str]], None] = lambda ids: None,
         alone: Collection[str] = (),
     ) -> None:
-        self._dataset = dataset
-        self._shape = shape_of(dataset)
-        self._seed = seed
+        self._preparer = preparer
+        self._seed = preparer.seed
         self._announce = announce
         self._alone = alone
-        self._last: tuple[Split, Any, Preprocessor, Prepared] | None = None
 
     def cells(self, split: Split, candidates: Sequence[Candidate]) -> Iterator[dict[str, Cell]]:
         """Cells by candidate key, as each fit finishes."""
         sharing: dict[Any, list[Candidate]] = defaultdict(list)
         for candidate in candidates:
-            sharing[building.preprocessing_of(candidate)].append(candidate)
+            sharing[candidate.preprocessing].append(candidate)
         for group in sharing.values():
-            preprocessor, data = self._prepare(split, group[0])
+            data = self._preparer.prepared(split, group[0])
             for path, unit in self._units(group, data):
-                yield from self._fit(path, unit, preprocessor, data)
+                yield from self._fit(path, unit, data)
             del data
 
-    def _prepare(self, split: Split, candidate: Candidate) -> tuple[Preprocessor, Prepared]:
-        # A study's stopping rule returns to the same split for each further value.
-        if self._last is None or self._last[:2] != (split, building.preprocessing_of(candidate)):
-            self._last = None
-            features = self._dataset.features
-            preprocessor = building.preprocessor(candidate).fit(features, split.train)
-            X, validation = (
-                preprocessor.transform(features, rows) for rows in (split.train, split.validation)
-            )
-            data = Prepared(X, np.asarray(self._dataset.y[split.train]), validation, self._shape)
-            self._last = (split, building.preprocessing_of(candidate), preprocessor, data)
-        return self._last[2:]
+    def grow(self, split: Split, lengths: Sequence[Candidate], go_on: Callable[[Output], bool]) -> list[Cell]:
+        """Cells for candidates of ascending length, until one fails or `go_on` returns False for one."""
+        data = self._preparer.prepared(split, lengths[0])
+        path = path_of(lengths[0])
+        path = path if path and path.accepts(lengths[0].arguments, data) else None
+        at_once = 1 if path is None else len(lengths) if path.incremental else _VALUES_PER_FIT
+        cells: list[Cell] = []
+        verdicts = [True]
+
+        def heard(output: Output) -> bool:
+            verdicts.append(go_on(output))
+            return verdicts[-1]
+
+        while verdicts[-1] and len(cells) < len(lengths):
+            unit = list(lengths[len(cells) : len(cells) + at_once])
+            self._announce([lengths[0].id])
+            try:
+                cells += self._attempt(path, unit, data, heard).values()
+            except (Exception, SystemExit) as error:
+                return [_failed(error)]
+        return cells
 
     def _units(
         self, group: list[Candidate], data: Prepared
@@ -92,58 +95,69 @@ class Fitter:
             elif candidate.id in self._alone:
                 yield path, [candidate]
             else:
-                others = {name: value for name, value in candidate.arguments.items() if name != path.setting}
-                together[path, f"{candidate.estimator}{others}"].append(candidate)
+                together[path, fit_key(candidate)].append(candidate)
         for (path, _), unit in together.items():
             yield path, unit
 
     def _fit(
-        self, path: ParameterPath | None, unit: list[Candidate], preprocessor: Preprocessor, data: Prepared
+        self, path: ParameterPath | None, unit: list[Candidate], data: Prepared
     ) -> Iterator[dict[str, Cell]]:
         self._announce([candidate.id for candidate in unit])
         try:
-            with _warnings_heard() as heard:
-                steps = self._along(path, unit, data) if path else [self._separately(unit[0], data)]
-                shown = [
-                    fitted is not None and equation(fitted, preprocessor, data.X, data.y, data.shape.task)
-                    for _, fitted in steps
-                ]
+            cells = self._attempt(path, unit, data)
         except (Exception, SystemExit) as error:
-            if is_disk_full(error):  # not the candidate's fault, and a finished result is never redone
-                raise
-            if path is None:
-                repeatable = not isinstance(error, MemoryError | OSError)
-                yield {unit[0].key: Cell(error=reason(error), repeatable=repeatable)}
+            cells = {unit[0].key: _failed(error)}
+            if path is not None:
+                # Only the values at fault should fail, and with the estimator's own message.
+                for candidate in unit:
+                    yield from self._fit(path if len(unit) > 1 else None, [candidate], data)
                 return
-            # Only the values at fault should fail, and with the estimator's own message.
-            for candidate in unit:
-                yield from self._fit(path if len(unit) > 1 else None, [candidate], preprocessor, data)
-            return
+        yield cells
+
+    def _attempt(
+        self,
+        path: ParameterPath | None,
+        unit: list[Candidate],
+        data: Prepared,
+        go_on: Callable[[Output], bool] = lambda output: True,
+    ) -> dict[str, Cell]:
+        """One fit: of a single candidate, or of several along a path."""
+        started, cells = time.perf_counter() - data.seconds, []
+
+        def keep(step: Step) -> bool:
+            output, fitted = step
+            found = fitted is not None and equation(
+                fitted, data.preprocessor, data.X, data.y, data.shape.task
+            )
+            cells.append(Cell(output, equation=found or None, seconds=time.perf_counter() - started))
+            return go_on(output)
+
+        def value(candidate: Candidate) -> Any:
+            return candidate.arguments[path.setting] if path else 0
+
+        values = sorted(set(map(value, unit)))
+        with _warnings_heard() as heard:
+            estimator = building.build(max(unit, key=value), self._seed, self._preparer.dataset.labels)
+            if path:
+                path.follow(estimator, values, data, keep)
+            else:
+                keep(self._separately(estimator, unit[0], data))
         warning = reason(heard[0].message) if heard else None
-        yield {
-            candidate.key: Cell(output, warning=warning, equation=found or None)
-            for candidate, (output, _), found in zip(unit, steps, shown, strict=True)
-        }
+        reached = dict(zip(values, cells, strict=False))
+        return {c.key: replace(reached[value(c)], warning=warning) for c in unit if value(c) in reached}
 
-    def _along(self, path: ParameterPath, unit: list[Candidate], data: Prepared) -> list[tuple[Output, Any]]:
-        values = sorted({candidate.arguments[path.setting] for candidate in unit})
-        largest = max(unit, key=lambda candidate: candidate.arguments[path.setting])
-        estimator = building.build(largest, self._seed, self._dataset.labels)
-        steps = dict(zip(values, path.steps(estimator, values, data), strict=True))
-        return [steps[candidate.arguments[path.setting]] for candidate in unit]
-
-    def _separately(self, candidate: Candidate, data: Prepared) -> tuple[Output, Any]:
-        estimator = building.build(candidate, self._seed, self._dataset.labels)
+    def _separately(self, estimator: Any, candidate: Candidate, data: Prepared) -> Step:
         X, y, validation = data.X, data.y, data.validation
         if not _leaves_input_alone(candidate):
             X, y, validation = X.copy(), y.copy(), validation.copy()
-        fit(estimator, X, y, self._seed)
+        building.fit(estimator, X, y, self._seed)
         return outputs.of(estimator, validation, data.shape), estimator
 
 
-def fit(estimator: Any, X: Any, y: np.ndarray, seed: int) -> None:
-    np.random.seed(seed)  # for estimators that draw from NumPy's global state
-    estimator.fit(X, y)
+def _failed(error: BaseException) -> Cell:
+    if is_disk_full(error):  # not the candidate's fault, and a finished result is never redone
+        raise error
+    return Cell(error=reason(error), repeatable=not isinstance(error, MemoryError | OSError))
 
 
 def reason(error: BaseException | str) -> str:

@@ -2,8 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,25 +10,19 @@ from scipy import linalg
 
 from foldwise.config.plan import Candidate
 from foldwise.estimators import outputs
-from foldwise.estimators.outputs import Output, Shape
+from foldwise.estimators.outputs import Output
+from foldwise.search.building import category_arguments
+from foldwise.search.preparing import Prepared
 
 # The output on the validation rows and, where it has coefficients to show, the fitted estimator.
 Step = tuple[Output, Any]
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """One split after preprocessing."""
-
-    X: Any
-    y: np.ndarray
-    validation: Any
-    shape: Shape
-
-
 class ParameterPath(ABC):
     estimators: ClassVar[tuple[str, ...]]
     setting: ClassVar[str]
+    # Whether stopping at one value saves the work for the later ones.
+    incremental: ClassVar[bool] = False
 
     def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
         """Whether this candidate can join the path; if not, it is fitted by itself."""
@@ -39,6 +32,23 @@ class ParameterPath(ABC):
     @abstractmethod
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
         """A step for each of the ascending `values`. `estimator` is unfitted, and set to the last of them."""
+
+    def follow(
+        self, estimator: Any, values: Sequence[Any], data: Prepared, go_on: Callable[[Step], bool]
+    ) -> None:
+        """Passes each step to `go_on`, until that returns False."""
+        all(map(go_on, self.steps(estimator, values, data)))
+
+
+def _step(values: np.ndarray, data: Prepared) -> Step:
+    """The step for predicted numbers or, in classification, probabilities."""
+    if data.shape.task == "regression":
+        return outputs.of_numbers(np.array(values, dtype=float)), None
+    return outputs.of_probabilities(values, np.unique(data.y), data.shape), None
+
+
+def _predictor(estimator: Any, data: Prepared, prefix: str = "") -> Callable[..., Any]:
+    return getattr(estimator, f"{prefix}predict{'' if data.shape.task == 'regression' else '_proba'}")
 
 
 class NeighbourPath(ParameterPath):
@@ -77,33 +87,126 @@ class BoostingPath(ParameterPath):
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
         estimator.fit(data.X, data.y)
-        regression = data.shape.task == "regression"
-        staged = estimator.staged_predict if regression else estimator.staged_predict_proba
-        for rounds, stage in enumerate(staged(data.validation), start=1):
-            if rounds in values and regression:
-                yield outputs.of_numbers(stage.copy()), None
-            elif rounds in values:
-                yield outputs.of_probabilities(stage, estimator.classes_, data.shape), None
+        for rounds, stage in enumerate(_predictor(estimator, data, "staged_")(data.validation), start=1):
+            if rounds in values:
+                yield _step(stage, data)
+
+
+class LightGBMPath(ParameterPath):
+    """Reads the running predictions that LightGBM keeps for an evaluation set."""
+
+    estimators = ("lightgbm.LGBMClassifier", "lightgbm.LGBMRegressor")
+    setting = "n_estimators"
+    incremental = True
+    # LightGBM's other names for the number of rounds, and its own early stopping.
+    _OVERRIDING = (
+        "num_iter",
+        "n_iter",
+        "max_iter",
+        "num_tree",
+        "num_round",
+        "nrounds",
+        "num_boost",
+        "early_stop",
+    )
+
+    def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
+        overridden = any(name.startswith(self._OVERRIDING) for name in arguments)
+        return super().accepts(arguments, data) and not overridden and np.ptp(data.y) > 0
+
+    def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
+        found: list[Step] = []
+        self.follow(estimator, values, data, lambda step: found.append(step) is None)  # type: ignore[func-returns-value]
+        return iter(found)
+
+    def follow(
+        self, estimator: Any, values: Sequence[Any], data: Prepared, go_on: Callable[[Step], bool]
+    ) -> None:
+        from lightgbm import EarlyStopException
+
+        def take(predicted: np.ndarray, _: Any) -> tuple[str, float, bool]:
+            if data.shape.task != "regression" and predicted.ndim == 1:
+                predicted = np.column_stack([1 - predicted, predicted])
+            return "go on", go_on(_step(predicted, data)), True
+
+        def after_round(state: Any) -> None:
+            if state.iteration + 1 in values and not state.model.eval_valid(take)[0][2]:
+                raise EarlyStopException(state.iteration, [])
+
+        # The evaluation set needs labels, but must not be given the real ones.
+        blank = np.full(data.validation.shape[0], data.y[0])
+        estimator.set_params(metric="None")
+        estimator.fit(data.X, data.y, eval_X=data.validation, eval_y=blank, callbacks=[after_round])
+
+
+class XGBoostPath(ParameterPath):
+    estimators = ("xgboost.XGBClassifier", "xgboost.XGBRegressor")
+    setting = "n_estimators"
+
+    def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
+        return super().accepts(arguments, data) and arguments.keys().isdisjoint({"booster", "rate_drop"})
+
+    def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
+        predict = _predictor(estimator.fit(data.X, data.y), data)
+        for rounds in values:
+            yield _step(predict(data.validation, iteration_range=(0, rounds)), data)
+
+
+class CatBoostPath(ParameterPath):
+    estimators = ("catboost.CatBoostClassifier", "catboost.CatBoostRegressor")
+    setting = "iterations"
+    # Unless these are set, CatBoost derives them from the number of iterations.
+    _DERIVED = frozenset(
+        {"learning_rate", "leaf_estimation_iterations", "max_ctr_complexity", "boosting_type"}
+    )
+
+    def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
+        return super().accepts(arguments, data) and arguments.keys() >= self._DERIVED
+
+    def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
+        estimator.fit(data.X, data.y, **category_arguments(estimator, data.X))
+        for rounds in values:
+            yield _step(_predictor(estimator, data)(data.validation, ntree_end=rounds, thread_count=1), data)
+
+
+class NetworkPath(ParameterPath):
+    estimators = (
+        "foldwise.estimators.network.NetworkClassifier",
+        "foldwise.estimators.network.NetworkRegressor",
+    )
+    setting = "max_iter"
+    incremental = True
+
+    def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
+        for epochs in estimator.staged_fit(data.X, data.y):
+            if epochs in values:
+                yield _step(_predictor(estimator, data)(data.validation), data)
 
 
 class ForestPath(ParameterPath):
-    """With a fixed seed, the first n trees of a large forest equal a forest of n trees."""
+    """With a fixed seed, the first n trees of a forest are the forest of size n."""
 
-    estimators = ("sklearn.ensemble.RandomForestClassifier", "sklearn.ensemble.RandomForestRegressor")
+    estimators = tuple(
+        f"sklearn.ensemble.{forest}{kind}"
+        for forest in ("RandomForest", "ExtraTrees")
+        for kind in ("Classifier", "Regressor")
+    )
     setting = "n_estimators"
+    incremental = True
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        estimator.fit(data.X, data.y)
-        regression = data.shape.task == "regression"
-        validation = data.validation.astype(np.float32)
-        total = 0.0
-        for count, tree in enumerate(estimator.estimators_, start=1):
-            total = total + (tree.predict(validation) if regression else tree.predict_proba(validation))
-            mean = np.divide(total, count)
-            if count in values and regression:
-                yield outputs.of_numbers(mean), None
-            elif count in values:
-                yield outputs.of_probabilities(mean, estimator.classes_, data.shape), None
+        X, validation = (part.astype(np.float32, copy=False) for part in (data.X, data.validation))
+        # With a preset for class weights, growing a forest in parts makes scikit-learn warn.
+        in_parts = not isinstance(estimator.class_weight, str) and not estimator.oob_score
+        total, done = 0.0, 0
+        for count in values:
+            if in_parts or not done:
+                estimator.set_params(n_estimators=count if in_parts else values[-1], warm_start=in_parts)
+                estimator.fit(X, data.y)
+            for tree in estimator.estimators_[done:count]:
+                total = total + _predictor(tree, data)(validation)
+            done = count
+            yield _step(np.divide(total, count), data)
 
 
 class RidgePath(ParameterPath):
@@ -139,10 +242,17 @@ class RidgePath(ParameterPath):
 
 _PATHS = {
     estimator: path
-    for path in (NeighbourPath(), BoostingPath(), ForestPath(), RidgePath())
+    for path in (kind() for kind in ParameterPath.__subclasses__())
     for estimator in path.estimators
 }
 
 
 def path_of(candidate: Candidate) -> ParameterPath | None:
     return _PATHS.get(candidate.estimator)
+
+
+def fit_key(candidate: Candidate) -> str:
+    """Equal for candidates that one fit can serve."""
+    path = path_of(candidate)
+    others = {name: value for name, value in candidate.arguments.items() if not path or name != path.setting}
+    return f"{candidate.estimator}{candidate.preprocessing}{others}"

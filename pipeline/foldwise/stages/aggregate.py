@@ -7,16 +7,13 @@ import pandas as pd
 
 from foldwise.config.plan import Plan
 from foldwise.data.writing import write_pieces, write_table
-from foldwise.evaluation import estimates, plot_data, summary, tables
+from foldwise.evaluation import ensembling, estimates, plot_data, summary, tables
 from foldwise.evaluation.checks import leaks, results
-from foldwise.evaluation.choice import Chosen, Competition
-from foldwise.evaluation.score_table import ScoreTable
+from foldwise.evaluation.choice import Blend, Chosen, Competition
 from foldwise.search import ordering
 from foldwise.store import files
 from foldwise.store.keys import digest
 from foldwise.store.summary import ExperimentSummary, Finding
-
-_MOST_FAILURES_LISTED = 10
 
 
 def run(
@@ -35,10 +32,13 @@ def run(
     rows, split_plan = files.read_object(development), files.read_object(folds)
     by_split = {split: found for path in cells for split, found in files.read_object(path).items()}
     competition = Competition(plan, rows, split_plan, plan.candidates, by_split)
+    competition, blend = (
+        ensembling.with_ensemble(competition) if plan.settings.ensemble else (competition, None)
+    )
     scored, selected = competition.main, competition.select(split_plan.main)
     if selected is None:
         # Do not fail here: later experiments on the same holdout need `winner`. `refit` reports the failure.
-        files.write_json(winner, {"key": None, "error": _all_failed(scored)})
+        files.write_json(winner, {"key": None, "error": results.all_failed(scored.failures), "members": []})
         return
 
     in_sample = None if split_plan.in_sample is None else competition.scores([split_plan.in_sample])
@@ -56,22 +56,26 @@ def run(
     content = content.extended(
         _findings(competition, selected.winner, content, compared), [why_not_corrected, why_not_nested]
     )
-    best = scored.candidates[selected.winner]
-    files.write_object(chosen, Chosen(best, content, {"fitted": plot_data.fitted_curves(in_sample, rows)}))
+    if blend:
+        content = content.extended(
+            **summary.of_ensemble(scored, blend.members, blend.weights, blend.temperature)
+        )
+    elif plan.settings.ensemble:
+        content = content.extended(notes=[ensembling.NO_ENSEMBLE])
+    best, blend = scored.candidates[selected.winner], blend if content.ensemble_won else None
+    pictures = {"fitted": plot_data.fitted_curves(in_sample, rows)}
+    files.write_object(chosen, Chosen(best, content, pictures, blend))
     columns = [*plan.features, *rows.reading["text"]]
-    files.write_json(winner, {"key": digest(best.key, columns, plan.rows["development"], length=12)})
+    key = digest(best.key, columns, plan.rows["development"], length=12)
+    files.write_json(winner, {"key": key, "members": _slowest_first(competition, blend) if blend else []})
 
 
-def _all_failed(scored: ScoreTable) -> str:
-    lines = [f"  {candidate.label}: {error}" for candidate, error in scored.failures]
-    more = len(lines) - _MOST_FAILURES_LISTED
-    return "\n".join(
-        [
-            "Every candidate failed:",
-            *lines[:_MOST_FAILURES_LISTED],
-            *([f"  and {more:,} more"] if more > 0 else []),
-        ]
-    )
+def _slowest_first(competition: Competition, blend: Blend) -> list[int]:
+    """The order in which to refit the members, so that no core is left with a long fit at the end."""
+    seconds = {
+        c.id: cell.seconds for c, cell in zip(competition.candidates, competition.main.cells[0], strict=True)
+    }
+    return sorted(range(len(blend.members)), key=lambda at: -seconds[blend.members[at].id])
 
 
 def _findings(
@@ -79,20 +83,22 @@ def _findings(
 ) -> Iterator[Finding]:
     plan, development, scored = competition.plan, competition.development, competition.main
     candidates, best = scored.candidates, scored.candidates[winner]
-    if any(candidate.input == "features" for candidate in candidates):
+    if any(candidate.input not in ("counts", "nothing") for candidate in candidates):
         yield from leaks.target_leak(development)
         yield from leaks.counters(development)
     yield from leaks.duplicates_across_folds(development, competition.split_plan)
     yield from results.failures(scored.failures)
     yield from results.fit_warning(best, [cells[winner].warning for cells in scored.cells])
-    yield from results.grid_edge(candidates, best)
+    gridded = not plan.settings.search.budgeted
+    if gridded:  # the whole grid, even if a race has dropped some of it
+        yield from results.grid_edge(plan.search.grid if plan.search else candidates, best)
     if not scored.errors[scored.baseline]:
         pooled = scored.metric.score(scored.pooled_truth, scored.pooled_output(scored.baseline))
         p_values = dict(zip(compared["candidate"], compared["p_one_sided"], strict=True))
         yield from results.baseline(
             content, scored.metric, pooled, p_values.get(candidates[scored.baseline].id)
         )
-    settings = ordering.ordered_settings(candidates, best.family)
+    settings = ordering.ordered_settings(candidates, best.family) if gridded else []
     yield from results.size_drift(
         settings, scored.n_train.mean(), summary.refit_rows(plan), plan.settings.selection
     )

@@ -1,6 +1,5 @@
 """Adds the model in MLflow's format, and moves the finished result into place in one step."""
 
-import pickle
 import shutil
 import tempfile
 from collections import Counter
@@ -11,6 +10,7 @@ from foldwise.report.mlflow import packaging
 from foldwise.store import files, fingerprints
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
+from foldwise.store.summary import ExperimentSummary
 
 
 def run(plan: Plan, out: Out, page: Path, model: list[Path], counts: list[Path]) -> Counter[str]:
@@ -23,13 +23,22 @@ def run(plan: Plan, out: Out, page: Path, model: list[Path], counts: list[Path])
                 (whole / file.relative_to(draft)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, whole / file.relative_to(draft))
         for path in model:
-            chosen = Result(draft).experiment.winner.candidate
-            winner = next(candidate for candidate in plan.candidates if candidate.id == chosen)
-            code = fingerprints.user_code(winner.estimator, plan.request.code_folder)
-            packaging.save(pickle.loads(path.read_bytes()), whole / "model", code, plan.provenance)
+            code = _code_of_winner(plan, Result(draft).experiment)
+            packaging.save(files.read_pickle(path), whole / "model", code, plan.provenance)
         target.parent.mkdir(exist_ok=True)
         whole.rename(target)
-    cells = Counter[str]()
+    cells = Counter[str](plan.search.cell_counts if plan.search else {})
     for path in counts:
         cells.update(files.read_json(path))
     return cells
+
+
+def _code_of_winner(plan: Plan, summary: ExperimentSummary) -> fingerprints.UserCode:
+    fitted = summary.ensemble.members if summary.ensemble and summary.ensemble_won else [summary.winner]
+    code = fingerprints.UserCode()
+    for candidate in plan.candidates:
+        if any(candidate.id == one.candidate for one in fitted):
+            own = fingerprints.user_code(candidate.estimator, plan.request.code_folder)
+            code.sources |= own.sources
+            code.requirements |= own.requirements
+    return code

@@ -3,21 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
-import cloudpickle
 import numpy as np
 
-from foldwise.config.plan import Candidate, Plan
+from foldwise.config.plan import Plan, describe
 from foldwise.data.dataset import Dataset
 from foldwise.data.writing import write_table
 from foldwise.errors import RunError
-from foldwise.estimators import outputs
+from foldwise.estimators.ensemble import Ensemble
 from foldwise.estimators.model import Model
 from foldwise.evaluation import estimates, plot_data, tables, verdict
 from foldwise.evaluation.checks import leaks, results
 from foldwise.evaluation.choice import Chosen
-from foldwise.search import fitting
+from foldwise.evaluation.summary import refit_rows
+from foldwise.search import refitting
 from foldwise.search.metrics import Truth
-from foldwise.search.refitting import refit
+from foldwise.search.preparing import shape_of
 from foldwise.store import files
 from foldwise.store.summary import HoldoutScore
 
@@ -38,6 +38,7 @@ def run(
     chosen: Path,
     winner: Path,
     earlier_winners: list[Path],
+    members: list[Path],
     model: Path,
     predictions: Path,
     plots: Path,
@@ -47,14 +48,12 @@ def run(
     if (key := files.read_json(winner)["key"]) is None:
         raise RunError(files.read_json(winner)["error"])
     choice: Chosen = files.read_object(chosen)
-    content, pictures = choice.summary, dict(choice.plot_data)
+    content, pictures = choice.summary.extended(notes=[_on_length(plan, choice)]), dict(choice.plot_data)
     rows, held = files.read_object(development), files.read_object(holdout)
-    fitted = _refit(plan, choice.winner, rows)
+    fitted = _fitted(plan, choice, members, rows, with_holdout=False)
     if len(held):
-        matrix = fitted.preprocessor.transform(held.features, np.arange(len(held)))
-        output = outputs.of(
-            fitted.estimator, matrix, replace(fitting.shape_of(held), n_labels=len(fitted.labels))
-        )
+        shape = replace(shape_of(held), n_labels=len(fitted.labels))
+        output = fitted._on(held.features, np.arange(len(held)), shape)
         truth = Truth(held.y, len(held.labels), plan.positive)
         write_table(tables.holdout(held, output), predictions)
         if plan.task == "classification":
@@ -75,24 +74,25 @@ def run(
         )
         content = content.extended(found, [note], holdout=score)
         if plan.settings.refit.include_holdout:
-            fitted = _refit(plan, choice.winner, _whole_sample(plan, dataset, sample))
+            whole = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
+            fitted = _fitted(plan, choice, members, whole, with_holdout=True)
             content = content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
     pictures["splits"] = plot_data.split_picture(files.read_object(folds), rows, held)
-    with files.atomic(model) as path, path.open("wb") as file:
-        cloudpickle.dump(fitted, file)
+    files.write_pickle(model, fitted)
     files.write_json(plots, pictures)
     files.write_json(summary, content.extended(verdict=verdict.of_experiment(content)))
 
 
-def _refit(plan: Plan, winner: Candidate, dataset: Dataset) -> Model:
-    try:
-        return refit(winner, dataset, plan.settings.seed)
-    except Exception as error:
-        raise RunError(
-            f"The winner, {winner.label}, failed when refitted: {fitting.reason(error)}"
-        ) from error
+def _fitted(plan: Plan, choice: Chosen, members: list[Path], rows: Dataset, with_holdout: bool) -> Model:
+    if not (blend := choice.blend):
+        return refitting.refit(plan, choice.winner, rows)
+    models = [files.read_pickle(members[0] / f"{member.id}.pkl")[with_holdout] for member in blend.members]
+    reading = max((model.reading for model in models), key=lambda reading: len(reading["columns"]))
+    return Ensemble(models, blend.weights, blend.temperature, reading)
 
 
-def _whole_sample(plan: Plan, dataset: Path, sample: Path) -> Dataset:
-    rows = files.read_object(dataset).with_features(plan.features).take(files.read_object(sample))
-    return rows.with_labels(np.flatnonzero(rows.label_counts())) if rows.labels else rows
+def _on_length(plan: Plan, choice: Chosen) -> str | None:
+    """A note, if the winner trained for longer in the refit than on the folds."""
+    if not plan.search or not (longer := plan.search.longer_for(choice.winner, refit_rows(plan))):
+        return None
+    return f"The refit has more rows than a fold, and so uses {describe('', longer).strip()}."

@@ -1,6 +1,7 @@
 """The cell cache: batches of cells, found by split and candidate.
 
-A batch file is a line of JSON (the splits in it and a checksum), then a pickle of {split: {candidate: cell}}.
+A batch file is a line of JSON (its splits, its candidates and a checksum), then a pickle of
+{split: {candidate: cell}}.
 """
 
 import json
@@ -9,6 +10,7 @@ import time
 import uuid
 import zlib
 from collections import defaultdict
+from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,8 +23,7 @@ Batch = dict[str, dict[str, Any]]
 
 
 class CellCache:
-    """`writer` names this job's batches, so that after a crash it still knows which cells are its
-    own work."""
+    """`writer` names this job's batches, so that after a crash it can still tell its own work."""
 
     def __init__(self, folder: Path, writer: str = "reader") -> None:
         self._folder = folder
@@ -30,17 +31,19 @@ class CellCache:
         self._unwritten: Batch = {}
         self._last_write = time.monotonic()
         self._load = lru_cache(maxsize=16)(_read_batch)
-        self._files: dict[str, list[Path]] = defaultdict(list)
+        # By split: each file, and the candidates in it.
+        self._files: dict[str, list[tuple[Path, set[str]]]] = defaultdict(list)
         for path in sorted(folder.glob("[!.]*.cells")):
-            for split in _read_splits(path):
-                self._files[split].append(path)
+            splits, candidates = _read_index(path)
+            for split in splits:
+                self._files[split].append((path, candidates))
 
-    def get(self, split: str) -> tuple[dict[str, Any], set[str]]:
-        """A split's cells by candidate, and which of them this writer computed."""
+    def get(self, split: str, wanted: Collection[str]) -> tuple[dict[str, Any], set[str]]:
+        """A split's cells by candidate, at least the `wanted` ones, and which ones this writer computed."""
         cells = dict(self._unwritten.get(split, {}))
         own = set(cells)
-        for path in self._files.get(split, ()):
-            found = self._load(path).get(split, {})
+        for path, candidates in self._files.get(split, ()):
+            found = {} if candidates.isdisjoint(wanted) else self._load(path).get(split, {})
             cells |= found
             if path.name.startswith(f"{self._writer}."):
                 own.update(found)
@@ -54,23 +57,26 @@ class CellCache:
     def flush(self) -> None:
         if self._unwritten:
             body = pickle.dumps(self._unwritten, protocol=5)
-            header = json.dumps({"splits": list(self._unwritten), "crc": zlib.crc32(body)})
+            candidates = {candidate for cells in self._unwritten.values() for candidate in cells}
+            index = {"splits": list(self._unwritten), "candidates": sorted(candidates)}
+            header = json.dumps(index | {"crc": zlib.crc32(body)})
             path = self._folder / f"{self._writer}.{uuid.uuid4().hex[:12]}.cells"
             with atomic(path) as temporary, temporary.open("wb") as file:
                 file.writelines([header.encode(), b"\n", body])
             for split in self._unwritten:
-                self._files[split].append(path)
+                self._files[split].append((path, candidates))
             self._unwritten = {}
         self._last_write = time.monotonic()
 
 
-def _read_splits(path: Path) -> list[str]:
+def _read_index(path: Path) -> tuple[list[str], set[str]]:
     try:
         with path.open("rb") as file:
-            return list(json.loads(file.readline())["splits"])
+            header = json.loads(file.readline())
+        return list(header["splits"]), set(header["candidates"])
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         path.unlink(missing_ok=True)
-        return []
+        return [], set()
 
 
 def _read_batch(path: Path) -> Batch:

@@ -65,6 +65,19 @@ def read_object(path: Path) -> Any:
     return pickle.loads(body, buffers=[view[start : start + size] for start, size in spans])
 
 
+def write_pickle(path: Path, content: Any) -> None:
+    """For models, which may hold lambdas and need writable arrays."""
+    import cloudpickle
+
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        cloudpickle.dump(content, file)
+
+
+def read_pickle(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
+
+
 def size_of(folder: Path) -> int:
     return sum((Path(root) / name).stat().st_size for root, _, names in os.walk(folder) for name in names)
 

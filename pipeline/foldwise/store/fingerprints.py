@@ -121,13 +121,18 @@ def _follow(module: str, folder: str | None, code: UserCode) -> None:
         return
     folders = list(spec.submodule_search_locations or [])
     path = Path(folders[0] if folders else str(spec.origin))
-    if {"site-packages", "dist-packages"} & set(path.parts) and module in _distributions():
-        code.requirements |= {name: metadata.version(name) for name in _distributions()[module]}
+    if {"site-packages", "dist-packages"} & set(path.parts) and (names := _distributions_of(module)):
+        code.requirements |= {name: metadata.version(name) for name in names}
         return
     code.sources[module] = path
     for file in _python_files(path):
         for imported in _imports(file):
             _follow(imported.partition(".")[0], folder, code)
+
+
+def _distributions_of(module: str) -> list[str]:
+    # Listing all distributions takes half a second, which the built-in families can skip.
+    return [module] if module == "lightgbm" else _distributions().get(module, [])
 
 
 @cache

@@ -62,6 +62,9 @@ class Out:
     def cells(self, context: str) -> Path:
         return self.cache / "cells" / context
 
+    def journal(self, search: str) -> Path:
+        return self.cache / "searches" / search
+
     def campaign(self, campaign_id: str) -> Path:
         return self.root / "campaigns" / campaign_id
 

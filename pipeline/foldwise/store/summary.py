@@ -83,6 +83,27 @@ class Selection(Record):
     reason: str
 
 
+class Member(Scored):
+    weight: float
+
+
+class EnsembleSummary(Record):
+    candidate: str
+    cv_mean: float
+    members: list[Member]
+    # Below 1, the blended probabilities are sharpened; above 1, softened.
+    temperature: float
+
+
+class SearchSummary(Record):
+    steps: int
+    stopped_by: Literal["time", "steps", "exhausted"]
+    # Numbers of candidates.
+    tried: int
+    dropped: int
+    failed: int
+
+
 class Correlation(Record):
     from_size: int
     trials: int
@@ -128,6 +149,14 @@ class ExperimentSummary(Summary):
     corrected: Corrected | None
     nested: Nested | None
     holdout: HoldoutScore | None = None
+    search: SearchSummary | None = None
+    # Both are set if an ensemble competed, whether or not it won.
+    ensemble: EnsembleSummary | None = None
+    best_single: Scored | None = None
+
+    @property
+    def ensemble_won(self) -> bool:
+        return self.ensemble is not None and self.ensemble.candidate == self.winner.candidate
 
 
 class StudySummary(Summary):

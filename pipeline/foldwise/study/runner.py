@@ -12,7 +12,6 @@ from foldwise.data.splits.population import Population
 from foldwise.data.splits.split import Split
 from foldwise.evaluation.selection.curves import Curves
 from foldwise.search.cached_fitter import CachedFitter, split_key
-from foldwise.search.candidates import keyed
 from foldwise.search.fitting import Cell
 from foldwise.search.metrics import METRICS, Truth
 from foldwise.search.paths import path_of
@@ -56,12 +55,8 @@ class TrialRunner:
         if self._study.open_ended:
             last, count = self._grid[-1], len(self._grid) if at_once else 1
             for start in itertools.count(last.params[self._study.setting] + 1, count):
-                further = ({self._study.setting: value} for value in range(start, start + count))
                 yield [
-                    keyed(
-                        last.model_copy(update={"params": last.params | f, "arguments": last.arguments | f})
-                    )
-                    for f in further
+                    last.with_params({self._study.setting: value}) for value in range(start, start + count)
                 ]
 
     def _values(self, candidates: Sequence[Candidate]) -> list[float]:

@@ -1,14 +1,16 @@
 """What the Snakefile calls: each rule's job, handed to a warm worker."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from foldwise.config.plan import Campaign
+from foldwise.config.plan import Campaign, Entry, Plan
 from foldwise.errors import RunError, explain
 from foldwise.store import files
 from foldwise.store.layout import Out
@@ -16,6 +18,9 @@ from foldwise.workflow import training
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
 from foldwise.workflow.workers import WorkerLost, Workers
+
+if TYPE_CHECKING:
+    from foldwise.search.adaptive.records import Status
 
 _LARGE_MB = 1_500
 
@@ -33,7 +38,7 @@ class Job:
 
 class Chain:
     def __init__(self, out: Out, campaign: Campaign, workers: Workers, tracker: Tracker) -> None:
-        self.out, self.campaign = out, campaign
+        self.out, self.campaign, self.cores = out, campaign, campaign.cores
         self._entries = {entry.key: entry for entry in campaign.entries}
         self._workers, self._tracker = workers, tracker
         self.errors: dict[str, str] = {}
@@ -45,6 +50,11 @@ class Chain:
         # Called when an experiment's last train job starts, after which a core may be idle.
         self.on_last_job: Callable[[], None] = lambda: None
         self._jobs_started: Counter[str] = Counter()
+        self.on_search: Callable[[str, Status], None] = lambda key, status: None
+        # When the command began. The first search's budget counts from then; a later one's, from its start.
+        self.began: float | None = None
+        # By the key of its plan, the entry that a search ended with.
+        self.settled: dict[str, Entry] = {}
 
     @classmethod
     def for_job(cls, out: Out) -> "Chain":
@@ -73,11 +83,25 @@ class Chain:
     def plan(self, wildcards: Any) -> str:
         return str(self.out.plan(wildcards.key).relative_to(self.out.root))
 
+    def plan_after(self, searched: str) -> Callable[[Any], str]:
+        """The plan that the `search` rule wrote, if there was a search."""
+        return lambda job: (
+            str(searched).format(key=job.key) if self._entries[job.key].searches else self.plan(job)
+        )
+
     def dataset(self, wildcards: Any) -> str:
         return str(self.out.dataset(self._entries[wildcards.key].dataset).relative_to(self.out.root))
 
     def memory_mb(self, wildcards: Any) -> int:
         return self._entries[wildcards.key].memory_mb
+
+    def memory_mb_for_all_cores(self, wildcards: Any, threads: int) -> int:
+        return threads * self.memory_mb(wildcards)
+
+    def search_minutes(self, wildcards: Any) -> int:
+        """The time limit of a search's cluster job."""
+        seconds = self._entries[wildcards.key].budget
+        return 10 + round(seconds / 60) if seconds else 240
 
     def each_block(self, pattern: str) -> Callable[[Any], list[str]]:
         return lambda job: [
@@ -106,9 +130,42 @@ class Chain:
             [] if self._entries[job.key].kind == "study" else [str(pattern).format(key=job.key)]
         )
 
+    def if_blended(self, pattern: str) -> Callable[[Any], list[str]]:
+        return lambda job: [str(pattern).format(key=job.key)] if self._entries[job.key].blends else []
+
     def run(self, job: Job, **more: Any) -> None:
         with self._job(job.rule, job.wildcards.key):
             self._workers.run(self._call(job, **more), then_end=self.memory_mb(job.wildcards) > _LARGE_MB)
+
+    def search(self, job: Job, cores: int) -> None:
+        started, self.began = self.began or time.time(), None
+        key, call = job.wildcards.key, self._call(job)
+        with self._job(job.rule, key):
+            from foldwise.workflow import searching  # imports NumPy and Optuna
+
+            inputs = {name: call.keywords.pop(name) for name in ("development", "folds")}
+            inputs |= {"plan": call.keywords["plan"], "out": self.out}
+            outcome = searching.run(
+                Plan.read(call.keywords["plan"]),
+                self.out,
+                self._workers.child(),
+                Call("foldwise.stages.search:score", (), call.log, inputs),
+                cores,
+                started,
+                lambda status: self.on_search(key, status),
+            )
+            self._workers.run(replace(call, keywords=call.keywords | {"outcome": outcome}))
+
+    def members(self, job: Job, cores: int) -> None:
+        call, workers = self._call(job), self._workers.child()
+        with self._job(job.rule, job.wildcards.key), ThreadPoolExecutor(cores) as threads:
+            call.keywords["members"].mkdir(exist_ok=True)
+            positions = files.read_json(call.keywords.pop("winner"))["members"]
+            calls = [replace(call, keywords=call.keywords | {"position": at}) for at in positions]
+            try:
+                list(threads.map(workers.run, calls))
+            finally:
+                workers.close()
 
     def train(self, job: Job) -> None:
         key, block = job.wildcards.key, job.wildcards.block
@@ -131,12 +188,18 @@ class Chain:
 
     def publish(self, job: Job) -> None:
         with self._job(job.rule, key := job.wildcards.key):
-            self.cell_counts[key] = self._tracker.run(self._call(job, out=self.out))
+            call = self._call(job, out=self.out)
+            self.cell_counts[key] = self._tracker.run(call)
+            if self._entries[key].searches:
+                self.settled[key] = Plan.read(call.keywords["plan"]).entry
 
     def track(self, job: Job) -> None:
         self.started.set()
-        self._tracker.track(self._entries[job.wildcards.key], str(self.out.root / job.log[0]))
+        self._tracker.track(self.final(self._entries[job.wildcards.key]), str(self.out.root / job.log[0]))
         self.on_progress(job.wildcards.key, job.rule, 1.0)
+
+    def final(self, entry: Entry) -> Entry:
+        return self.settled.get(entry.key, entry)
 
     def error_of(self, key: str) -> str | None:
         with suppress(OSError):

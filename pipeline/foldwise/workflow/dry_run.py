@@ -17,13 +17,13 @@ from foldwise.study import strategies, trials
 def count_cached(out: Out, key: str) -> int:
     plan = Plan.read(out.plan(key))
     folder = out.cells(plan.context)
-    if not folder.exists():
+    if not folder.exists() or plan.settings.search.budgeted:
         return 0
     dataset = files.read_object(out.dataset(plan.entry.dataset))
     development, _ = holdout.set_aside(dataset, holdout.sample_rows(dataset, plan.settings), plan.settings)
     cache, total = CellCache(folder), 0
     for split in _splits(plan, Population.of(development)):
-        found, _ = cache.get(split_key(plan, split))
+        found, _ = cache.get(split_key(plan, split), {candidate.key for candidate in plan.candidates})
         total += sum(candidate.key in found for candidate in plan.candidates)
     return min(total, plan.entry.cells)
 

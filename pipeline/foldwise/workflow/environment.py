@@ -2,11 +2,11 @@
 
 import os
 
-_THREAD_COUNTS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR", "RAYON")
+# OMP_THREAD_LIMIT also binds code that asks OpenMP for more. joblib and LightGBM count cores through loky.
+_OTHERS = ("OMP_THREAD_LIMIT", "LOKY_MAX_CPU_COUNT", "POLARS_MAX_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def one_thread_per_process() -> None:
     """Parallelism comes from jobs. One thread each also keeps sums independent of the core count."""
-    os.environ.update(
-        {f"{library}_NUM_THREADS": "1" for library in _THREAD_COUNTS}, VECLIB_MAXIMUM_THREADS="1"
-    )
+    os.environ.update(dict.fromkeys([*(f"{library}_NUM_THREADS" for library in _LIBRARIES), *_OTHERS], "1"))

@@ -6,7 +6,7 @@ import os
 import signal
 from importlib import import_module
 
-_STAGES = ("planning.planner", "aggregate", "refit", "train", "train_trials")
+_STAGES = ("planning.planner", "aggregate", "refit", "search", "train", "train_trials")
 _MODULES = ("foldwise.workflow.serving", "foldwise.workflow.stage_calls", "sklearn.dummy")
 
 # Leave Ctrl-C to the main process, and release its output pipes so that their readers do not hang.

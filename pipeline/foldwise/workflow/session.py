@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from foldwise.config.request import Request
 from foldwise.data import sources
 from foldwise.errors import InputError
 from foldwise.store import files, lock
-from foldwise.store.keys import digest, file_digest
+from foldwise.store.keys import file_digest
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
 from foldwise.store.summary import ExperimentSummary, StudySummary
@@ -43,8 +44,20 @@ class Outcome:
 
 class Session:
     def __init__(
-        self, out: Out, requests: list[Request], command: str, *, queued: bool = False, track: bool = True
+        self,
+        out: Out,
+        requests: list[Request],
+        command: str,
+        *,
+        cores: int = 1,
+        queued: bool = False,
+        track: bool = True,
+        began: float | None = None,
     ) -> None:
+        """`began` is the time.time() at which the command started, if that was earlier than now."""
+        self._began, self._cores = began or time.time(), cores
+        # By memo key, the entries that this command planned.
+        self._planned: dict[str, Entry] = {}
         self.out, self._requests, self._track = out, requests, track
         self._invocation = Invocation(token=uuid.uuid4().hex[:8], command=command, queued=queued)
         self._code_folder = requests[0].code_folder
@@ -61,12 +74,18 @@ class Session:
         """Locks --out and makes the plan. `meanwhile` runs while a worker reads the data."""
         for request in self._requests:
             sources.files(request.settings)  # a missing file is refused before --out is made
+        asked = time.time()
         with lock.hold_out(self.out, say):
+            waited = time.time() - asked
             shutil.rmtree(self.out.work, ignore_errors=True)
             previous = signal.signal(signal.SIGINT, self._interrupt)
             try:
                 self.chain = Chain(self.out, self._plan(meanwhile), self._workers, self.tracker)
+                self.chain.began = self._began + waited
                 yield self
+                for key, entry in self._planned.items():
+                    if entry.key in self.chain.settled:
+                        memo.keep(self.out, key, self.chain.final(entry))
             finally:
                 signal.signal(signal.SIGINT, previous)
                 self._workers.close()
@@ -79,7 +98,7 @@ class Session:
         files.write_text(self.out.campaign_plan, self.chain.campaign.model_dump_json())
         warm_up = cache(partial(self.tracker.warm_up, with_store=self._track))
         first = self.chain.campaign.entries[0]
-        if first.cells * first.development_rows < _LONG_TRAINING or self._invocation.queued:
+        if first.cells * first.development_rows < _LONG_TRAINING or first.searches or self._invocation.queued:
             warm_up()
         else:
             self.chain.on_last_job = warm_up
@@ -90,10 +109,8 @@ class Session:
         return self._workers.run(Call("foldwise.workflow.dry_run:count_cached", (self.out, entry.key)))
 
     def outcomes(self) -> list[Outcome]:
-        campaign = self.chain.campaign
-        outcomes = [
-            self._outcome(entry, axes) for entry, axes in zip(campaign.entries, campaign.axes, strict=True)
-        ]
+        campaign = self._final_campaign
+        outcomes = list(map(self._outcome, self.chain.campaign.entries, campaign.axes))
         if self.campaign_folder and (campaign.pending or not _is_complete(self.campaign_folder)):
             errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
             self._workers.run(
@@ -103,7 +120,12 @@ class Session:
 
     @property
     def campaign_folder(self) -> Path | None:
-        return self.out.campaign(self.chain.campaign.id) if len(self._requests) > 1 else None
+        return self.out.campaign(self._final_campaign.id) if len(self._requests) > 1 else None
+
+    @property
+    def _final_campaign(self) -> Campaign:
+        campaign = self.chain.campaign
+        return campaign.model_copy(update={"entries": tuple(map(self.chain.final, campaign.entries))})
 
     def _plan(self, meanwhile: Callable[[], object]) -> Campaign:
         hashes, hash_of = self._invocation.data_files, cache(file_digest)
@@ -126,7 +148,7 @@ class Session:
                 planned = background.submit(self._workers.run, call, then_end=True)
                 meanwhile()
             for key, entry in zip(unknown, planned.result(), strict=True):
-                known[key] = entry
+                known[key] = self._planned[key] = entry
                 memo.keep(self.out, key, entry)
         entries = [entry for key in keys if (entry := known[key])]
         distinct = {entry.key: entry for entry in entries}
@@ -135,9 +157,7 @@ class Session:
             key for key, entry in distinct.items() if key in pending or not self.tracker.has_seen(entry)
         ]
         return Campaign(
-            id=digest(
-                [entry.key for entry in entries], [request.axes for request in self._requests], length=12
-            ),
+            cores=self._cores,
             entries=tuple(entries),
             axes=tuple(request.axes for request in self._requests),
             command=self._invocation.command,
@@ -169,16 +189,18 @@ class Session:
             if entry.key in pending
         }
 
-    def _outcome(self, entry: Entry, axes: dict[str, Any]) -> Outcome:
+    def _outcome(self, planned: Entry, axes: dict[str, Any]) -> Outcome:
+        entry = self.chain.final(planned)
         folder = self.out.root / entry.folder
         if not folder.is_dir():
             error = (
-                self.chain.error_of(entry.key) or f"It did not finish. See {self.out.logs / 'snakemake.log'}"
+                self.chain.error_of(planned.key)
+                or f"It did not finish. See {self.out.logs / 'snakemake.log'}"
             )
             return Outcome(entry, axes, None, {}, error)
         result = Result(folder)
         needed = result.summary.cell_count if isinstance(result.summary, StudySummary) else entry.cells
-        cells = self.chain.cell_counts.get(entry.key, {"computed": 0, "reused": needed})
+        cells = self.chain.cell_counts.get(planned.key, {"computed": 0, "reused": needed})
         return Outcome(entry, axes, result, dict(cells), None)
 
     def _log(self, name: str) -> str:

@@ -13,8 +13,11 @@ _MOST_LOSSES_BETWEEN_FITS = 2
 
 
 def supervise(
-    workers: Workers, call: Call, timeout: float | None, on_progress: Callable[[float], None]
-) -> None:
+    workers: Workers,
+    call: Call,
+    timeout: float | None,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Any:
     incidents, losses_between_fits = Incidents(), 0
     fitting: list[str] = []
 

@@ -107,7 +107,14 @@ class Workers:
         self._idle: list[Worker] = []
         self._all: list[Worker] = []
         self._lock = threading.Lock()
+        self._children: list[Workers] = []
         self.closed = False
+
+    def child(self) -> "Workers":
+        """A pool that can be closed by itself, and that closes with this one."""
+        self._children.append(pool := Workers(self._code_folder))
+        pool.closed = self.closed
+        return pool
 
     @contextmanager
     def lease(self) -> Iterator[Worker]:
@@ -147,5 +154,7 @@ class Workers:
 
     def close(self) -> None:
         self.closed = True
+        for pool in self._children:
+            pool.close()
         for worker in self._all:
             worker.end()

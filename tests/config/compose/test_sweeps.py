@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise.config.compose import overrides, sweeps
+from foldwise.config.settings import Search
 from foldwise.errors import InputError
 
 
@@ -52,7 +53,7 @@ def test_values(text, expected):
 )
 def test_more_draws_keep_the_earlier_ones_and_stay_inside(count, more, seed, text):
     few, many = (
-        sweeps.to_axis("model.C", sweeps.parse("model.C", text), n, seed).values
+        sweeps.to_axis("model.C", sweeps.parse("model.C", text), Search(samples=n), seed).values
         for n in (count, count + more)
     )
     assert many[:count] == few
@@ -60,7 +61,9 @@ def test_more_draws_keep_the_earlier_ones_and_stay_inside(count, more, seed, tex
 
 
 def test_log_draws_spread_evenly_over_the_decades():
-    draws = sweeps.to_axis("model.C", sweeps.parse("model.C", "tag(log,interval(0.01,100))"), 2000, 0).values
+    draws = sweeps.to_axis(
+        "model.C", sweeps.parse("model.C", "tag(log,interval(0.01,100))"), Search(samples=2000), 0
+    ).values
     for low, high in itertools.pairwise([0.01, 0.1, 1, 10, 100]):
         assert 430 < sum(low <= draw < high for draw in draws) < 570
 

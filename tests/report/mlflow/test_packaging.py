@@ -1,4 +1,5 @@
 import pickle
+from importlib.util import find_spec
 
 import mlflow
 import pytest
@@ -9,8 +10,10 @@ from sklearn.datasets import load_diabetes, load_iris
 from foldwise.report.mlflow import packaging
 from foldwise.store.fingerprints import UserCode
 
-CLASSIFIERS = ("logistic", "ridge", "knn", "svm", "tree", "forest", "boosting")
-REGRESSORS = ("linear", "polynomial", "ridge", "lasso", "knn", "svm", "tree", "forest", "boosting")
+BOTH = ("ridge", "knn", "svm", "tree", "forest", "extra_trees", "boosting", "lightgbm", "mlp")
+EXTRAS = [name for name in ("xgboost", "catboost") if find_spec(name)]
+CLASSIFIERS = ("logistic", *BOTH, *EXTRAS)
+REGRESSORS = ("linear", "polynomial", "lasso", *BOTH, *EXTRAS)
 
 
 @pytest.mark.parametrize(

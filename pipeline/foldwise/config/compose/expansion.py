@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.config import limits
-from foldwise.config.compose import defaults, families, overrides, sweeps
+from foldwise.config.compose import carrying, defaults, families, overrides, sweeps
 from foldwise.config.compose.library import GROUPS, Library
 from foldwise.config.compose.validation import keys_of, validated
-from foldwise.config.request import DEFAULT_FAMILIES, Family, Kind, Request
+from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
 from foldwise.config.settings import Preprocess, Settings
 from foldwise.errors import InputError, unknown
 
 Axes = dict[str, sweeps.Sweep]
 
 _EXPERIMENT_GROUPS = ("experiment", "data", "holdout", "cv")
+# The budget of model=auto when none is given.
+_AUTO_STEPS = 20
 
 
 def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> list[Request]:
@@ -74,11 +76,12 @@ def _parse(library: Library, pairs: dict[str, Any]) -> Axes:
     for key, text in pairs.items():
         if key not in valid and not key.startswith("model."):
             raise unknown("key", key, valid)
-        options = library.options(key) if key in GROUPS else ()
+        options = library.options(key) if key in GROUPS else []
+        options = [name for name in options if (key, name) != ("model", families.AUTO)]  # not for globs
         axes[key] = (
             overrides.values(key, text, options) if isinstance(text, str) else families.as_sweep(key, text)
         )
-        if isinstance(axes[key], sweeps.Interval) and not key.startswith("model."):
+        if isinstance(axes[key], Interval) and not key.startswith("model."):
             raise InputError(
                 f"{key} cannot be an interval: only model.PARAM is drawn at random. List its values."
             )
@@ -107,7 +110,8 @@ def _compose(library: Library, groups: dict[str, Any]) -> tuple[dict[str, Any], 
     composed, chosen = library.compose(choices)
     model = composed.pop("model", None) or {}
     if isinstance(model, dict):
-        preset = {f"model.{key}": value for key, value in model.items() if key not in Family.model_fields}
+        of_file = {*Family.model_fields, "families"}
+        preset = {f"model.{key}": value for key, value in model.items() if key not in of_file}
     else:
         preset = {"model": model}
     if chosen.get("model"):
@@ -138,23 +142,26 @@ def _settings(composed: dict[str, Any], values: dict[str, Any], typed: dict[str,
 def _request(
     kind: Kind, library: Library, settings: Settings, composed: dict[str, Any], axes: Axes
 ) -> Request:
-    samples = settings.search.samples
-    seed = settings.seed if settings.search.seed is None else settings.search.seed
-    seed = seed if samples else 0
-    listed = axes.get("model")
+    listed, search = axes.get("model"), settings.search
     chosen = [name for item in listed if item for name in _flat(item)] if isinstance(listed, list) else []
+    chosen = chosen or ([families.AUTO] if search.budgeted else [])
+    if families.auto_members(library, chosen) and not search.budgeted:
+        search = search.model_copy(update={"steps": _AUTO_STEPS})
+    seed = (settings.seed if search.seed is None else search.seed) if search.samples else 0
     names = chosen or [name for names in DEFAULT_FAMILIES.values() for name in names]
     return Request(
         kind=kind,
-        settings=settings,
-        families=tuple(families.load(library, name, samples, seed) for name in sorted(set(names))),
+        settings=settings.model_copy(update={"search": search}),
+        families=families.load_all(library, names, search, seed),
         families_chosen=bool(chosen),
         params={
-            key.removeprefix("model."): sweeps.to_axis(key, sweep, samples, seed)
+            key.removeprefix("model."): sweeps.to_axis(key, sweep, search, seed)
             for key, sweep in axes.items()
             if key.startswith("model.")
         },
         preprocess=_preprocessing(library, composed.get("preprocess") or {}, axes),
+        carried=carrying.read(search),
+        cv_chosen=bool(composed.get("cv")) or any(key.partition(".")[0] == "cv" for key in axes),
     )
 
 

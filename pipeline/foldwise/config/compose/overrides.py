@@ -13,6 +13,7 @@ _DATA_TEXT = (
 _DATA_LISTS = "features drop text missing not_missing categories"
 LITERAL_KEYS = {
     *("name", "holdout.column", "holdout.value", "holdout.path", "study.setting", "tracking.uri"),
+    "search.after",
     *(f"data.{key}" for key in _DATA_TEXT.split()),
 }
 LIST_KEYS = {"study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}

@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -13,29 +12,9 @@ from hydra.core.override_parser.types import Glob, IntervalSweep, QuotedString, 
 from hydra.errors import HydraException
 
 from foldwise.config import limits
-from foldwise.config.request import Axis
+from foldwise.config.request import Axis, Interval
+from foldwise.config.settings import Search
 from foldwise.errors import InputError
-
-
-@dataclass(frozen=True)
-class Interval:
-    low: float
-    high: float
-    log: bool
-
-    def draw(self, count: int, stream: str) -> list[float]:
-        """The first `count` values of a seeded stream, so that asking for more keeps the earlier ones."""
-        whole = isinstance(self.low, int)
-        low, high = self.low, self.high + whole
-        if self.log:
-            low, high = math.log(low), math.log(high)
-        generator = random.Random(stream)
-        draws = [low + (high - low) * generator.random() for _ in range(count)]
-        if self.log:
-            draws = [math.exp(draw) for draw in draws]
-        rounded = (math.floor(draw) if whole else float(f"{draw:.6g}") for draw in draws)
-        return [min(max(value, self.low), self.high) for value in rounded]
-
 
 Sweep = list[Any] | Interval
 
@@ -70,13 +49,31 @@ def parse(key: str, text: str, options: Sequence[str] = ()) -> Sweep:
     return list({repr(value): value for value in values}.values())
 
 
-def to_axis(key: str, sweep: Sweep, samples: int | None, seed: int) -> Axis:
+def to_axis(key: str, sweep: Sweep, search: Search, seed: int) -> Axis:
     if not isinstance(sweep, Interval):
         return Axis(values=tuple(sweep))
-    if samples is None:
-        raise InputError(f"{key} is an interval: say how many values to draw, as in search.samples=20.")
-    limits.check("draws", samples, limits.CANDIDATES, "Lower search.samples.")
-    return Axis(values=tuple(sweep.draw(samples, f"{seed}:{key}")), drawn=True)
+    if search.budgeted:
+        return Axis(interval=sweep)
+    if search.samples is None:
+        raise InputError(
+            f"{key} is an interval: say how many values to draw, as in search.samples=20, "
+            "or how long to search, as in search.time=60."
+        )
+    limits.check("draws", search.samples, limits.CANDIDATES, "Lower search.samples.")
+    return Axis(values=tuple(_draws(sweep, search.samples, f"{seed}:{key}")), drawn=True)
+
+
+def _draws(interval: Interval, count: int, stream: str) -> list[float]:
+    """The first `count` values of a seeded stream, so that asking for more keeps the earlier ones."""
+    low, high = interval.low, interval.high + interval.whole
+    if interval.log:
+        low, high = math.log(low), math.log(high)
+    generator = random.Random(stream)
+    draws = [low + (high - low) * generator.random() for _ in range(count)]
+    if interval.log:
+        draws = [math.exp(draw) for draw in draws]
+    rounded = (math.floor(draw) if interval.whole else float(f"{draw:.6g}") for draw in draws)
+    return [min(max(value, interval.low), interval.high) for value in rounded]
 
 
 def _plain(value: Any) -> Any:
@@ -103,7 +100,7 @@ def _range(key: str, sweep: RangeSweep) -> list[Any]:
 
 def _interval(key: str, sweep: IntervalSweep) -> Interval:
     assert sweep.start is not None and sweep.end is not None
-    interval = Interval(sweep.start, sweep.end, "log" in sweep.tags)
+    interval = Interval(low=sweep.start, high=sweep.end, log="log" in sweep.tags)
     if not -math.inf < interval.low < interval.high < math.inf:
         raise InputError(f"The interval of {key} is empty or unbounded: give a low end below a high end.")
     if interval.log and interval.low <= 0:

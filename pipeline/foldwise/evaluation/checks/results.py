@@ -10,15 +10,22 @@ from foldwise.search.metrics import Metric
 from foldwise.store.summary import Estimate, ExperimentSummary, Finding
 
 _DRIFT_SHARE = 0.6
+_MOST_FAILURES_LISTED = 10
 
 
-def failures(failed: Sequence[tuple[Candidate, str]]) -> Iterator[Finding]:
+def all_failed(failed: Sequence[tuple[Candidate, str]]) -> str:
+    lines = [f"  {candidate.label}: {error}" for candidate, error in failed[:_MOST_FAILURES_LISTED]]
+    more = len(failed) - len(lines)
+    return "\n".join(["Every candidate failed:", *lines, *([f"  and {more:,} more"] if more else [])])
+
+
+def failures(failed: Sequence[tuple[Candidate, str]], table: str = "leaderboard.csv") -> Iterator[Finding]:
     if failed:
         yield Finding(
             code="failed_candidates",
             message=f"{counted(len(failed), 'candidate')} failed and cannot win; "
             f"{failed[0][0].label}, {failed[0][1].rstrip('.')}.",
-            remedy="leaderboard.csv gives each reason.",
+            remedy=f"{table} gives each reason.",
         )
 
 

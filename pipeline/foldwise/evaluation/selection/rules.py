@@ -52,7 +52,7 @@ def select(
     if rule == "best":
         return Selected(plain, plain, "It has the best validation score.")
     if rule == "one_se":
-        return _one_se(candidates, gains, plain, simpler[family])
+        return _one_se(candidates, gains, plain, simpler.get(family, {}))
     for setting in ordering.ordered_settings(candidates, family):
         line = ordering.line_through(candidates, plain, setting)
         if plain in line:

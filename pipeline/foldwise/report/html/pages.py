@@ -18,6 +18,7 @@ from foldwise.report.html import (
     folds,
     holdout,
     leaderboard,
+    search,
     study_figures,
     validation,
 )
@@ -54,6 +55,7 @@ def _experiment(result: Result) -> dict[str, Any]:
     fitted = result.plot_data.get("fitted")
     return {
         "board": board,
+        "search": search.draw(result),
         "validation": validation.draw(result, board),
         "folds": None
         if summary.pooled

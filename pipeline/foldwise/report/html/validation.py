@@ -65,6 +65,8 @@ class _Family:
 
 
 def draw(result: Result, board: Leaderboard) -> Validation:
+    if result.config["search"].get("steps"):
+        return Validation()  # the search's own section shows every trial, not just the finalists
     families, summary = _families(result, board), result.experiment
     found = Validation(roomy=sum(len(family.swept) for family in families) in (1, 2, 4))
     size = canvas.WIDE if found.roomy else canvas.PANEL

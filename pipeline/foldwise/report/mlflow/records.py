@@ -52,7 +52,10 @@ def parent(result: Result) -> Record:
         winner = summary.winner
         title = describe(winner.family, winner.params)
         facts = {"winner": {"family": winner.family, **winner.params}}
-        scores = summary.model_dump(include={"holdout", "corrected", "nested", "baseline"})
+        scores = summary.model_dump(include={"holdout", "corrected", "nested", "baseline", "search"})
+        if summary.ensemble and summary.best_single:
+            scores["ensemble"] = {"cv_mean": summary.ensemble.cv_mean}
+            scores["best_single"] = {"cv_mean": summary.best_single.cv_mean}
         scores["winner"] = winner.model_dump(include={"cv_mean", "cv_sd"})
     warnings = "".join(f"\n- {warning.code}: {_as_markdown(warning.message)}" for warning in summary.warnings)
     tags = {
@@ -68,7 +71,29 @@ def parent(result: Result) -> Record:
 
 
 def children(result: Result) -> Iterator[Record]:
-    return _sizes(result) if result.summary.kind == "study" else _candidates(result)
+    if result.summary.kind == "study":
+        yield from _sizes(result)
+        return
+    rows = result.table("search.csv").to_dict("records") if result.has("search.csv") else []
+    searched = {row["candidate"]: row for row in rows}
+    for record in _candidates(result):
+        if row := searched.pop(record.unit, None):
+            record.tags["foldwise.fate"] = row["fate"]
+            record.metrics += _metrics({"step": row["step"]})
+        yield record
+    yield from (_not_a_finalist(row, result.summary.metric) for row in searched.values())
+
+
+def _not_a_finalist(row: dict[Any, Any], metric: str) -> Record:
+    """It has no cv_mean, since a mean over fewer folds must not be sorted among the others."""
+    params, failed = json.loads(row["params"]), row["fate"] == "failed"
+    metrics = _metrics({"step": row["step"], "folds_seen": row["folds"], "mean_so_far": row["mean"]})
+    tags = {"foldwise.candidate": row["candidate"], "foldwise.metric": metric, "foldwise.fate": row["fate"]}
+    if failed:
+        tags["mlflow.note.content"] = _as_markdown(row["error"])
+    name = f"({row['fate']}) {describe(row['family'], params)}"[:240]
+    shown = _params({"family": row["family"], **params}, keep_none=True)
+    return Record(row["candidate"], "candidate", name, shown, metrics, tags, failed)
 
 
 def _candidates(result: Result) -> Iterator[Record]:

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from foldwise.config import limits
-from foldwise.config.plan import Entry, Invocation, Plan
-from foldwise.config.request import Request
+from foldwise.config.plan import Entry, Invocation, Plan, names_of
+from foldwise.config.request import ENCODED_INPUTS, Request
 from foldwise.data import loading, roles
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits import holdout
 from foldwise.errors import InputError, unknown
 from foldwise.evaluation.checks import setup
 from foldwise.search import building, candidates, jobs, metrics
-from foldwise.stages.planning import experiment, identity, provenance
+from foldwise.stages.planning import experiment, identity, provenance, search
 from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest
-from foldwise.store.layout import Out, folder_name
+from foldwise.store.layout import Out
 from foldwise.store.summary import FORMAT, DataSummary
 from foldwise.study import planning as study_planning
 
@@ -66,7 +66,8 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         source.dataset, holdout.sample_rows(source.dataset, settings), settings
     )
     _check_target(development)
-    unusable = roles.unusable(development.features)
+    encoded = any(family.input in ENCODED_INPUTS for family in request.families)
+    unusable = roles.unusable(development.features, encoded)
     features = tuple(name for name in development.features.columns if name not in unusable)
     if not features and not development.features.documents:
         reasons = "".join(f" '{name}' is left out ({reason})." for name, reason in unusable.items())
@@ -76,7 +77,9 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     positive, notes = _positive(development, settings.data.positive)
     findings = list(setup.left_out(unusable))
 
-    request, planned = candidates.resolve(request, development), None
+    request, split_notes = search.with_default_split(candidates.resolve(request, development), development)
+    search.check(request, task)
+    settings, planned, searched = request.settings, None, None
     if request.kind == "study":
         request, setting = study_planning.narrow(request, task)
         contenders = candidates.expand(request, task)
@@ -85,9 +88,9 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         n_units = len(planned.trials)
         cells = n_units * len(contenders) * study_planning.splits_per_trial(settings, planned, development)
     else:
-        contenders = candidates.expand(request, task)
-        n_units = len(experiment.split_plan_for(settings, development, contenders, metric))
-        contenders.append(candidates.baseline(task))
+        grid = [] if settings.search.budgeted else candidates.expand(request, task)
+        split_plan = experiment.split_plan_for(settings, development, grid, metric)
+        contenders, n_units = [*grid, candidates.baseline(task)], len(split_plan)
         cells = n_units * len(contenders)
         findings += [
             *setup.splitting(settings, development, held),
@@ -99,20 +102,28 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
             )
 
     result_id = identity.of_result(request, source.digest, metric.name, positive, contenders)
+    if settings.search.budgeted or settings.search.races:
+        searched, search_notes = search.plan(request, development, split_plan, grid, result_id)
+        notes += [*split_notes, *search_notes]
+        result_id = searched.id_after(settings.search.steps or settings.search.time)
     scored = request.kind == "experiment" and len(held) > 0
     entry = Entry(
         kind=request.kind,
-        id=result_id,
         name=settings.name,
-        folder=f"{folder_name(settings.name)}/{result_id}",
-        key=f"{result_id}-{digest(settings.name, length=4)}",
-        blocks=jobs.blocks(n_units, cells * len(development), request, invocation.queued),
+        **names_of(settings.name, result_id),
+        # After a search, `train` has only cached cells to collect.
+        blocks=((0, n_units),)
+        if searched
+        else jobs.blocks(n_units, cells * len(development), request, invocation.queued),
         cells=cells,
         development_rows=len(development),
         memory_mb=jobs.memory_mb(development),
         timeout=settings.train.timeout,
         holdout_key=identity.of_holdout(held, source.summary.rows_read) if scored else None,
         dataset=digest(source.digest, source.dataset.reading),
+        searches=searched is not None,
+        budget=None if settings.search.steps else settings.search.time,
+        blends=bool(settings.ensemble),
     )
     user_code = [
         fingerprints.user_code(family.estimator[task], request.code_folder) for family in request.families
@@ -130,6 +141,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         metric=metric.name,
         candidates=tuple(contenders),
         study=planned,
+        search=searched,
         features=features,
         positive=positive,
         context=identity.of_cells(development, settings.seed),

@@ -14,7 +14,16 @@ from foldwise.config.request import Request
 from foldwise.data import sources
 from foldwise.store import fingerprints
 
-_ALSO_RECORDED = ("foldwise", "cloudpickle", "pyarrow", "pydantic", "hydra-core", "mlflow", "snakemake")
+_ALSO_RECORDED = (
+    "foldwise",
+    "cloudpickle",
+    "pyarrow",
+    "pydantic",
+    "hydra-core",
+    "mlflow",
+    "optuna",
+    "snakemake",
+)
 
 # An unpacked corpus has a file per story; data_hash covers them all.
 _MOST_FILES = 20

@@ -1,0 +1,10 @@
+# The families of model=auto. A share is a family's part of the steps, until results show which families help.
+# Families that do not suit the task are left out. Extras never are included here, so that what is tried does
+# not depend on what is installed: ask for them by name, as in model=auto,catboost.
+families:
+  lightgbm: {share: 6}
+  mlp: {share: 3}
+  extra_trees: {share: 1.5, max_rows: 100000}  # beyond that, the saved forest takes gigabytes
+  logistic: {share: 0.7, text_share: 6}
+  ridge: {share: 0.7, text_share: 6, tasks: [regression]}
+  okapi_knn: {tasks: [multilabel]}

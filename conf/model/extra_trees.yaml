@@ -1,0 +1,17 @@
+estimator:
+  classification: sklearn.ensemble.ExtraTreesClassifier
+  regression: sklearn.ensemble.ExtraTreesRegressor
+input: encoded
+grid:
+  min_samples_leaf: 1,3,10
+simpler:
+  max_depth: lower
+  min_samples_leaf: higher
+  n_estimators: lower
+grow: {setting: n_estimators, start: 12, limit: 200, work: 1.0e+7}
+space:
+  max_features: interval(0.15,1.0)
+  min_samples_leaf: tag(log,int(interval(1,12)))
+portfolio:
+  - {max_features: 0.5, min_samples_leaf: 1}
+  - {max_features: 0.7, min_samples_leaf: 3}

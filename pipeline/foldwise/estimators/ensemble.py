@@ -1,0 +1,48 @@
+"""A weighted blend of refitted models."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from foldwise.data.dataset import Features
+from foldwise.estimators import outputs
+from foldwise.estimators.model import Model
+from foldwise.estimators.outputs import Output, Shape
+
+
+class Ensemble(Model):
+    def __init__(
+        self, members: list[Model], weights: Sequence[float], temperature: float, reading: dict[str, Any]
+    ) -> None:
+        first = members[0]
+        super().__init__(first.task, first.labels, reading, first.vocabulary, None, None)
+        self.members = members
+        self.weights = list(weights)
+        self.temperature = temperature
+
+    def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
+        def values(member: Model) -> np.ndarray:
+            estimator, X = member.estimator, member.preprocessor.transform(features, rows)
+            if self.task == "regression":
+                return outputs.of(estimator, X, shape).prediction
+            classes = getattr(estimator, "classes_", np.arange(shape.n_labels))
+            return outputs.widened(estimator.predict_proba(X), classes, shape.n_labels, 0.0)
+
+        return blend(map(values, self.members), self.weights, self.temperature)
+
+
+def blend(values: Iterable[np.ndarray], weights: Iterable[float], temperature: float = 1.0) -> Output:
+    """The weighted mean of numbers, or of class probabilities."""
+    mean: Any = sum(weight * value for value, weight in zip(values, weights, strict=True))
+    if mean.ndim == 1:
+        return outputs.of_numbers(mean)
+    return Output(mean.argmax(axis=1).astype(np.int16), tempered(mean, temperature))
+
+
+def tempered(probability: np.ndarray, temperature: float) -> np.ndarray:
+    """Sharper probabilities for a temperature below 1, and softer ones above it."""
+    if temperature == 1:
+        return probability
+    powers = (probability + 1e-9) ** (1 / temperature)
+    return powers / powers.sum(axis=1, keepdims=True)

@@ -1,0 +1,78 @@
+"""How long everything after the search will take, so that the clock can stop it in time."""
+
+import heapq
+import time
+from functools import partial
+
+import numpy as np
+
+from foldwise.config.plan import Plan
+from foldwise.search import blending, losses
+from foldwise.search.adaptive.finalists import trimmed
+from foldwise.search.adaptive.records import Tried, pooled_values
+
+# Seconds on the machine where `_pace` gives 1: for the later rules, for each MLflow run, and for each
+# finalist, by itself and per validation prediction.
+_FIXED, _PER_RUN, _PER_FINALIST, _PER_PREDICTION = 2.2, 0.02, 0.01, 2e-6
+_PACE_LOOPS, _PACE_SECONDS = 1_000_000, 0.05
+# Saving, reloading and logging a model, as a share of the time to fit it.
+_SAVING = 0.1
+
+
+class Finishing:
+    def __init__(self, plan: Plan, cores: int) -> None:
+        assert plan.search
+        self._plan, self._search, self._cores = plan, plan.search, cores
+        self._pace = _pace()
+        self._refits: dict[tuple[int, bool], float] = {}
+
+    def seconds(self, tried: list[Tried], room: float) -> float:
+        """An estimate. If even the slowest blend fits into `room`, the real one is not worked out."""
+        finalists = [one for one in trimmed(tried) if one.fate == "finalist"]
+        predictions = self._search.validation_rows * len(self._search.folds) * (1 + self._search.outputs / 10)
+        per_finalist = _PER_FINALIST + _PER_PREDICTION * predictions
+        others = self._pace * (_FIXED + _PER_RUN * len(tried) + per_finalist * (len(finalists) + 2))
+        at_most = others + self.refits(finalists, blended=False)
+        return at_most if at_most < room else others + self.refits(finalists)
+
+    def refits(self, finalists: list[Tried], blended: bool = True) -> float:
+        """The time to refit the blend's members side by side or, unless `blended`, the slowest finalists."""
+        if not finalists:
+            return 0.0
+        if (key := (finalists[-1].step, blended)) not in self._refits:
+            best = self._refit(max(finalists, key=lambda one: one.gain))
+            members = self._members(finalists) if blended else finalists
+            fits = sorted(map(self._refit, members), reverse=True)[: blending.PICKS]
+            loads = [0.0] * self._cores
+            for seconds in fits if self._plan.settings.ensemble else ():
+                heapq.heapreplace(loads, loads[0] + seconds)
+            self._refits[key] = max(best * (1 + _SAVING), max(loads) + _SAVING * sum(loads))
+        return self._refits[key]
+
+    def _members(self, finalists: list[Tried]) -> list[Tried]:
+        usable = [(one, values) for one in finalists if (values := pooled_values(one.scores)) is not None]
+        if not usable or not self._plan.settings.ensemble:
+            return []
+        weights = blending.greedy_weights(
+            np.array([values for _, values in usable]),
+            [one.candidate.family for one, _ in usable],
+            partial(losses.loss, self._plan.task, self._plan.metric),
+        )
+        return [one for (one, _), weight in zip(usable, weights, strict=True) if weight]
+
+    def _refit(self, finalist: Tried) -> float:
+        rows, candidate = self._plan.rows, finalist.candidate
+        twice = self._plan.settings.refit.include_holdout and rows["holdout"]
+        total = 0.0
+        for count in (rows["development"], *([rows["sample"]] if twice else [])):
+            longer = self._search.longer_for(candidate, count)
+            rounds = max((value / candidate.arguments[name] for name, value in longer.items()), default=1)
+            total += rounds * count / self._search.train_rows
+        return total * float(np.mean([score.seconds for score in finalist.scores]))
+
+
+def _pace() -> float:
+    """How much slower this machine is, under its present load, than the one that gave the constants."""
+    started = time.perf_counter()
+    sum(number * number for number in range(_PACE_LOOPS))
+    return min(max((time.perf_counter() - started) / _PACE_SECONDS, 0.5), 4.0)

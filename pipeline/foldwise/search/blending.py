@@ -1,0 +1,31 @@
+"""Greedy ensemble selection with replacement (Caruana et al. 2004), on per-row validation values."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+Loss = Callable[[np.ndarray], np.ndarray]
+
+PICKS = 25
+# Only a family's best few may be picked: among many similar candidates, greedy picks fit the noise.
+_MOST_PER_FAMILY = 8
+
+
+def greedy_weights(values: np.ndarray, families: Sequence[str], loss: Loss) -> np.ndarray:
+    """A weight for each candidate, summing to 1. `values` is (candidate, row), from `losses.row_values`."""
+    seen: Counter[str] = Counter()
+    library = []
+    for at in np.argsort(loss(values), kind="stable"):
+        seen[families[at]] += 1
+        library += [at] if seen[families[at]] <= _MOST_PER_FAMILY else []
+    offered, total = values[library], np.zeros(values.shape[1])
+    picks, reached = [], []
+    for count in range(1, PICKS + 1):
+        losses = loss((total + offered) / count)
+        best = int(losses.argmin())
+        total += offered[best]
+        picks.append(library[best])
+        reached.append(losses[best])
+    kept = picks[: int(np.argmin(reached)) + 1]
+    return np.bincount(kept, minlength=len(values)) / len(kept)

@@ -1,0 +1,51 @@
+"""Preprocessing, fitted once per split and shared by the candidates that agree on it."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.config.plan import Candidate
+from foldwise.data.dataset import Dataset
+from foldwise.data.splits.split import Split
+from foldwise.estimators.outputs import Shape
+from foldwise.search import building
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """One split after preprocessing."""
+
+    X: Any
+    y: np.ndarray
+    validation: Any
+    shape: Shape
+    preprocessor: Any = None
+    seconds: float = 0.0
+
+
+def shape_of(dataset: Dataset) -> Shape:
+    top = int(dataset.y.sum(axis=1).max()) if dataset.task == "multilabel" else 0
+    return Shape(dataset.task, len(dataset.labels), top)
+
+
+class Preparer:
+    """Keeps the latest prepared split, and earlier ones while they hold at most `spare` numbers."""
+
+    def __init__(self, dataset: Dataset, seed: int, spare: int = 0) -> None:
+        self.dataset, self.seed, self._spare = dataset, seed, spare
+        self._shape = shape_of(dataset)
+        self._kept: dict[tuple[Split, Any], Prepared] = {}
+
+    def prepared(self, split: Split, candidate: Candidate) -> Prepared:
+        key = (split, candidate.preprocessing)
+        if key not in self._kept:
+            while sum(data.X.size for data in self._kept.values()) > self._spare:
+                self._kept.popitem()
+            started = time.perf_counter()
+            preprocessor, X = building.preprocess(candidate, self.dataset, split.train, self.seed)
+            validation = preprocessor.transform(self.dataset.features, split.validation)
+            y, seconds = np.asarray(self.dataset.y[split.train]), time.perf_counter() - started
+            self._kept[key] = Prepared(X, y, validation, self._shape, preprocessor, seconds)
+        return self._kept[key]

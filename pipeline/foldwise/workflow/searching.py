@@ -1,0 +1,53 @@
+"""Keeps the cores busy with a search's tasks until it is over. What to try is decided in search/adaptive/."""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+
+from foldwise.config.plan import Plan
+from foldwise.search.adaptive.budgeted import BudgetedSearch
+from foldwise.search.adaptive.grid_race import GridRace
+from foldwise.search.adaptive.journal import Journal
+from foldwise.search.adaptive.records import Outcome, Score, Status, Task
+from foldwise.store import lock
+from foldwise.store.layout import Out
+from foldwise.workflow import training
+from foldwise.workflow.serving import Call
+from foldwise.workflow.workers import Workers
+
+_SECONDS_BETWEEN_LOOKS = 0.1
+
+
+def run(
+    plan: Plan,
+    out: Out,
+    workers: Workers,
+    scoring: Call,
+    cores: int,
+    started: float,
+    on_status: Callable[[Status], None],
+) -> Outcome:
+    """`scoring` scores the task that is added to its arguments. Closes `workers`, cutting off their tasks."""
+    assert plan.search
+
+    def scores(task: Task) -> list[Score]:
+        return training.supervise(workers, replace(scoring, arguments=(task,)), plan.entry.timeout)
+
+    # Budgets that are swept in one campaign share a journal, and so must take turns.
+    with lock.hold(out.work / "locks" / plan.search.key), ThreadPoolExecutor(cores) as threads:
+        running: dict[Future[list[Score]], Task] = {}
+        try:
+            search = (
+                BudgetedSearch(plan, Journal(out.journal(plan.search.key)), cores, started)
+                if plan.search.spaces
+                else GridRace(plan)
+            )
+            while not search.is_over():
+                while len(running) < cores and (task := search.scheduler.next_task()):
+                    running[threads.submit(scores, task)] = task
+                on_status(search.status())
+                for future in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+                    search.scheduler.report(running.pop(future), future.result())
+        finally:
+            workers.close()
+        return search.conclude()
