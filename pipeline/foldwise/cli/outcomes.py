@@ -21,6 +21,8 @@ from foldwise.workflow.session import Outcome
 
 _TOP = 8
 _MOST_ROWS = 40
+# A search's candidates have many settings. Beyond this, the table gives the id that leaderboard.csv has.
+_LONGEST_LABEL = 44
 
 
 def show(
@@ -132,7 +134,10 @@ def _experiment(screen: Console, result: Result) -> None:
         return "not shown to differ" if row["candidate"] in level else ""
 
     def label(row: dict[str, str]) -> str:
-        return describe(row["family"], json.loads(row["params"]))
+        full = describe(row["family"], json.loads(row["params"]))
+        return (
+            f"{row['family']} {row['candidate']}" if summary.search and len(full) > _LONGEST_LABEL else full
+        )
 
     lines = [
         [row["rank"], label(row), *(number(float(row[key] or "nan")) for key in columns), remark(row)]

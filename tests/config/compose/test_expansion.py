@@ -87,7 +87,7 @@ def test_every_shipped_config_composes(path):
         "holdout": settings.holdout.kind,
         "cv": settings.cv.kind,
         "preprocess": request.preprocess[0].kind,
-        "model": request.families[0].name,
+        "model": "auto" if request.families[0].auto else request.families[0].name,
         "experiment": path.stem if request.families_chosen else None,
     }
     assert chosen[path.parent.name] == path.stem

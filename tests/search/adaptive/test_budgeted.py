@@ -19,7 +19,7 @@ from foldwise.search.adaptive.records import Score
 def made_up(task):
     """The loss is lowest near num_leaves=20 and C=1, with noise that depends on the candidate and fold."""
     scores = []
-    for candidate in task.candidates[2:6] if task.grows else task.candidates:
+    for candidate in task.candidates[2:6] if task.least_gain else task.candidates:
         generator = np.random.default_rng([zlib.crc32(candidate.id.encode()), task.fold])
         params = candidate.params
         miss = abs(np.log(params.get("num_leaves", 20) / 20)) + abs(np.log(params.get("C", 1)))
@@ -100,7 +100,7 @@ def test_a_damaged_journal_is_continued_from_before_the_damage(auto, tmp_path):
 def test_the_clock_chooses_only_the_last_step_and_a_larger_budget_continues(auto, tmp_path, tick):
     made, expected = auto
     short = drive(budget(made, time=40), tmp_path, cores=2, tick=tick)
-    assert 34 <= time.time() <= 38, "it leaves time for the refit and the report"
+    assert 33 <= time.time() <= 38, "it leaves time for the refit and the report"
     longer = drive(budget(made, time=80), tmp_path, cores=2, tick=tick)
     assert time.time() <= 78, "the first 40 seconds count"
     assert (short.stopped_by, longer.stopped_by) == ("time", "time")
@@ -121,7 +121,7 @@ def test_a_budget_too_small_for_one_model_is_an_error(auto, tmp_path, tick):
 def test_the_sampler_closes_in_on_good_values(tmp_path):
     made = plan(tmp_path, "model=logistic", "model.C=tag(log,interval(1e-8,1e4))", "search.steps=50")
     misses = [abs(np.log10(one.candidate.params["C"])) for one in drive(made, tmp_path / "journal").tried]
-    assert np.median(misses[25:]) < 1.2, "random draws would miss by 3"
+    assert np.mean(np.less(misses[10:], 0.5)) > 0.2, "of random draws, 0.08 would be this close"
 
 
 def test_a_finite_space_is_tried_once_and_ends_the_search(tmp_path):

@@ -8,31 +8,37 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from foldwise.config.plan import SearchPlan
 from foldwise.config.request import Growth
 from foldwise.estimators.outputs import Output
 
 _RATIO = 1.25
 _PATIENCE = 2
-_LEAST_GAIN = 0.001
-# The learning rate for a table of 10,000 values. Larger tables get higher rates, and so fewer rounds.
-_RATE, _RATE_SIZE, _HIGHEST_RATE = 0.03, 10_000, 0.2
-# Later trials of a family are more thorough: the rate falls, and the limit on work rises, by up to this much.
+# For a small table: the learning rate, and the share by which the loss must fall to count as falling.
+_RATE, _LEAST_GAIN = 0.03, 0.001
+# Both rise with the fourth root of a larger table's size, which shortens its fits.
+_SMALL_SIZE, _MOST_HASTE = 10_000, 6
+# Later trials of a family are more thorough: both fall, and the limit on work rises, by up to this much.
 _MOST_THOROUGH, _TRIALS_TO_DOUBLE = 4, 36
 
 
 def lengths(grow: Growth, search: SearchPlan, earlier_trials: int) -> tuple[int, ...]:
     affordable = grow.work * _thoroughness(earlier_trials) / _size(search)
-    limit = min(grow.limit, max(affordable, 4 * grow.start))
+    limit = min(grow.limit, max(affordable, 2 * grow.start))
     count = max(0, math.floor(math.log(limit / grow.start, _RATIO))) + 1
     return tuple(sorted({round(grow.start * _RATIO**power) for power in range(count)}))
 
 
 def learning_rate(search: SearchPlan, earlier_trials: int) -> float:
-    first = min(_RATE * max(1, _size(search) / _RATE_SIZE) ** 0.25, _HIGHEST_RATE)
-    return float(f"{first / _thoroughness(earlier_trials):.2g}")
+    return float(f"{_RATE * _haste(search, earlier_trials):.2g}")
+
+
+def least_gain(search: SearchPlan, earlier_trials: int) -> float:
+    return float(f"{_LEAST_GAIN * _haste(search, earlier_trials):.2g}")
+
+
+def _haste(search: SearchPlan, earlier_trials: int) -> float:
+    return min(max(1, _size(search) / _SMALL_SIZE) ** 0.25, _MOST_HASTE) / _thoroughness(earlier_trials)
 
 
 def _size(search: SearchPlan) -> float:
@@ -46,19 +52,19 @@ def _thoroughness(earlier_trials: int) -> float:
 class Growing:
     """Watches a fit's loss at rising lengths. `key` identifies `loss_of`, for the cache."""
 
-    def __init__(self, loss_of: Callable[[Output], float], key: Any) -> None:
-        self.key = key
-        self._loss_of = loss_of
+    def __init__(self, loss_of: Callable[[Output], float], key: Any, least_gain: float) -> None:
+        self.key = (key, least_gain)
+        self._loss_of, self._least_gain = loss_of, least_gain
         self._losses: list[float] = []
         self._last_gain = 0
 
     def go_on(self, output: Output) -> bool:
         self._losses.append(self._loss_of(output))
         best = self._losses[self._last_gain]
-        if self._losses[-1] < best - _LEAST_GAIN * abs(best):
+        if self._losses[-1] < best - self._least_gain * abs(best):
             self._last_gain = len(self._losses) - 1
         return len(self._losses) - 1 - self._last_gain < _PATIENCE
 
     def worth_keeping(self) -> int:
-        """How many of the lengths to try on other folds: those up to one past the best."""
-        return min(len(self._losses), int(np.argmin(self._losses)) + 2)
+        """How many of the lengths to try on other folds: those up to one past the last real gain."""
+        return min(len(self._losses), self._last_gain + 2)

@@ -97,4 +97,5 @@ class Proposer:
             return Trial(name, params, carried=carried)
         if grow.rate and grow.rate not in params:
             params = params | {grow.rate: growth.learning_rate(self._search, family.turns)}
-        return Trial(name, params, growth.lengths(grow, self._search, family.turns), carried)
+        lengths = growth.lengths(grow, self._search, family.turns)
+        return Trial(name, params, lengths, growth.least_gain(self._search, family.turns), carried)

@@ -16,8 +16,8 @@ class Task:
 
     fold: int
     candidates: tuple[Candidate, ...]
-    # If true, the candidates are one model at rising lengths, and only the most promising are scored.
-    grows: bool = False
+    # If above 0, the candidates are one model at rising lengths, which stops once it gains less than this.
+    least_gain: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,7 @@ class Trial:
     params: dict[str, Any]
     # The values of the family's grown setting. Empty if it has none, or if `params` fixes it.
     lengths: tuple[int, ...] = ()
+    least_gain: float = 0.0
     # Taken over from search.after, and so never dropped.
     carried: bool = False
 

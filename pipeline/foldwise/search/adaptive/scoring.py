@@ -43,9 +43,9 @@ class Scorer:
             CachedFitter(plan, self._preparer, self._cache, job),
             self._truth.take(split.validation),
         )
-        if task.grows:
+        if task.least_gain:
             key = (plan.metric, plan.positive, plan.provenance["foldwise_code"])
-            rule = Growing(lambda output: self._loss_or_metric(truth, output), key)
+            rule = Growing(lambda output: self._loss_or_metric(truth, output), key, task.least_gain)
             large = len(split.validation) * plan.search.outputs > _LARGE
             pairs = fitter.grown(split, task.candidates, rule, _LENGTHS_IF_LARGE if large else _LENGTHS)
         else:

@@ -6,7 +6,7 @@ from foldwise.search.adaptive.records import Fate, Score, Step, Task, Trial, Tri
 from foldwise.search.adaptive.scheduler import Routine, Turn
 
 # If the longest length beat the one before by this share, the first fold stopped too soon: try a few more.
-_GAIN_TO_EXTEND, _EXTRA_LENGTHS = 0.003, 3
+_GAIN_TO_EXTEND, _EXTRA_LENGTHS = 0.01, 3
 
 
 def run(number: int, trial: Trial, search: SearchPlan, race: Race) -> Routine[Step]:
@@ -16,7 +16,7 @@ def run(number: int, trial: Trial, search: SearchPlan, race: Race) -> Routine[St
     def ended(scores: tuple[Score, ...], fate: Fate) -> Step:
         return Step(trial, Tried(number, scores, fate), tuple(judged))
 
-    by_fold: list[list[Score]] = (yield [Task(folds[0], ladder, grows=True)]) if len(ladder) > 1 else []
+    by_fold: list[list[Score]] = (yield [Task(folds[0], ladder, trial.least_gain)]) if len(ladder) > 1 else []
     kept = tuple(score.candidate for score in by_fold[0]) if by_fold else ladder
     for rung in race.rungs:
         if len(by_fold) < rung and not any(scores[0].error for scores in by_fold):
