@@ -24,8 +24,8 @@ from foldwise.search.incidents import Incidents
 from foldwise.stages.planning.planner import plan_all
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.study.runner import TrialRunner
-from foldwise.study.trials import draw
+from foldwise.studies.runner import TrialRunner
+from foldwise.studies.trials import draw
 
 SIZE, TEST_SIZE, PATIENCE, TRIALS = 10_000, 1_000, 15, 5
 

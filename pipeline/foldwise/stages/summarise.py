@@ -9,7 +9,7 @@ from foldwise.evaluation.summary import common_fields
 from foldwise.search.metrics import METRICS
 from foldwise.store import files
 from foldwise.store.summary import StudySummary
-from foldwise.study import checks, tables, verdict
+from foldwise.studies import checks, tables, verdict
 
 
 def run(

@@ -6,7 +6,7 @@ from foldwise.config.plan import Plan
 from foldwise.search import cached_fitter
 from foldwise.search.cached_fitter import TrainJob
 from foldwise.store import files
-from foldwise.study.runner import TrialRunner
+from foldwise.studies.runner import TrialRunner
 
 
 def run(plan: Plan, job: TrainJob, development: Path, trials: Path, scores: Path, counts: Path) -> None:

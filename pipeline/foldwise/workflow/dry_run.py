@@ -11,7 +11,7 @@ from foldwise.search.cached_fitter import split_key
 from foldwise.store import files
 from foldwise.store.cells import CellCache
 from foldwise.store.layout import Out
-from foldwise.study import strategies, trials
+from foldwise.studies import strategies, trials
 
 
 def count_cached(out: Out, key: str) -> int:

@@ -8,7 +8,7 @@ from foldwise.config.settings import CrossValidation, Nested, Settings
 from foldwise.data.splits import folds, parts
 from foldwise.data.splits.population import Population
 from foldwise.data.splits.split_plan import SplitPlan
-from foldwise.study import trials
+from foldwise.studies import trials
 
 SEEDS = st.integers(0, 10**6)
 KINDS = st.sampled_from(["kfold", "loo", "shuffle", "single"])

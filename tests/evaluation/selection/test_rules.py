@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from in_process import compute
 
 from foldwise.search import ordering
-from foldwise.study.patience import best_before_stop
+from foldwise.studies.patience import best_before_stop
 
 
 def test_ties_go_to_the_first_in_canonical_order():

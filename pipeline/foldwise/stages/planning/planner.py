@@ -19,7 +19,7 @@ from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.store.summary import FORMAT, DataSummary
-from foldwise.study import planning as study_planning
+from foldwise.studies import planning as study_planning
 
 
 @dataclass(frozen=True, eq=False)

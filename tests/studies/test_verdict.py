@@ -1,7 +1,7 @@
 import pytest
 
 from foldwise.store.summary import StudySummary
-from foldwise.study import verdict
+from foldwise.studies import verdict
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from foldwise.data.splits.population import Population
-from foldwise.study import trials
+from foldwise.studies import trials
 
 ALPHAS = [0.1, 3, 30, 300]
 RIDGE = ("data=diabetes", "holdout=none", "model=ridge", "model.alpha=0.1,3,30,300", "study.test_size=100")

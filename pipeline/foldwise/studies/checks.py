@@ -2,7 +2,7 @@
 
 from foldwise.config.plan import Plan
 from foldwise.store.summary import Finding
-from foldwise.study.tables import Trial
+from foldwise.studies.tables import Trial
 
 
 def failure_reason(trial: Trial) -> str:

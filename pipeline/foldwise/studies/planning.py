@@ -12,7 +12,7 @@ from foldwise.errors import InputError
 from foldwise.search import candidates
 from foldwise.search.ordering import is_number
 from foldwise.store.summary import Finding
-from foldwise.study import strategies, trials
+from foldwise.studies import strategies, trials
 
 DEFAULT_TEST_SIZE = 1_000
 

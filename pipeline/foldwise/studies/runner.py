@@ -15,9 +15,9 @@ from foldwise.search.cached_fitter import CachedFitter, split_key
 from foldwise.search.fitting import Cell
 from foldwise.search.metrics import METRICS, Truth
 from foldwise.search.paths import path_of
-from foldwise.study import strategies, trials
-from foldwise.study.patience import best_before_stop
-from foldwise.study.tables import Trial
+from foldwise.studies import strategies, trials
+from foldwise.studies.patience import best_before_stop
+from foldwise.studies.tables import Trial
 
 
 class TrialRunner:
