@@ -135,6 +135,7 @@ rule aggregate:
         comparisons=touch(".work/{key}/result/comparisons.csv"),
         coefficients=touch(".work/{key}/result/coefficients.csv"),
         predictions=touch(".work/{key}/result/predictions.parquet"),
+        scorers=touch(".work/{key}/result/scorers.json"),
         chosen=touch(".work/{key}/chosen.pkl"),
         winner=".work/{key}/winner.json",
     log:

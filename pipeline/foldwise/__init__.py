@@ -1,14 +1,41 @@
 """foldwise: choose a model on your own data. The names in `__all__` are the public Python API."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["OkapiKNN", "count_terms", "load_model"]
+if TYPE_CHECKING:
+    from foldwise.api.functions import run, study
+    from foldwise.api.result import Result, load_result
+    from foldwise.api.search_cv import SearchCV
+    from foldwise.data.documents import count_terms
+    from foldwise.errors import InputError, RunError
+    from foldwise.estimators.loading import load_model
+    from foldwise.estimators.okapi import OkapiKNN
+
+__all__ = [
+    "InputError",
+    "OkapiKNN",
+    "Result",
+    "RunError",
+    "SearchCV",
+    "count_terms",
+    "load_model",
+    "load_result",
+    "run",
+    "study",
+]
 
 _HOMES = {
-    "OkapiKNN": "foldwise.estimators.okapi",
-    "count_terms": "foldwise.data.documents",
-    "load_model": "foldwise.estimators.loading",
+    "InputError": "errors",
+    "OkapiKNN": "estimators.okapi",
+    "Result": "api.result",
+    "RunError": "errors",
+    "SearchCV": "api.search_cv",
+    "count_terms": "data.documents",
+    "load_model": "estimators.loading",
+    "load_result": "api.result",
+    "run": "api.functions",
+    "study": "api.functions",
 }
 
 
@@ -16,4 +43,8 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that the command line starts without scikit-learn.
     if name not in _HOMES:
         raise AttributeError(f"module 'foldwise' has no attribute '{name}'")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"foldwise.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,9 +1,10 @@
 """The command line's grammar and help."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import Any
+
+from foldwise.workflow.environment import available_cores
 
 _OUT = "the folder of results, cache and MLflow store (default: results)"
 _OVERVIEW = """examples:
@@ -83,8 +84,7 @@ def _positive(text: str) -> int:
 
 
 def _cores(text: str) -> int:
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return available or 1 if text == "all" else _positive(text)
+    return available_cores() if text == "all" else _positive(text)
 
 
 def _folder(text: str) -> Path:

@@ -20,5 +20,17 @@ def main(arguments: Namespace) -> int:
             ):
                 freed += files.size_of(folder)
                 shutil.rmtree(folder, ignore_errors=True)
+            freed += _remove_unused_inputs(out)
     print(f"Freed {freed / 1e6:,.1f} MB. Results and the MLflow store are untouched.")
     return 0
+
+
+def _remove_unused_inputs(out: Out) -> int:
+    """Deletes the frames and objects that no result names. Returns their size."""
+    configs = (folder / "config.yaml" for folder in out.results())
+    named = "".join(path.read_text(encoding="utf-8") for path in configs if path.exists())
+    unused = [path for path in out.inputs.glob("*") if path.name not in named]
+    size = sum(path.stat().st_size for path in unused)
+    for path in unused:
+        path.unlink()
+    return size

@@ -1,11 +1,12 @@
 """What the jobs will do: typed, and on disk before the first job starts."""
 
+import json
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field
 
-from foldwise.config.request import ENCODED_INPUTS, Axis, Growth, Kind, Request
+from foldwise.config.request import ENCODED_INPUTS, Axis, EstimatorObject, Growth, Kind, Request
 from foldwise.config.settings import Preprocess, Section, Settings, Task
 from foldwise.store.keys import digest
 from foldwise.store.layout import folder_name
@@ -27,6 +28,7 @@ class Candidate(Section):
     # A hash of a user-defined estimator's source and the versions of what it imports.
     code: str = ""
     key: str = ""
+    object: EstimatorObject | None = None
 
     @property
     def label(self) -> str:
@@ -40,6 +42,10 @@ class Candidate(Section):
     def preprocessing(self) -> tuple[Any, ...]:
         """The preprocessor's arguments; candidates that agree on them share one fit per split."""
         chosen = self.preprocess
+        if self.object:
+            last = self.object.last_step
+            earlier = {k: v for k, v in self.params.items() if last and k.partition("__")[0] != last}
+            return ("object", self.code, last, json.dumps(earlier, sort_keys=True))
         if self.input in ENCODED_INPUTS:
             return (self.input, chosen.max_categories, *([chosen.impute] if self.input == "encoded" else []))
         if self.input != "features":
@@ -161,6 +167,10 @@ class Plan(Section):
     request: Request
     task: Task
     metric: str
+    # 1 if higher scores are better, and -1 if lower ones are.
+    sign: int
+    # The labels as the user gave them, by code.
+    classes: tuple[Any, ...]
     # In canonical order. For an experiment, this includes the baseline.
     candidates: tuple[Candidate, ...]
     study: StudyPlan | None

@@ -16,6 +16,7 @@ def write(path: Path, request: Request) -> None:
         **given["settings"],
         "preprocess": given["preprocess"],
         "model": {"families": given["families"], "params": given["params"], "carried": given["carried"]},
+        "scorers": given["scorers"],
         "code_folder": request.code_folder,
     }
     files.write_text(
@@ -25,5 +26,5 @@ def write(path: Path, request: Request) -> None:
 
 def request_of(recorded: dict[str, Any]) -> Request:
     config = dict(recorded)
-    own = {key: config.pop(key) for key in ("kind", "preprocess", "code_folder")}
+    own = {key: config.pop(key) for key in ("kind", "preprocess", "scorers", "code_folder") if key in config}
     return Request.model_validate({**config.pop("model"), **own, "settings": config, "families_chosen": True})

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from foldwise.config.settings import Count, Preprocess, Section, Settings, Task
+from foldwise.config.settings import Count, Pickled, Preprocess, Section, Settings, Task
 
 Kind = Literal["experiment", "study"]
 
@@ -66,6 +66,25 @@ class Membership(Section):
     tasks: tuple[Task, ...] | None = None
 
 
+class EstimatorObject(Pickled):
+    """An estimator that was given as an object. It gets the user's columns and labels as they are."""
+
+    parameters: tuple[str, ...]
+    # For a Pipeline whose earlier steps can be fitted once per split, the name of its last step.
+    last_step: str | None = None
+    # Whether one fit may serve several candidates.
+    shares_fits: bool = True
+
+
+class Scorers(Pickled):
+    """A metric function, or SearchCV's scikit-learn scorers."""
+
+    # The one that chooses the winner.
+    primary: str
+    # SearchCV records every scorer on every cell: from its stored predictions, or from the fitted estimator.
+    on_cells: Literal["predictions", "estimator"] | None = None
+
+
 class Family(Section):
     name: str
     estimator: dict[Task, str]
@@ -79,6 +98,14 @@ class Family(Section):
     grow: Growth | None = None
     # Set if model=auto brought this family in.
     auto: Membership | None = None
+    # From Python. An object takes the place of `estimator`'s paths, and listed candidates that of `grid`.
+    object: EstimatorObject | None = None
+    listed: tuple[dict[str, Any], ...] = ()
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        paths = self.object.modules if self.object else self.estimator.values()
+        return tuple(sorted({path.partition(".")[0] for path in paths}))
 
 
 class Carried(Section):
@@ -101,6 +128,7 @@ class Request(Section):
     preset_params: tuple[str, ...] = ()
     preprocess: tuple[Preprocess, ...]
     carried: tuple[Carried, ...] = ()
+    scorers: Scorers | None = None
     # False if no cv key was given, which lets a budgeted search of a large table use a single split.
     cv_chosen: bool = True
     # The folder that holds the user's conf/, from which their own modules are imported.
@@ -110,3 +138,9 @@ class Request(Section):
     # This experiment's value for each setting that its campaign sweeps.
     axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()
+
+    @property
+    def pickled(self) -> list[Pickled]:
+        """The Python objects in it."""
+        parts = [*(family.object for family in self.families), self.scorers, self.settings.cv.splitter]
+        return [part for part in parts if part]

@@ -11,7 +11,7 @@ Strategy = Literal[
     "half_split", "kfold", "repeated_kfold", "smoothed", "size_aware", "smoothed_half", "size_aware_half"
 ]
 Source = Literal[
-    "file", "breast_cancer", "diabetes", "digits", "wine", "iris", "worked_example", "reuters", "rcv1"
+    "file", "frame", "breast_cancer", "diabetes", "digits", "wine", "iris", "worked_example", "reuters", "rcv1"
 ]
 
 
@@ -96,13 +96,39 @@ class Holdout(Section):
     path: str | None = None
 
 
+class Pickled(Section):
+    """A Python object that `foldwise.run` was given, stored in a file."""
+
+    path: str
+    # A hash of its classes, parameters and code, not of the file.
+    digest: str
+    # The top-level modules that it imports, whose source or version also identifies it.
+    modules: tuple[str, ...] = ()
+
+
+class Splitter(Pickled):
+    in_time_order: bool = False
+
+
 class CrossValidation(Section):
-    kind: Literal["kfold", "loo", "shuffle", "single", "time"] = "kfold"
+    kind: Literal["kfold", "loo", "shuffle", "single", "time", "splitter"] = "kfold"
     folds: Annotated[int, Field(ge=2)] = 5
     repeats: Count = 1
     shuffle: bool = True
     size: Size | None = None
     train_scores: bool = False
+    splitter: Splitter | None = None
+
+    @property
+    def in_time_order(self) -> bool:
+        return self.kind == "time" or bool(self.splitter and self.splitter.in_time_order)
+
+
+class Scoring(Section):
+    """How to use a metric that is the user's own function."""
+
+    higher_is_better: bool = True
+    response: Literal["label", "probability"] = "label"
 
 
 class Preprocess(Section):
@@ -170,6 +196,7 @@ class Settings(Section):
     holdout: Holdout = Field(default_factory=Holdout)
     cv: CrossValidation = Field(default_factory=CrossValidation)
     metric: str | None = None
+    scoring: Scoring = Field(default_factory=Scoring)
     selection: Literal["best", "one_se", "smoothed", "size_aware"] = "best"
     nested: Nested = Field(default_factory=Nested)
     refit: Refit = Field(default_factory=Refit)

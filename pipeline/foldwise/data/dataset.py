@@ -8,6 +8,7 @@ import pandas as pd
 
 from foldwise.config.settings import Task
 from foldwise.data.documents import Documents, count_terms
+from foldwise.data.raw import Raw, count_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Features:
 
     columns: dict[str, Any]
     documents: Documents | None = None
+    raw: Raw | None = None
 
     @classmethod
     def from_frame(
@@ -30,13 +32,18 @@ class Features:
         texts = (" ".join(parts) for parts in zip(*(frame[name].fillna("") for name in text), strict=True))
         return cls(columns, count_terms(texts, vocabulary))
 
+    def count_rows(self) -> int:
+        if self.raw:
+            return count_rows(self.raw.X)
+        return self.documents.counts.shape[0] if self.documents else len(next(iter(self.columns.values())))
+
     def take(self, rows: np.ndarray) -> "Features":
         columns = {
             name: column[rows].remove_unused_categories() if is_category(column) else np.asarray(column[rows])
             for name, column in self.columns.items()
         }
         documents = self.documents and replace(self.documents, counts=self.documents.counts[rows])
-        return Features(columns, documents)
+        return Features(columns, documents, self.raw and self.raw.take(rows))
 
 
 def is_category(column: Any) -> bool:
@@ -72,7 +79,7 @@ class Dataset:
 
     def with_features(self, names: tuple[str, ...]) -> "Dataset":
         columns = {name: self.features.columns[name] for name in names}
-        return replace(self, features=Features(columns, self.features.documents))
+        return replace(self, features=replace(self.features, columns=columns))
 
     def label_counts(self) -> np.ndarray:
         return self.y.sum(axis=0) if self.y.ndim == 2 else np.bincount(self.y, minlength=len(self.labels))
@@ -95,4 +102,6 @@ class Dataset:
         if documents := self.features.documents:
             parts += [documents.counts.data, documents.counts.indices, documents.counts.indptr]
             parts.append(documents.vocabulary)
+        if self.features.raw:
+            parts += [self.features.raw.key, self.rows]
         return parts

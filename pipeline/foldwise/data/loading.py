@@ -10,14 +10,25 @@ import pandas as pd
 from foldwise.config.settings import Data, Dialect, Holdout
 from foldwise.data import builtin, corpora, roles, sources, targets
 from foldwise.data.dataset import Dataset, Features
+from foldwise.data.frames import FrameSource
+from foldwise.data.labels import label_values
+from foldwise.data.raw import Raw
 from foldwise.data.reading import Column, ReadOptions, Table, read_like, read_table
 from foldwise.errors import InputError, unknown
+from foldwise.store.keys import digest
 from foldwise.store.summary import ColumnSummary, DataSummary
 
 _SHOWN_LABELS = 5
 
 
-def load(data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:
+def load(data: Data, holdout: Holdout, typed: bool = True, raw: bool = False) -> tuple[Dataset, DataSummary]:
+    """`typed` says that a built-in family will use the features, and `raw` that an estimator object will."""
+    if raw and (holdout.path or sources.is_corpus(data)):
+        raise InputError("An estimator object takes one table: use holdout.column, not a file or a corpus.")
+    if data.source == "frame":
+        source = FrameSource(data, holdout, typed)
+        own = source.raw() if raw else None
+        return _from_table(source.table, source.data, holdout, own, source.label_type)
     if sources.is_corpus(data):
         return _from_corpus(data, holdout)
     if data.source == "reuters":
@@ -30,7 +41,16 @@ def load(data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:
             data = data.model_copy(update={"drop": (*data.drop, target)})
     else:
         table = _read(sources.existing("data.path", Path(data.path)), data, holdout)
-    return _from_table(table, data, holdout)
+    dataset, summary = _from_table(table, data, holdout)
+    return _with_table_as_raw(dataset, table.frame) if raw else dataset, summary
+
+
+def _with_table_as_raw(dataset: Dataset, frame: pd.DataFrame) -> Dataset:
+    """From a file, estimator objects get the columns as they were read."""
+    X = frame[[column["name"] for column in dataset.reading["columns"]]].iloc[dataset.rows]
+    y = label_values(dataset.labels, dataset.reading)[dataset.y] if dataset.task == "classification" else dataset.y
+    features = replace(dataset.features, raw=Raw(X, y, key=digest(pd.util.hash_pandas_object(X).to_numpy(), list(X))))
+    return replace(dataset, features=features, reading=dataset.reading | {"raw": {"as_read": True}})
 
 
 def _dialect(data: Data) -> dict[str, Any]:
@@ -51,7 +71,13 @@ def _read(path: Path, data: Data, holdout: Holdout) -> Table:
     )
 
 
-def _from_table(table: Table, data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:
+def _from_table(
+    table: Table,
+    data: Data,
+    holdout: Holdout,
+    raw: tuple[Raw, dict[str, Any]] | None = None,
+    label_type: str | None = None,
+) -> tuple[Dataset, DataSummary]:
     columns = {column.name: column for column in table.columns}
     role_of = roles.assign(list(columns), data, holdout)
     names = [name for name, role in role_of.items() if role.endswith("feature")]
@@ -70,6 +96,8 @@ def _from_table(table: Table, data: Data, holdout: Holdout) -> tuple[Dataset, Da
         "numeric_labels": kind == "number",
     }
     frame, spelled = table.frame, table.verbatim.get(data.target)
+    if label_type or (spelled is not None and spelled.dtype == bool):
+        reading["label_type"] = label_type or "bool"
     rows = np.arange(len(frame))
     marked = _marked(table, holdout) if holdout.column else None
     groups, times = _groups(table, data.group), _times(frame, columns.get(data.time or ""))
@@ -87,6 +115,8 @@ def _from_table(table: Table, data: Data, holdout: Holdout) -> tuple[Dataset, Da
     target = targets.encode(values, spelled, kind, task, data)
     _check_complete(data, groups, times, target.present)
     features = Features.from_frame(frame, names, list(data.text))
+    if raw:
+        features, reading["raw"] = replace(features, raw=raw[0]), raw[1]
     dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading)
     described = [
         ColumnSummary(name=name, role=role_of[name], kind=column.kind, missing=column.missing)

@@ -1,5 +1,6 @@
 """Prepares features for tree ensembles and networks, learning from the training rows alone."""
 
+import inspect
 from collections.abc import Iterator
 from typing import Any
 
@@ -104,6 +105,14 @@ class Encoder:
             columns.append(values)
         # Boosting libraries refuse some characters in names.
         return pd.DataFrame({f"x{at}": column for at, column in enumerate(columns)}, copy=False)
+
+
+def category_arguments(estimator: Any, X: Any) -> dict[str, Any]:
+    """CatBoost must be told which columns are categories. Other libraries read that from the data frame."""
+    if isinstance(X, pd.DataFrame) and "cat_features" in inspect.signature(estimator.fit).parameters:
+        names = list(X.select_dtypes("category"))
+        return {"cat_features": names} if names else {}
+    return {}
 
 
 def level_means(codes: np.ndarray, targets: np.ndarray, n_levels: int, otherwise: Any = None) -> np.ndarray:

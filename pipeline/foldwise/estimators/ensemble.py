@@ -1,13 +1,15 @@
 """A weighted blend of refitted models."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from foldwise.data.dataset import Features
+from foldwise.data.dataset import Dataset, Features
 from foldwise.estimators import outputs
 from foldwise.estimators.model import Model
+from foldwise.estimators.objects import in_codes
 from foldwise.estimators.outputs import Output, Shape
 
 
@@ -21,9 +23,19 @@ class Ensemble(Model):
         self.weights = list(weights)
         self.temperature = temperature
 
+    def _singles(self) -> list[Model]:
+        return self.members
+
+    def _refit(self, dataset: Dataset, given_y: Any) -> None:
+        members = [copy.copy(member) for member in self.members]
+        for member in members:
+            member._refit(dataset, given_y)
+        self.members = members
+
     def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
         def values(member: Model) -> np.ndarray:
-            estimator, X = member.estimator, member.preprocessor.transform(features, rows)
+            estimator = in_codes(member.estimator, member.preprocessor, self.classes_)
+            X = member.preprocessor.transform(features, rows)
             if self.task == "regression":
                 return outputs.of(estimator, X, shape).prediction
             classes = getattr(estimator, "classes_", np.arange(shape.n_labels))

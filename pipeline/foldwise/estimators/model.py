@@ -1,23 +1,44 @@
 """The saved model: takes the user's original columns and returns their original labels."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
 
-from foldwise.data.dataset import Features
-from foldwise.data.reading import Column, ReadOptions, conform
-from foldwise.estimators import outputs
+from foldwise.data.dataset import Dataset, Features
+from foldwise.data.labels import label_values
+from foldwise.data.reading import Column
+from foldwise.errors import InputError
+from foldwise.estimators import inputs, outputs
+from foldwise.estimators.encoder import Encoder, category_arguments
+from foldwise.estimators.objects import Steps, in_codes
 from foldwise.estimators.outputs import Output, Shape
 
 RANKED_LABELS = 5
 
 
-class Model:
-    """Preprocessing and estimator together.
+def _gives_probabilities(model: "Model") -> bool:
+    estimators = (one.estimator for one in model._singles())
+    return model.task == "classification" and all(hasattr(one, "predict_proba") for one in estimators)
 
-    Its attributes are plain values, so later versions can load it.
+
+def _gives_only_scores(model: "Model") -> bool:
+    scores = model.task == "classification" and hasattr(model.estimator, "decision_function")
+    return scores and not _gives_probabilities(model)
+
+
+class Model(BaseEstimator):
+    """A fitted scikit-learn estimator that holds the winner and its preprocessing.
+
+    If the winner was given as an object, `estimator` is that object, fitted.
     """
+
+    # Attributes are plain values, and later ones have defaults, so that models of every release load.
+    fit_seconds = 0.0
 
     def __init__(
         self,
@@ -37,47 +58,110 @@ class Model:
 
     @property
     def classes_(self) -> np.ndarray:
-        return label_values(self.labels, self.reading["numeric_labels"])
+        return label_values(self.labels, self.reading)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array(inputs.names_of(self.reading), dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.feature_names_in_) or self.estimator.n_features_in_
 
     def predict(self, X: Any) -> np.ndarray:
-        """A number or a label for each row of a data frame; for multi-label text, a list of labels,
-        best first."""
-        return decode(self._output(self._typed(X)).prediction, self.classes_)
+        """A number or a label for each row; for multi-label text, a list of labels, best first."""
+        return decode(self._of_python(X).prediction, self.classes_)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> Any:
         """A column for each of `classes_`."""
-        probability = self._output(self._typed(X)).probability
-        if probability is None:
-            raise AttributeError(f"{type(self.estimator).__name__} gives no probabilities here")
-        return probability
+        return self._of_python(X).probability
+
+    @available_if(_gives_only_scores)
+    def decision_function(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_` or, for two classes, the score of the second."""
+        scores = np.asarray(self._of_python(X).decision)
+        return scores[:, 1] if len(self.labels) == 2 else scores
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy or R², as for any scikit-learn estimator, whatever the experiment's metric."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        metric = r2_score if self.task == "regression" else accuracy_score
+        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fits the same settings again, preprocessing included, on other rows with the same columns."""
+        if self.task == "multilabel":
+            raise InputError("A multi-label model cannot be fitted again from Python: use foldwise.run.")
+        target = np.asarray(y, dtype=float) if self.task == "regression" else self._codes(y)
+        features = self._features(X)
+        self._refit(Dataset(self.task, features, target, self.labels, np.arange(len(target))), y)  # type: ignore[arg-type]
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_clone__(self) -> Self:
+        return copy.copy(self)  # `fit` replaces the fitted parts, and never changes them
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        if self.task == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        names = ", ".join(type(one.estimator).__name__ for one in self._singles())
+        return f"{type(self).__name__}({names})"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self)}
+
+    def _singles(self) -> list["Model"]:
+        return [self]
 
     def _columns(self) -> list[Column]:
         return [Column(**column) for column in self.reading["columns"]]
 
-    def _typed(self, X: Any) -> pd.DataFrame:
-        names = [column["name"] for column in self.reading["columns"]]
-        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names)
-        return conform(frame, self._columns(), ReadOptions(**self.reading["options"]))
+    def _codes(self, y: Any) -> np.ndarray:
+        codes = pd.Index(self.classes_).get_indexer(np.asarray(y))
+        if codes.min() < 0:
+            raise InputError(f"y holds '{np.asarray(y)[codes.argmin()]}', which is not among classes_.")
+        return codes
+
+    def _features(self, X: Any) -> Features:
+        typed = not all(isinstance(one.preprocessor, Steps) for one in self._singles())
+        return inputs.of_python(X, self.reading, self.vocabulary, typed)
+
+    def _of_python(self, X: Any) -> Output:
+        shape = Shape(self.task, len(self.labels), RANKED_LABELS)
+        features = self._features(X)
+        return self._on(features, np.arange(features.count_rows()), shape)
 
     def _output(self, frame: pd.DataFrame, top: int = RANKED_LABELS) -> Output:
-        text = self.reading["text"]
-        names = [column["name"] for column in self.reading["columns"] if column["name"] not in text]
-        features = Features.from_frame(frame, names, text, self.vocabulary)
+        """The output for a file's rows, as the reader gives them."""
+        features = inputs.of_read(frame, self.reading, self.vocabulary)
         return self._on(features, np.arange(len(frame)), Shape(self.task, len(self.labels), top))
 
     def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
-        return outputs.of(self.estimator, self.preprocessor.transform(features, rows), shape)
+        estimator = in_codes(self.estimator, self.preprocessor, self.classes_)
+        return outputs.of(estimator, self.preprocessor.transform(features, rows), shape)
 
-
-def label_values(labels: tuple[str, ...], numeric: bool) -> np.ndarray:
-    """Labels as numbers if the file held numbers and converting them is lossless, else as text."""
-    if numeric and labels:
-        numbers = pd.to_numeric(list(labels))
-        if all(
-            label in (str(n), str(n).removesuffix(".0")) for label, n in zip(labels, numbers, strict=True)
-        ):
-            return numbers
-    return np.array(labels, dtype=object)
+    def _refit(self, dataset: Dataset, given_y: Any) -> None:
+        preprocessor, estimator = copy.copy(self.preprocessor), clone(self.estimator)
+        if isinstance(preprocessor, Steps):
+            X, y = preprocessor.transform(dataset.features, dataset.rows), given_y
+        elif isinstance(preprocessor, Encoder):
+            X, y = preprocessor.fit_transform(dataset, dataset.rows, 0), dataset.y
+        else:
+            X = preprocessor.fit(dataset.features, dataset.rows).transform(dataset.features, dataset.rows)
+            y = dataset.y
+        estimator.fit(X, y, **({} if isinstance(preprocessor, Steps) else category_arguments(estimator, X)))
+        self.preprocessor, self.estimator = preprocessor, estimator
 
 
 def decode(prediction: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -13,6 +13,13 @@ from foldwise.estimators.neighbour_search import nearest
 _INPUT = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
 
+def vote_weights(distances: np.ndarray, weights: str) -> np.ndarray:
+    if weights != "distance":
+        return np.ones_like(distances)
+    # As in scikit-learn, rows at distance 0 take the whole vote.
+    return np.divide(1, distances, out=(distances == 0).astype(float), where=distances[:, :1] != 0)
+
+
 class _Neighbours(BaseEstimator):
     X_: Any
     y_: np.ndarray
@@ -40,12 +47,7 @@ class _Neighbours(BaseEstimator):
         check_is_fitted(self)
         queries = validate_data(self, X, reset=False, **_INPUT)
         distances, rows = nearest(self.X_, queries, k, self.metric, self.p)
-        weights = np.ones_like(distances)
-        if self.weights == "distance":
-            # As in scikit-learn, rows at distance 0 take the whole vote.
-            exact = distances[:, :1] == 0
-            weights = np.divide(1, distances, out=(distances == 0).astype(float), where=~exact)
-        return zip(self.y_[rows.T], weights.T, strict=True)
+        return zip(self.y_[rows.T], vote_weights(distances, self.weights).T, strict=True)
 
 
 class NeighboursClassifier(ClassifierMixin, _Neighbours):

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.data.raw import count_rows
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -43,10 +45,10 @@ def of(estimator: Any, X: Any, shape: Shape) -> Output:
     if shape.task == "multilabel":
         return Output(_ranking(estimator, X, min(shape.top, shape.n_labels)))
     if shape.task == "regression":
-        return of_numbers(np.asarray(estimator.predict(X), dtype=float).reshape(X.shape[0]))
+        return of_numbers(np.asarray(estimator.predict(X), dtype=float).reshape(count_rows(X)))
     if hasattr(estimator, "predict_proba_path"):  # neighbours: one search gives both answers
         return of_probabilities(estimator.predict_proba(X), estimator.classes_, shape)
-    prediction = np.asarray(estimator.predict(X)).reshape(X.shape[0]).astype(np.int16)
+    prediction = np.asarray(estimator.predict(X)).reshape(count_rows(X)).astype(np.int16)
     if prediction.min() < 0 or prediction.max() >= shape.n_labels:
         raise ValueError("it predicted a class that is not in the data")
     probability = decision = None

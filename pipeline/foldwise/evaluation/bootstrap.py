@@ -26,7 +26,7 @@ def selection_corrected(
     if len(np.unique(units)) < FEWEST_UNITS:
         return None
     scores = []
-    for weights in _draws(units, seed):
+    for weights in _draws(units, seed, metric):
         drawn = np.array([metric.sign * metric.weighted(truth, output, weights) for output in outputs])
         winners, left_out = first_best(drawn), weights == 0
         for winner in np.unique(winners):
@@ -45,7 +45,7 @@ def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.nda
         # Wilson's interval, because resampling a perfect score gives an interval of no width.
         interval = stats.binomtest(round(score * n_units), n_units).proportion_ci(method="wilson")
         return Estimate(score=score, low=interval.low, high=interval.high)
-    defined = _defined([metric.weighted(truth, output, weights) for weights in _draws(units, seed)])
+    defined = _defined([metric.weighted(truth, output, weights) for weights in _draws(units, seed, metric)])
     if n_units < 2 or not len(defined):
         return Estimate(score=score, low=None, high=None)
     # Percentile intervals are too narrow on small samples; widen by the t/z ratio (Hesterberg 2015).
@@ -65,12 +65,13 @@ def _defined(parts: list[np.ndarray]) -> np.ndarray:
     return scores[~np.isnan(scores)]
 
 
-def _draws(units: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+def _draws(units: np.ndarray, seed: int, metric: Metric) -> Iterator[np.ndarray]:
     """Bootstrap counts of shape (prediction, draw), yielded a few draws at a time."""
     distinct, codes = np.unique(units, return_inverse=True)
     generator, n_units = np.random.default_rng(seed), len(distinct)
     # With many rows the interval is narrow, and fewer draws place its ends well enough.
     total = int(np.clip(_WEIGHTS_AT_ONCE // len(units), _FEWEST_DRAWS, _MOST_DRAWS))
+    total = _FEWEST_DRAWS if metric.is_slow else total
     step = max(1, _WEIGHTS_AT_ONCE // len(units))
     for start in range(0, total, step):
         picks = generator.integers(n_units, size=(min(step, total - start), n_units), dtype=np.int32)

@@ -11,7 +11,8 @@ from foldwise.data.splits.split_plan import Round, SplitPlan
 from foldwise.evaluation.score_table import Cells, ScoreTable
 from foldwise.evaluation.selection import rules
 from foldwise.evaluation.summary import refit_rows
-from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.metrics import Truth
+from foldwise.search.own_metric import metric_of
 from foldwise.store.summary import ExperimentSummary
 
 
@@ -51,7 +52,7 @@ class Competition:
         return self.scores(self.split_plan.main.folds, self.plan.settings.cv.kind == "loo")
 
     def scores(self, splits: Sequence[int], leave_one_out: bool = False) -> ScoreTable:
-        metric = METRICS[self.plan.metric]
+        metric = metric_of(self.plan)
         return ScoreTable(
             self.candidates, self.cells, self.split_plan, splits, metric, self.truth, leave_one_out
         )
@@ -62,6 +63,9 @@ class Competition:
         scored = self.scores(one.folds, settings.cv.kind == "loo") if nested else self.main
         if not scored.contenders:
             return None
+        if (scorers := self.plan.request.scorers) and scorers.on_cells:
+            winner = scored.first_by_scorer(scorers.primary)
+            return rules.Selected(winner, winner, "It has the best validation score.")
         rows = one.refit_rows if nested else refit_rows(self.plan)
         simpler = {family.name: family.simpler for family in self.plan.request.families}
         drift = self.scores(one.drift).gains

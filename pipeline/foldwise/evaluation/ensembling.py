@@ -97,7 +97,7 @@ def _parts(competition: Competition) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     A row's repeats and a group's rows share a part. In time order, weights come from earlier parts only.
     """
     scored, development, cv = competition.main, competition.development, competition.plan.settings.cv
-    timed = cv.kind == "time" or (development.times is not None and cv.kind == "single" and not cv.shuffle)
+    timed = cv.in_time_order or (development.times is not None and cv.kind == "single" and not cv.shuffle)
     units = scored.rows if development.groups is None or timed else development.groups[scored.rows]
     if len(scored.cells) > 1:
         _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)

@@ -8,10 +8,12 @@ from foldwise.estimators.outputs import Output
 from foldwise.evaluation import bootstrap, comparisons
 from foldwise.evaluation.choice import Competition
 from foldwise.evaluation.score_table import ScoreTable
-from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.metrics import Truth
+from foldwise.search.own_metric import metric_of
 from foldwise.store.summary import Corrected, Estimate, Nested, OuterFold
 
 _FEW_UNITS = 20
+_MOST_FOR_SLOW_METRIC = 30
 
 
 def corrected(
@@ -20,10 +22,15 @@ def corrected(
     """The corrected score, or else a sentence on why there is none."""
     settings = plan.settings
     remedy = "" if settings.nested.folds else " nested.folds=5 estimates it by refitting."
-    if settings.cv.kind == "time" or development.times is not None:
+    if settings.cv.in_time_order or development.times is not None:
         return None, f"No corrected score: resampling rows is not valid for data in time order.{remedy}"
     if settings.selection != "best":
         return None, f"No corrected score: it describes selection=best, not {settings.selection}.{remedy}"
+    if scored.metric.from_cells:
+        return None, "No corrected score: this scorer is known only for whole folds."
+    if scored.metric.is_slow and len(scored.contenders) > _MOST_FOR_SLOW_METRIC:
+        reason = f"a metric of your own is too slow to resample for over {_MOST_FOR_SLOW_METRIC} candidates"
+        return None, f"No corrected score: {reason}.{remedy}"
     outputs = {at: scored.pooled_output(at) for at in scored.contenders}
     units = scored.rows if development.groups is None else development.groups[scored.rows]
     estimate = bootstrap.selection_corrected(
@@ -75,4 +82,4 @@ def on_holdout(plan: Plan, holdout: Dataset, truth: Truth, output: Output) -> tu
         if 1 < count < _FEW_UNITS
         else None
     )
-    return bootstrap.holdout_estimate(METRICS[plan.metric], truth, output, units, plan.settings.seed), note
+    return bootstrap.holdout_estimate(metric_of(plan), truth, output, units, plan.settings.seed), note

@@ -93,6 +93,12 @@ class ScoreTable:
             [output for fold in range(len(self.cells)) if (output := self.output(candidate, fold))]
         )
 
+    def first_by_scorer(self, name: str) -> int:
+        """The winner as GridSearchCV finds it: by a scorer's own figures, with no tolerance for ties."""
+        scores = [[(cells[at].scores or {}).get(name) for cells in self.cells] for at in self.contenders]
+        numbers = np.array([[s if isinstance(s, float) else np.nan for s in row] for row in scores])
+        return self.contenders[np.nan_to_num(numbers.mean(axis=1), nan=-np.inf).argmax()]
+
     def _score(self, candidate: int, truths: list[Truth]) -> None:
         for fold, truth in enumerate(truths):
             output = self.output(candidate, fold)
@@ -101,7 +107,7 @@ class ScoreTable:
                     self.errors[candidate] or f"fold {fold}: {self.cells[fold][candidate].error}"
                 )
             elif not self.pooled:
-                self.scores[candidate, fold] = self.metric.score(truth, output)
+                self.scores[candidate, fold] = self.metric.of_cell(truth, output, self.cells[fold][candidate].scores)
         if self.errors[candidate]:
             return
         if self.pooled:

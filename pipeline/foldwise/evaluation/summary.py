@@ -8,7 +8,6 @@ from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.evaluation.score_table import ScoreTable
 from foldwise.evaluation.selection.rules import Selected
-from foldwise.search.metrics import METRICS
 from foldwise.search.ordering import first_best
 from foldwise.store.summary import (
     Corrected,
@@ -34,7 +33,7 @@ def common_fields(plan: Plan) -> dict[str, Any]:
         "name": plan.entry.name,
         "task": plan.task,
         "metric": plan.metric,
-        "higher_is_better": METRICS[plan.metric].sign > 0,
+        "higher_is_better": plan.sign > 0,
         "data": plan.data,
     }
 

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from foldwise.data.dataset import Dataset
+from foldwise.data.labels import label_values
 from foldwise.data.splits.split_plan import SplitPlan
-from foldwise.estimators.model import decode, label_values
+from foldwise.estimators.model import decode
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import comparisons
 from foldwise.evaluation.score_table import ScoreTable
@@ -110,7 +111,7 @@ def output_columns(output: Output, labels: np.ndarray) -> dict[str, Any]:
 
 def predictions(scored: ScoreTable, development: Dataset) -> Iterator[pa.Table]:
     """The validation predictions of the candidates that did not fail, in pieces that share their columns."""
-    labels = label_values(development.labels, development.reading["numeric_labels"])
+    labels = label_values(development.labels, development.reading)
     usable = [at for at, error in enumerate(scored.errors) if not error]
     fold = np.repeat(np.arange(len(scored.cells), dtype=np.int32), scored.n_validation)
     step = max(1, _ROWS_AT_ONCE // len(fold))
@@ -147,7 +148,7 @@ def _label_lists(rankings: np.ndarray, labels: np.ndarray) -> pa.Array:
 
 
 def holdout(dataset: Dataset, output: Output) -> pd.DataFrame:
-    labels = label_values(dataset.labels, dataset.reading["numeric_labels"])
+    labels = label_values(dataset.labels, dataset.reading)
     truth = [labels[row].tolist() for row in dataset.y] if dataset.y.ndim == 2 else decode(dataset.y, labels)
     table = pd.DataFrame({"row": dataset.rows, "truth": truth, **output_columns(output, labels)})
     if output.decision is not None and output.probability is None:
@@ -162,3 +163,16 @@ def joined_lists(table: pd.DataFrame) -> pd.DataFrame:
         name for name in ("truth", "prediction") if name in table and isinstance(table[name].iloc[0], list)
     ]
     return table.assign(**{name: [";".join(map(str, labels)) for labels in table[name]] for name in lists})
+
+
+def scorer_results(scored: ScoreTable) -> list[dict[str, Any]]:
+    """For SearchCV: each candidate's scores, errors and fit times, by fold."""
+    return [
+        {
+            "candidate": candidate.id,
+            "params": candidate.params,
+            **{name: [getattr(cells[at], name) for cells in scored.cells] for name in ("scores", "error", "seconds")},
+        }
+        for at, candidate in enumerate(scored.candidates)
+        if not candidate.is_baseline
+    ]

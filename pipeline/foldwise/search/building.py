@@ -7,16 +7,18 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from foldwise.config.plan import Candidate
 from foldwise.config.request import ENCODED_INPUTS
 from foldwise.data.dataset import Dataset
+from foldwise.data.raw import Raw
 from foldwise.errors import InputError
-from foldwise.estimators.encoder import Encoder
+from foldwise.estimators.encoder import Encoder, category_arguments
+from foldwise.estimators.objects import Steps
 from foldwise.estimators.preprocessor import Preprocessor
+from foldwise.search import objects
 
-_THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "n_threads", "thread_count")
+THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "n_threads", "thread_count")
 _INSTALLATION = {
     "catboost": "Install the extra: uv sync --extra catboost, or pip install catboost.",
     "xgboost": "Install the extra: uv sync --extra xgboost, or pip install xgboost.",
@@ -77,6 +79,9 @@ def _lightgbm_names() -> frozenset[str]:
 
 
 def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
+    if candidate.object:
+        whole = _repeatable(objects.configured(candidate), {}, seed)
+        return whole.steps[-1][1] if candidate.object.last_step else whole
     factory, signature = _factory(candidate.estimator)
     arguments = {name: _adapted(value, signature.get(name)) for name, value in candidate.arguments.items()}
     if isinstance(weights := arguments.get("class_weight"), dict):
@@ -91,18 +96,28 @@ def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
         )
     nested = parameter_names(candidate.estimator) - signature.keys()
     estimator = factory(**{name: value for name, value in arguments.items() if name not in nested})
-    later = {name: value for name, value in arguments.items() if name in nested}
+    return _repeatable(estimator, {name: value for name, value in arguments.items() if name in nested}, seed)
+
+
+def _repeatable(estimator: Any, later: dict[str, Any], seed: int) -> Any:
+    """Sets the parameters `later`, seeds every unset random_state, and allows one thread."""
     for name, value in (estimator.get_params() | later).items():
         own_name = name.rpartition("__")[2]
         if own_name == "random_state" and value is None and name not in later:
             later[name] = seed
-        elif own_name in _THREAD_COUNTS and value not in (None, 1):  # --cores is spent on whole fits
+        elif own_name in THREAD_COUNTS and value not in (None, 1):  # --cores is spent on whole fits
             later[name] = 1
     return estimator.set_params(**later) if later else estimator
 
 
 def preprocess(candidate: Candidate, dataset: Dataset, rows: np.ndarray, seed: int) -> tuple[Any, Any]:
     """The preprocessor fitted to some training rows, and the estimator's input for those rows."""
+    if candidate.object:
+        assert dataset.features.raw
+        whole = _repeatable(objects.configured(candidate), {}, seed)
+        steps = Steps([step for _, step in whole.steps[:-1]] if candidate.object.last_step else ())
+        np.random.seed(seed)
+        return steps, steps.fit_transform(dataset.features.raw.take(rows))
     if candidate.input in ENCODED_INPUTS:
         encoder = Encoder(*candidate.preprocessing)
         return encoder, encoder.fit_transform(dataset, rows, seed)
@@ -110,17 +125,13 @@ def preprocess(candidate: Candidate, dataset: Dataset, rows: np.ndarray, seed: i
     return preprocessor, preprocessor.transform(dataset.features, rows)
 
 
-def fit(estimator: Any, X: Any, y: np.ndarray, seed: int) -> None:
+def fit(estimator: Any, candidate: Candidate, X: Any, y: np.ndarray, raw: Raw | None, seed: int) -> None:
+    """`raw` holds the same rows as the user gave them. An estimator object is fitted on its labels."""
     np.random.seed(seed)  # for estimators that draw from NumPy's global state
-    estimator.fit(X, y, **category_arguments(estimator, X))
-
-
-def category_arguments(estimator: Any, X: Any) -> dict[str, Any]:
-    """CatBoost must be told which columns are categories. Other libraries read that from the data frame."""
-    if isinstance(X, pd.DataFrame) and "cat_features" in inspect.signature(estimator.fit).parameters:
-        names = list(X.select_dtypes("category"))
-        return {"cat_features": names} if names else {}
-    return {}
+    if candidate.object and raw:
+        estimator.fit(X, raw.y, **raw.row_params, **objects.stored(candidate).fit_params)
+    else:
+        estimator.fit(X, y, **category_arguments(estimator, X))
 
 
 def _adapted(value: Any, parameter: inspect.Parameter | None) -> Any:

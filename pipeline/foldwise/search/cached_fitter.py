@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
+from foldwise.data.labels import label_values
 from foldwise.data.splits.split import Split
+from foldwise.search import own_metric
 from foldwise.search.adaptive.growth import Growing
 from foldwise.search.fitting import Cell, Fitter
 from foldwise.search.incidents import Incidents, ProgressCallback
 from foldwise.search.metrics import METRICS, Metric
 from foldwise.search.preparing import Preparer
+from foldwise.search.scorers import Replay
 from foldwise.store import fingerprints, lock
 from foldwise.store.cells import CellCache
 from foldwise.store.keys import digest
@@ -32,18 +37,22 @@ class TrainJob:
 
 def split_key(plan: Plan, split: Split) -> str:
     # A study keeps scores in place of predictions, so its cells belong to one metric.
-    scored_by = (plan.metric, _source_of(METRICS[plan.metric]), plan.positive) if plan.study else None
+    scored_by = (plan.metric, _source_of(plan), plan.positive) if plan.study else None
     return digest(split.train, split.validation, scored_by, length=20)
 
 
+def _source_of(plan: Plan) -> str:
+    return own_metric.fingerprint(plan.request) or _built_in_source(METRICS[plan.metric])
+
+
 @cache
-def _source_of(metric: Metric) -> str:
+def _built_in_source(metric: Metric) -> str:
     return fingerprints.of_functions(metric.terms, metric.formula, Metric.score)
 
 
 class CachedFitter:
     def __init__(self, plan: Plan, preparer: Preparer, cache: CellCache, job: TrainJob) -> None:
-        self.plan, self._cache, self._job = plan, cache, job
+        self.plan, self._cache, self._job, self._dataset = plan, cache, job, preparer.dataset
         self._fitter = Fitter(preparer, lambda ids: job.notify("fitting", ids), job.incidents.alone)
         self.counts = Counter(computed=0, reused=0)
         # The keys of the candidates that the latest call found in another job's batches.
@@ -72,7 +81,20 @@ class CachedFitter:
             found |= kept
             done += len(kept)
             on_progress(done / len(candidates))
-        return [found[candidate.key] for candidate in candidates]
+        return self._with_scores([found[candidate.key] for candidate in candidates], split)
+
+    def _with_scores(self, cells: list[Any], split: Split) -> list[Any]:
+        """Adds SearchCV's scores. They are not cached, so that another scorer needs no fit."""
+        request, dataset = self.plan.request, self._dataset
+        if not request.scorers or request.scorers.on_cells != "predictions" or not dataset.features.raw:
+            return cells
+        scorers, rows = own_metric.scorers_of(request), dataset.features.raw.take(split.validation)
+        classes = label_values(dataset.labels, dataset.reading)
+        trained = np.unique(dataset.y[split.train]) if dataset.labels else np.empty(0, dtype=int)
+        return [
+            replace(cell, scores=scorers.scores(Replay(cell.output, classes, trained), rows)) if cell.output else cell
+            for cell in cells
+        ]
 
     def grown(
         self, split: Split, lengths: Sequence[Candidate], rule: Growing, kept: int

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from foldwise.config import limits
@@ -34,11 +35,10 @@ def resolve(request: Request, development: Dataset) -> Request:
         raise InputError(f"No family of model=auto suits this {task} table: name a model.")
     for family in families:
         _check(family, request, development)
-    paths = [family.estimator[task] for family in families]
-    params = {name: axis for name, axis in request.params.items() if _takers(name, paths)}
+    params = {name: axis for name, axis in request.params.items() if _takers(name, families, task)}
     for name in request.params:
         if name not in params and name not in request.preset_params:
-            known = sorted({f"model.{other}" for path in paths for other in building.parameter_names(path)})
+            known = sorted({f"model.{other}" for family in families for other in _names(family, task)})
             error = unknown("key", f"model.{name}", known)
             raise InputError(f"{error} (Parameters of {', '.join(family.name for family in families)}.)")
     settings = request.settings
@@ -56,13 +56,27 @@ def resolve(request: Request, development: Dataset) -> Request:
 
 def given_axes(family: Family, request: Request, task: Task) -> dict[str, Axis]:
     """The model.PARAM keys that apply to a family."""
-    paths = [other.estimator[task] for other in request.families]
-    own = family.estimator[task]
-    return {name: axis for name, axis in request.params.items() if own in _takers(name, paths)}
+    return {
+        name: axis
+        for name, axis in request.params.items()
+        if family.name in _takers(name, request.families, task)
+    }
 
 
 def axes_of(family: Family, request: Request, task: Task) -> dict[str, Axis]:
     return family.grid | given_axes(family, request, task)
+
+
+def code_of(family: Family, request: Request) -> fingerprints.UserCode:
+    return fingerprints.user_code(family.modules, request.code_folder)
+
+
+def accepts(family: Family, task: Task, name: str) -> bool:
+    if not family.object:
+        return building.accepts(family.estimator[task], name)
+    # A grid may replace a Pipeline's step, and then set parameters that only the new step has.
+    swept = {*family.grid, *(key for params in family.listed for key in params)}
+    return name in family.object.parameters or any(name.startswith(f"{key}__") for key in swept)
 
 
 def template(family: Family, request: Request, task: Task) -> Candidate:
@@ -75,12 +89,16 @@ def template(family: Family, request: Request, task: Task) -> Candidate:
         arguments=family.params,
         preprocess=request.preprocess[0],
         input=family.input,
-        code=fingerprints.user_code(family.estimator[task], request.code_folder).digest,
+        code=(family.object.digest if family.object else "") + code_of(family, request).digest,
+        object=family.object,
     )
 
 
 def expand(request: Request, task: Task) -> list[Candidate]:
-    factors = {family.name: _factors(axes_of(family, request, task)) for family in request.families}
+    factors = {
+        family.name: ([list(family.listed)] if family.listed else []) + _factors(axes_of(family, request, task))
+        for family in request.families
+    }
     count = sum(math.prod(map(len, parts)) for parts in factors.values()) * len(request.preprocess)
     limits.check(
         "candidates", count, limits.CANDIDATES, "Narrow the grid, or draw from it with search.samples."
@@ -89,14 +107,17 @@ def expand(request: Request, task: Task) -> list[Candidate]:
     candidates = {}
     for family in request.families:
         plain = template(family, request, task)
-        variants = request.preprocess[:1] if family.input == "counts" else request.preprocess
+        preprocessed = family.input != "counts" and not family.object
+        variants = request.preprocess if preprocessed else request.preprocess[:1]
         for parts, preprocess in itertools.product(itertools.product(*factors[family.name]), variants):
             params = dict(sorted((name, value) for part in parts for name, value in part.items()))
-            shown = params | ({} if family.input == "counts" else labels[preprocess])
+            shown = params | (labels[preprocess] if preprocessed else {})
             changes = {"params": shown, "arguments": family.params | params, "preprocess": preprocess}
             candidate = plain.model_copy(update=changes).keyed()
             candidates[candidate.id] = candidate
-    return sorted(candidates.values(), key=canonical)
+    # SearchCV breaks ties by the order of its grid.
+    in_order = request.scorers and request.scorers.on_cells
+    return list(candidates.values()) if in_order else sorted(candidates.values(), key=canonical)
 
 
 def baseline(task: Task) -> Candidate:
@@ -104,10 +125,14 @@ def baseline(task: Task) -> Candidate:
     return Candidate.model_validate({"id": "", "family": BASELINE, "input": "nothing", **settings}).keyed()
 
 
-def _takers(name: str, estimators: list[str]) -> list[str]:
-    """The estimators that name a parameter or, if none does, those that take it through **kwargs."""
-    naming = [path for path in estimators if name in building.parameter_names(path)]
-    return naming or [path for path in estimators if building.accepts(path, name)]
+def _names(family: Family, task: Task) -> Collection[str]:
+    return family.object.parameters if family.object else building.parameter_names(family.estimator[task])
+
+
+def _takers(name: str, families: Sequence[Family], task: Task) -> list[str]:
+    """The families that name a parameter or, if none does, those that take it through **kwargs."""
+    naming = [family.name for family in families if name in _names(family, task)]
+    return naming or [family.name for family in families if accepts(family, task, name)]
 
 
 def _suits(family: Family, development: Dataset) -> bool:
@@ -129,15 +154,15 @@ def _check(family: Family, request: Request, development: Dataset) -> None:
         )
     if family.input == "counts" and development.features.documents is None:
         raise InputError(f"model={family.name} works on text: name the column in data.text.")
-    path = family.estimator[task]
-    names = sorted(building.parameter_names(path))
+    names, where = sorted(_names(family, task)), family.name if family.object else f"model/{family.name}.yaml"
     grown = [family.grow.setting, *filter(None, [family.grow.rate])] if family.grow else []
-    tried_first = [name for entry in family.portfolio for name in entry]
+    tried_first = [name for entry in (*family.portfolio, *family.listed) for name in entry]
     for name in (*family.params, *family.grid, *family.simpler, *family.space, *grown, *tried_first):
-        if not building.accepts(path, name):
-            raise InputError(f"model/{family.name}.yaml: {unknown('parameter', name, names)}")
-    if family.input == "features" and any(variant.kind == "none" for variant in request.preprocess):
-        _check_raw_input(family.name, path, development)
+        if not accepts(family, task, name):
+            raise InputError(f"{where}: {unknown('parameter', name, names)}")
+    unprocessed = any(variant.kind == "none" for variant in request.preprocess)
+    if unprocessed and family.input == "features" and not family.object:
+        _check_raw_input(family.name, family.estimator[task], development)
 
 
 def _defaults(request: Request, development: Dataset) -> tuple[Family, ...]:

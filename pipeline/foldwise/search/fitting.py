@@ -1,5 +1,6 @@
 """Fits candidates on one split, doing shared work once."""
 
+import copy
 import time
 import warnings
 from collections import defaultdict
@@ -8,15 +9,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from foldwise.config.plan import Candidate
+from foldwise.data.labels import label_values
 from foldwise.data.splits.split import Split
 from foldwise.errors import is_disk_full
 from foldwise.estimators import outputs
+from foldwise.estimators.objects import in_codes
 from foldwise.estimators.outputs import Output
-from foldwise.search import building
+from foldwise.search import building, objects
 from foldwise.search.coefficients import Equation, equation
-from foldwise.search.paths import ParameterPath, Step, fit_key, path_of
+from foldwise.search.paths import ParameterPath, Step, as_plain, fit_key, path_of
 from foldwise.search.preparing import Prepared, Preparer
+from foldwise.search.scorers import Scores
 
 _LONGEST_REASON = 400
 # A path that cannot stop part-way is grown by fitting this many more values each time.
@@ -35,6 +41,8 @@ class Cell:
     repeatable: bool = True
     # How long it took. Only used to leave time for the refit.
     seconds: float = 0.0
+    # What SearchCV's scorers gave.
+    scores: Scores | None = None
 
 
 class Fitter:
@@ -57,8 +65,14 @@ class Fitter:
         for candidate in candidates:
             sharing[candidate.preprocessing].append(candidate)
         for group in sharing.values():
-            data = self._preparer.prepared(split, group[0])
-            for path, unit in self._units(group, data):
+            try:
+                data = self._preparer.prepared(split, group[0])
+            except Exception as error:
+                if not group[0].object:
+                    raise
+                yield dict.fromkeys((candidate.key for candidate in group), _failed(error))
+                continue
+            for path, unit in self._units(list(map(as_plain, group)), data):
                 yield from self._fit(path, unit, data)
             del data
 
@@ -129,7 +143,10 @@ class Fitter:
             found = fitted is not None and equation(
                 fitted, data.preprocessor, data.X, data.y, data.shape.task
             )
-            cells.append(Cell(output, equation=found or None, seconds=time.perf_counter() - started))
+            seconds = time.perf_counter() - started
+            scorers = objects.stored(unit[0]).scorers if unit[0].object else None
+            scores = scorers.scores(fitted, data.raw[1], data.raw[0]) if scorers and data.raw else None
+            cells.append(Cell(output, equation=found or None, seconds=seconds, scores=scores))
             return go_on(output)
 
         def value(candidate: Candidate) -> Any:
@@ -149,9 +166,11 @@ class Fitter:
     def _separately(self, estimator: Any, candidate: Candidate, data: Prepared) -> Step:
         X, y, validation = data.X, data.y, data.validation
         if not _leaves_input_alone(candidate):
-            X, y, validation = X.copy(), y.copy(), validation.copy()
-        building.fit(estimator, X, y, self._seed)
-        return outputs.of(estimator, validation, data.shape), estimator
+            X, y, validation = copy.deepcopy((X, y, validation))
+        building.fit(estimator, candidate, X, y, data.raw and data.raw[0], self._seed)
+        dataset = self._preparer.dataset
+        classes = label_values(dataset.labels, dataset.reading) if candidate.object else np.empty(0)
+        return outputs.of(in_codes(estimator, data.preprocessor, classes), validation, data.shape), estimator
 
 
 def _failed(error: BaseException) -> Cell:

@@ -48,6 +48,19 @@ class Metric:
         return np.clip(scores, -np.inf if self.name == "r2" else 0, 1 if self.sign > 0 else np.inf)
 
     @property
+    def is_slow(self) -> bool:
+        """Whether `weighted` has to loop over the draws."""
+        return False
+
+    @property
+    def from_cells(self) -> bool:
+        """Whether it is known only for whole cells, and not for other sets of rows."""
+        return False
+
+    def of_cell(self, truth: Truth, output: Output, scores: dict[str, float | str] | None) -> float:
+        return self.score(truth, output)
+
+    @property
     def is_row_mean(self) -> bool:
         return self.terms is not None and self.formula is _mean
 

@@ -3,15 +3,19 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse, special
 
 from foldwise.config.plan import Candidate
+from foldwise.data.raw import Raw
 from foldwise.estimators import outputs
+from foldwise.estimators.encoder import category_arguments
+from foldwise.estimators.neighbours import vote_weights
 from foldwise.estimators.outputs import Output
-from foldwise.search.building import category_arguments
+from foldwise.search import objects
 from foldwise.search.preparing import Prepared
 
 # The output on the validation rows and, where it has coefficients to show, the fitted estimator.
@@ -75,6 +79,35 @@ class NeighbourPath(ParameterPath):
                 yield outputs.of_probabilities(probability, estimator.classes_, data.shape), None
 
 
+class ScikitNeighbourPath(ParameterPath):
+    """One search for the largest k. scikit-learn orders tied neighbours by k, so it is asked about those."""
+
+    estimators = ("sklearn.neighbors.KNeighborsClassifier", "sklearn.neighbors.KNeighborsRegressor")
+    setting = "n_neighbors"
+
+    def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
+        plain = arguments.get("weights", "uniform") in ("uniform", "distance") and data.shape.task != "multilabel"
+        # From half the rows on, scikit-learn changes its search algorithm.
+        return plain and super().accepts(arguments, data) and arguments[self.setting] < len(data.y) // 2
+
+    def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
+        distances, rows = estimator.fit(data.X, data.y).kneighbors(data.validation, values[-1] + 1)
+        weights = vote_weights(distances, estimator.weights)
+        is_number = data.shape.task == "regression"
+        votes = data.y[:, None] if is_number else data.y[:, None] == estimator.classes_
+        total = np.zeros((len(rows), votes.shape[1]))
+        for k in range(1, values[-1] + 1):
+            total += votes[rows[:, k - 1]] * weights[:, k - 1, None]
+            if k in values:
+                mean = total / weights[:, :k].sum(axis=1, keepdims=True)
+                mean = mean[:, 0] if is_number else mean
+                tied = np.flatnonzero(np.isclose(distances[:, k - 1], distances[:, k], 1e-6, 1e-6))
+                if len(tied):
+                    estimator.n_neighbors = k
+                    mean[tied] = _predictor(estimator, data)(Raw(data.validation).take(tied).X)
+                yield _step(mean, data)
+
+
 class BoostingPath(ParameterPath):
     estimators = (
         "sklearn.ensemble.HistGradientBoostingClassifier",
@@ -87,8 +120,15 @@ class BoostingPath(ParameterPath):
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
         estimator.fit(data.X, data.y)
-        for rounds, stage in enumerate(_predictor(estimator, data, "staged_")(data.validation), start=1):
-            if rounds in values:
+        # Probabilities saturate, so for two classes the log-odds are kept too: they still rank the rows.
+        two_classes = data.shape.n_labels == 2 and len(estimator.classes_) == 2
+        staged = estimator.staged_decision_function if two_classes else _predictor(estimator, data, "staged_")
+        for rounds, stage in enumerate(staged(data.validation), start=1):
+            if rounds in values and two_classes:
+                odds = np.ravel(stage)
+                output, _ = _step(np.column_stack([1 - special.expit(odds), special.expit(odds)]), data)
+                yield replace(output, decision=np.column_stack([-odds, odds])), None
+            elif rounds in values:
                 yield _step(stage, data)
 
 
@@ -195,7 +235,10 @@ class ForestPath(ParameterPath):
     incremental = True
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        X, validation = (part.astype(np.float32, copy=False) for part in (data.X, data.validation))
+        X, validation = (
+            part.astype(np.float32) if sparse.issparse(part) else np.asarray(part, dtype=np.float32)
+            for part in (data.X, data.validation)
+        )
         # With a preset for class weights, growing a forest in parts makes scikit-learn warn.
         in_parts = not isinstance(estimator.class_weight, str) and not estimator.oob_score
         total, done = 0.0, 0
@@ -218,7 +261,7 @@ class RidgePath(ParameterPath):
 
     def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
         alpha = arguments.get(self.setting)
-        tall = isinstance(data.X, np.ndarray) and data.X.shape[0] >= data.X.shape[1]
+        tall = isinstance(data.X, np.ndarray) and data.X.dtype == float and data.X.shape[0] >= data.X.shape[1]
         intercept = arguments.get("fit_intercept")
         plain = arguments.keys() <= {"alpha", "fit_intercept"} and intercept in (None, 0, 1)
         return tall and plain and isinstance(alpha, int | float) and alpha > 0
@@ -251,8 +294,31 @@ def path_of(candidate: Candidate) -> ParameterPath | None:
     return _PATHS.get(candidate.estimator)
 
 
+def as_plain(candidate: Candidate) -> Candidate:
+    """Gives an estimator object the path and arguments of its class, if that class has a path."""
+    if not candidate.object or not candidate.object.shares_fits:
+        return candidate
+    try:
+        estimator = objects.configured(candidate)
+        estimator = estimator.steps[-1][1] if candidate.object.last_step else estimator
+    except Exception:
+        return candidate  # its fit will meet the same fault, and report it
+    kind = type(estimator)
+    library, name = kind.__module__.partition(".")[0], kind.__name__
+    found = next((p for p in _PATHS if p.startswith(f"{library}.") and p.endswith(f".{name}")), None)
+    params = estimator.get_params(deep=False) if found else {}
+    # Paths are fitted on class codes, so settings must not name the labels.
+    if not found or any("class" in key and isinstance(value, dict | list) for key, value in params.items()):
+        return candidate
+    defaults = kind().get_params() | {_PATHS[found].setting: object()}
+    arguments = {key: value for key, value in params.items() if repr(value) != repr(defaults.get(key))}
+    return candidate.model_copy(update={"estimator": found, "arguments": arguments})
+
+
 def fit_key(candidate: Candidate) -> str:
     """Equal for candidates that one fit can serve."""
     path = path_of(candidate)
-    others = {name: value for name, value in candidate.arguments.items() if not path or name != path.setting}
+    settings = candidate.params if candidate.object else candidate.arguments
+    own = path and (f"{candidate.object.last_step}__" if candidate.object and candidate.object.last_step else "")
+    others = {name: value for name, value in settings.items() if not path or name != f"{own}{path.setting}"}
     return f"{candidate.estimator}{candidate.preprocessing}{others}"

@@ -1,5 +1,6 @@
 """Preprocessing, fitted once per split and shared by the candidates that agree on it."""
 
+import math
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
+from foldwise.data.raw import Raw
 from foldwise.data.splits.split import Split
 from foldwise.estimators.outputs import Shape
 from foldwise.search import building
@@ -23,6 +25,8 @@ class Prepared:
     shape: Shape
     preprocessor: Any = None
     seconds: float = 0.0
+    # For an estimator object: the training and validation rows as the user gave them.
+    raw: tuple[Raw, Raw] | None = None
 
 
 def shape_of(dataset: Dataset) -> Shape:
@@ -41,11 +45,18 @@ class Preparer:
     def prepared(self, split: Split, candidate: Candidate) -> Prepared:
         key = (split, candidate.preprocessing)
         if key not in self._kept:
-            while sum(data.X.size for data in self._kept.values()) > self._spare:
+            while sum(_size(data.X) for data in self._kept.values()) > self._spare:
                 self._kept.popitem()
             started = time.perf_counter()
             preprocessor, X = building.preprocess(candidate, self.dataset, split.train, self.seed)
             validation = preprocessor.transform(self.dataset.features, split.validation)
             y, seconds = np.asarray(self.dataset.y[split.train]), time.perf_counter() - started
-            self._kept[key] = Prepared(X, y, validation, self._shape, preprocessor, seconds)
+            given = self.dataset.features.raw if candidate.object else None
+            raw = (given.take(split.train), given.take(split.validation)) if given else None
+            self._kept[key] = Prepared(X, y, validation, self._shape, preprocessor, seconds, raw)
         return self._kept[key]
+
+
+def _size(X: Any) -> float:
+    """Inputs of unknown size are never kept."""
+    return max(size, 1) if isinstance(size := getattr(X, "size", None), int) else math.inf

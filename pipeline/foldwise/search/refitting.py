@@ -1,28 +1,35 @@
 """Refits the winner, or a member of the winning ensemble, on all the rows that it may use."""
 
+import time
+
 import numpy as np
 
 from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.errors import RunError
 from foldwise.estimators.model import Model
-from foldwise.search import building, fitting
+from foldwise.search import building, fitting, objects
 
 
 def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
     seed, features = plan.settings.seed, dataset.features
     longer = plan.search.longer_for(candidate, len(dataset)) if plan.search else {}
+    candidate, started = objects.unsplit(candidate), time.perf_counter()
     try:
         preprocessor, X = building.preprocess(candidate, dataset, np.arange(len(dataset)), seed)
         scaled = candidate.model_copy(update={"arguments": candidate.arguments | longer})
         estimator = building.build(scaled, seed, dataset.labels)
-        building.fit(estimator, X, np.array(dataset.y), seed)
+        raw = features.raw.take(np.arange(len(dataset))) if candidate.object and features.raw else None
+        building.fit(estimator, candidate, X, np.array(dataset.y), raw, seed)
     except Exception as error:
         raise RunError(f"{candidate.label} failed when refitted: {fitting.reason(error)}") from error
     needed = [*dataset.reading["text"], *([] if candidate.input == "counts" else features.columns)]
     reading = dataset.reading | {"columns": [c for c in dataset.reading["columns"] if c["name"] in needed]}
+    reading = dataset.reading if candidate.object else {k: v for k, v in reading.items() if k != "raw"}
     vocabulary = features.documents.vocabulary if features.documents else None
-    return Model(dataset.task, dataset.labels, reading, vocabulary, preprocessor, estimator)
+    model = Model(dataset.task, dataset.labels, reading, vocabulary, preprocessor, estimator)
+    model.fit_seconds = time.perf_counter() - started
+    return model
 
 
 def whole_sample(plan: Plan, dataset: Dataset, sample: np.ndarray) -> Dataset:

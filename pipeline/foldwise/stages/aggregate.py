@@ -1,5 +1,6 @@
 """Scores the cells, chooses the winner, and says how far to trust it."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def run(
     comparisons: Path,
     coefficients: Path,
     predictions: Path,
+    scorers: Path,
     chosen: Path,
     winner: Path,
 ) -> None:
@@ -48,6 +50,8 @@ def run(
     write_table(compared, comparisons)
     if len(terms := tables.coefficients(scored)):
         write_table(terms, coefficients)
+    if plan.request.scorers and plan.request.scorers.on_cells:
+        files.write_text(scorers, json.dumps(tables.scorer_results(scored)))
     write_pieces(tables.predictions(scored, rows), predictions)
 
     corrected, why_not_corrected = estimates.corrected(plan, scored, rows, selected.winner)
@@ -93,7 +97,9 @@ def _findings(
     if gridded:  # the whole grid, even if a race has dropped some of it
         yield from results.grid_edge(plan.search.grid if plan.search else candidates, best)
     if not scored.errors[scored.baseline]:
-        pooled = scored.metric.score(scored.pooled_truth, scored.pooled_output(scored.baseline))
+        pooled = scored.means[scored.baseline]
+        if content.corrected:
+            pooled = scored.metric.score(scored.pooled_truth, scored.pooled_output(scored.baseline))
         p_values = dict(zip(compared["candidate"], compared["p_one_sided"], strict=True))
         yield from results.baseline(
             content, scored.metric, pooled, p_values.get(candidates[scored.baseline].id)

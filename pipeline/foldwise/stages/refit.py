@@ -87,7 +87,7 @@ def _fitted(plan: Plan, choice: Chosen, members: list[Path], rows: Dataset, with
     if not (blend := choice.blend):
         return refitting.refit(plan, choice.winner, rows)
     models = [files.read_pickle(members[0] / f"{member.id}.pkl")[with_holdout] for member in blend.members]
-    reading = max((model.reading for model in models), key=lambda reading: len(reading["columns"]))
+    reading = max((model.reading for model in models), key=lambda one: ("raw" in one, len(one["columns"])))
     return Ensemble(models, blend.weights, blend.temperature, reading)
 
 

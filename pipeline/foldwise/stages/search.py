@@ -1,7 +1,6 @@
 """Scores a search's tasks, and then writes its table and the plan that later rules follow."""
 
 import json
-import shlex
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,8 @@ from foldwise.search.adaptive.records import Outcome, Score, Task, Tried
 from foldwise.search.adaptive.scoring import Scorer
 from foldwise.search.cached_fitter import TrainJob
 from foldwise.search.incidents import Incidents, ProgressCallback
-from foldwise.search.metrics import METRICS
 from foldwise.search.ordering import canonical
+from foldwise.stages.planning import provenance
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.summary import SearchSummary
@@ -45,7 +44,7 @@ def run(plan: Plan, outcome: Outcome, final_plan: Path, table: Path) -> None:
             len(failures) < len(tried)
         )
         raise RunError(results.all_failed(failures) + advice)
-    write_table(_table(tried, METRICS[plan.metric].sign), table)
+    write_table(_table(tried, plan.sign), table)
 
     n_folds = len(plan.search.folds)
     cells, computed = (sum(1 for one in tried for s in one.scores if s.computed or every) for every in (1, 0))
@@ -74,21 +73,15 @@ def _replayable(plan: Plan, outcome: Outcome) -> Plan:
     """The plan as if its budget had been given in steps."""
     assert plan.search
     search = plan.settings.search.model_copy(update={"time": None, "steps": outcome.steps})
-    words = [
-        word
-        for word in shlex.split(plan.provenance["reproduce"])
-        if not word.startswith(("search.time=", "search.steps="))
-    ]
-    at = words.index("--conf") if "--conf" in words else len(words)
+    words = [word for word in plan.request.overrides if not word.startswith(("search.time=", "search.steps="))]
+    settings = plan.settings.model_copy(update={"search": search})
+    overrides = (*words, f"search.steps={outcome.steps}")
+    request = plan.request.model_copy(update={"settings": settings, "overrides": overrides})
     timing = {"budget": plan.settings.search.time, "seconds": round(outcome.seconds or 0, 1)}
     changes: dict[str, Any] = {
         "entry": plan.entry.model_copy(update=names_of(plan.entry.name, plan.search.id_after(outcome.steps))),
-        "request": plan.request.model_copy(
-            update={"settings": plan.settings.model_copy(update={"search": search})}
-        ),
-        "provenance": plan.provenance
-        | {"reproduce": shlex.join([*words[:at], f"search.steps={outcome.steps}", *words[at:]])}
-        | {"search": timing},
+        "request": request,
+        "provenance": plan.provenance | {"reproduce": provenance.reproduce(request), "search": timing},
     }
     return plan.model_copy(update=changes)
 

@@ -6,7 +6,6 @@ from foldwise.config.plan import Plan
 from foldwise.data.writing import write_table
 from foldwise.errors import RunError
 from foldwise.evaluation.summary import common_fields
-from foldwise.search.metrics import METRICS
 from foldwise.store import files
 from foldwise.store.summary import StudySummary
 from foldwise.studies import checks, tables, verdict
@@ -38,7 +37,7 @@ def run(
     write_table(tables.curve_table(finished), curves)
     write_table(by_size, sizes)
     regret = None
-    if len(chosen := tables.choice_table(finished, METRICS[plan.metric].sign)):
+    if len(chosen := tables.choice_table(finished, plan.sign)):
         regrets = tables.risk(chosen, tables.size_groups(chosen["size"], drawn))
         write_table(chosen, choices)
         write_table(regrets, risk)

@@ -22,7 +22,7 @@ from foldwise.store.keys import digest, file_digest
 COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _COVERED_ANYWAY = {"foldwise", "numba", "numpy", "pandas", "scipy", "sklearn"}
 # These only present results or schedule jobs. Every other module, even a new one, goes into a result's id.
-_NOT_DECIDING = ("cli", "report", "workflow")
+_NOT_DECIDING = ("api", "cli", "report", "workflow")
 
 _source_digest = cache(file_digest)
 
@@ -92,7 +92,7 @@ def _own_files(module: str) -> list[Path]:
 
 @dataclass
 class UserCode:
-    """What an estimator's module needs: source files or packages, and installed distributions."""
+    """What some top-level modules need: source files or packages, and installed distributions."""
 
     sources: dict[str, Path] = field(default_factory=dict)
     requirements: dict[str, str] = field(default_factory=dict)
@@ -100,9 +100,10 @@ class UserCode:
 
 
 @cache
-def user_code(estimator: str, folder: str | None) -> UserCode:
+def user_code(modules: tuple[str, ...], folder: str | None) -> UserCode:
     code = UserCode()
-    _follow(estimator.partition(".")[0], folder, code)
+    for module in modules:
+        _follow(module, folder, code)
     if code.sources or code.requirements:
         hashes = {
             name: [file_digest(file) for file in _python_files(path)] for name, path in code.sources.items()

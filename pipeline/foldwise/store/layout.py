@@ -29,6 +29,11 @@ class Out:
         return self.root / ".work"
 
     @property
+    def inputs(self) -> Path:
+        """The frames and objects that were given from Python, which `verify` needs."""
+        return self.root / ".inputs"
+
+    @property
     def lock(self) -> Path:
         return self.root / ".lock"
 

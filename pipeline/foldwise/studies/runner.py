@@ -13,7 +13,8 @@ from foldwise.data.splits.split import Split
 from foldwise.evaluation.selection.curves import Curves
 from foldwise.search.cached_fitter import CachedFitter, split_key
 from foldwise.search.fitting import Cell
-from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.metrics import Truth
+from foldwise.search.own_metric import metric_of
 from foldwise.search.paths import path_of
 from foldwise.studies import strategies, trials
 from foldwise.studies.patience import best_before_stop
@@ -24,7 +25,7 @@ class TrialRunner:
     def __init__(self, fitter: CachedFitter, development: Dataset) -> None:
         assert fitter.plan.study is not None
         self._fitter, self._plan, self._study = fitter, fitter.plan, fitter.plan.study
-        self._metric = METRICS[self._plan.metric]
+        self._metric = metric_of(self._plan)
         self._truth = Truth(development.y, len(development.labels), self._plan.positive)
         self._population = Population.of(development)
         self._grid = list(self._plan.candidates)

@@ -10,3 +10,7 @@ _OTHERS = ("OMP_THREAD_LIMIT", "LOKY_MAX_CPU_COUNT", "POLARS_MAX_THREADS", "VECL
 def one_thread_per_process() -> None:
     """Parallelism comes from jobs. One thread each also keeps sums independent of the core count."""
     os.environ.update(dict.fromkeys([*(f"{library}_NUM_THREADS" for library in _LIBRARIES), *_OTHERS], "1"))
+
+
+def available_cores() -> int:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1

@@ -10,11 +10,11 @@ from foldwise.store.layout import Out
 
 
 def key_of(request: Request, data_hashes: list[str]) -> str:
-    estimators = sorted({path for family in request.families for path in family.estimator.values()})
+    modules = [*(family.modules for family in request.families), *(part.modules for part in request.pickled)]
     return digest(
         request.model_dump_json(exclude={"axes", "overrides", "conf"}),
         data_hashes,
-        [fingerprints.user_code(path, request.code_folder).digest for path in estimators],
+        [fingerprints.user_code(names, request.code_folder).digest for names in modules],
         fingerprints.versions(),
         fingerprints.of_files(fingerprints.all_code()),
     )

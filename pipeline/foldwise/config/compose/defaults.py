@@ -15,9 +15,9 @@ def complete(config: dict[str, Any]) -> None:
             section["path"] = str(Path(str(section["path"])).expanduser().absolute())
     data.setdefault("source", "file" if "path" in data else "breast_cancer")
     source = data["source"]
-    if "path" in data and source not in ("file", *_CORPORA):
+    if "path" in data and source not in ("file", "frame", *_CORPORA):
         raise InputError(f"data={source} ships with foldwise and takes no data.path: give one or the other.")
-    if source == "file" and "path" not in data:
+    if source in ("file", "frame") and "path" not in data:
         raise InputError("data.path is needed: the file to read.")
     if source == "breast_cancer" and "target" not in data:
         data.setdefault("task", "classification")

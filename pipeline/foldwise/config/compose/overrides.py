@@ -1,22 +1,12 @@
-"""Parses KEY=VALUE overrides. Paths, column names, labels and file-format values bypass Hydra's parser."""
+"""Parses KEY=VALUE overrides."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from foldwise.config.compose import sweeps
+from foldwise.config.compose.literals import LIST_KEYS, LITERAL_KEYS
 from foldwise.errors import InputError, redact, unknown
-
-_DATA_TEXT = (
-    "path target group time positive separator decimal thousands encoding sheet dates label_separator"
-)
-_DATA_LISTS = "features drop text missing not_missing categories"
-LITERAL_KEYS = {
-    *("name", "holdout.column", "holdout.value", "holdout.path", "study.setting", "tracking.uri"),
-    "search.after",
-    *(f"data.{key}" for key in _DATA_TEXT.split()),
-}
-LIST_KEYS = {"study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}
 
 _LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)""")
 

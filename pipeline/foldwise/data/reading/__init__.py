@@ -4,7 +4,7 @@ Each format's module opens a file as a `Source` of untyped cells, which `collect
 """
 
 from foldwise.data.reading.options import ReadOptions
-from foldwise.data.reading.reader import conform, read_like, read_table
+from foldwise.data.reading.reader import conform, read_frame, read_like, read_table
 from foldwise.data.reading.table import Column, Table
 
-__all__ = ["Column", "ReadOptions", "Table", "conform", "read_like", "read_table"]
+__all__ = ["Column", "ReadOptions", "Table", "conform", "read_frame", "read_like", "read_table"]

@@ -102,7 +102,17 @@ def conform(frame: pd.DataFrame, columns: Sequence[Column], options: ReadOptions
     return collect(source, options, wanted).frame
 
 
+def read_frame(frame: pd.DataFrame, options: ReadOptions, verbatim: Collection[str] = ()) -> Table:
+    """Types a frame's columns as a file's would be. Its column names must be text."""
+    options.check()
+    batch = Batch([_frame_cells(column, options) for _, column in frame.items()], np.arange(len(frame)))
+    source = Source(list(frame.columns), lambda: [batch], [])
+    return collect(source, options, dict.fromkeys(source.names), verbatim=verbatim)
+
+
 def _frame_cells(series: pd.Series, options: ReadOptions) -> pa.Array:
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
     if series.dtype != object:
         with suppress(pa.ArrowException, TypeError):  # such as categories of mixed types
             cells = pa.array(series)

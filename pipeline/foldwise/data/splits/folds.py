@@ -8,7 +8,7 @@ from sklearn import model_selection
 
 from foldwise.config import limits
 from foldwise.config.settings import CrossValidation
-from foldwise.data.splits import parts
+from foldwise.data.splits import parts, splitter
 from foldwise.data.splits.population import Population, count_of
 from foldwise.data.splits.split import Split
 from foldwise.errors import InputError
@@ -17,6 +17,8 @@ DEFAULT_VALIDATION_SHARE = 0.2
 
 
 def count(population: Population, cv: CrossValidation) -> int:
+    if cv.kind == "splitter":
+        return len(splitter.splits(population, cv, 0))
     if cv.kind == "loo":
         return population.size if population.groups is None else len(np.unique(population.groups))
     return cv.repeats * (1 if cv.kind == "single" else cv.folds)
@@ -25,6 +27,8 @@ def count(population: Population, cv: CrossValidation) -> int:
 def make(population: Population, cv: CrossValidation, seed: int, key: str = "cv.folds") -> Iterator[Split]:
     """Yields the splits. `key` is the config key that set the number of folds, for error messages."""
     limits.check("splits", count(population, cv), limits.SPLITS, "Use fewer folds or repeats.")
+    if cv.kind == "splitter":
+        return iter(splitter.splits(population, cv, seed))
     random = cv.kind == "shuffle" or (cv.kind in ("kfold", "single") and cv.shuffle)
     if cv.repeats > 1 and not random:
         raise InputError("cv.repeats needs shuffled splits: these would be the same every time.")
@@ -65,7 +69,7 @@ def _kfold(population: Population, cv: CrossValidation, seed: int, key: str) -> 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # reported as `rare_class`
         rows = np.arange(population.size)
-        splits = [Split(*pair) for splitter in splitters for pair in splitter.split(rows, classes, groups)]
+        splits = [Split(*pair) for each in splitters for pair in each.split(rows, classes, groups)]
     if not all(len(split.validation) for split in splits):
         raise InputError(f"{key}={cv.folds} leaves a fold with no rows among {available} {unit}: use fewer.")
     return splits

@@ -14,15 +14,21 @@ class Population:
     classes: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    # For a user's own splitter, which may look at anything: the data set, and which of its rows these are.
+    dataset: Dataset | None = None
+    positions: np.ndarray | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Population":
         classes = dataset.y if dataset.task == "classification" else None
-        return cls(len(dataset), classes, dataset.groups, dataset.times)
+        return cls(len(dataset), classes, dataset.groups, dataset.times, dataset)
 
     def take(self, rows: np.ndarray) -> "Population":
-        parts = (None if part is None else part[rows] for part in (self.classes, self.groups, self.times))
-        return Population(len(rows), *parts)
+        classes, groups, times = (
+            None if part is None else part[rows] for part in (self.classes, self.groups, self.times)
+        )
+        positions = rows if self.positions is None else self.positions[rows]
+        return Population(len(rows), classes, groups, times, self.dataset, positions)
 
 
 def count_of(size: int | float, total: int) -> int:

@@ -35,7 +35,7 @@ class SplitPlan:
         self.nested: list[Round] = []
         if settings.nested.folds:
             scheme = CrossValidation(
-                kind="time" if settings.cv.kind == "time" else "kfold",
+                kind="time" if settings.cv.in_time_order else "kfold",
                 folds=settings.nested.folds,
                 shuffle=settings.cv.shuffle,
             )
@@ -71,7 +71,7 @@ class SplitPlan:
         drift: list[Split] = []
         if settings.selection == "size_aware":
             splits = [self.split(index) for index in indices[:: max(1, len(indices) // 50)]]
-            drift = smaller_splits(splits, population, settings.seed, settings.cv.kind == "time")
+            drift = smaller_splits(splits, population, settings.seed, settings.cv.in_time_order)
         return Round(indices, self._add(drift), len(rows), outer)
 
     def _add(self, splits: Iterable[Split]) -> range:

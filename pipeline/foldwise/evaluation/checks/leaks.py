@@ -25,6 +25,8 @@ def row_hashes(dataset: Dataset) -> np.ndarray:
     parts = [*dataset.features.columns.values(), *(dataset.y.T if dataset.y.ndim == 2 else [dataset.y])][
         :_MOST_COLUMNS
     ]
+    if not dataset.features.columns and not dataset.features.documents:
+        return dataset.rows  # a sparse matrix or a list, which only an estimator object can read
     if documents := dataset.features.documents:
         parts.append(documents.counts @ np.random.default_rng(0).random(documents.counts.shape[1]))
     hashes = np.zeros(len(dataset), dtype=np.uint64)

@@ -13,7 +13,7 @@ from foldwise.store.summary import Finding
 def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Iterator[Finding]:
     data = settings.data
     unordered = [f"holdout={settings.holdout.kind}"] if settings.holdout.kind == "random" else []
-    if settings.cv.kind != "time" and not (settings.cv.kind == "single" and not settings.cv.shuffle):
+    if not settings.cv.in_time_order and not (settings.cv.kind == "single" and not settings.cv.shuffle):
         unordered.append(f"cv={settings.cv.kind}")
     if data.time and unordered:
         yield Finding(
@@ -22,7 +22,7 @@ def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Ite
             f"but {' and '.join(unordered)} lets models learn from later rows.",
             remedy="Use holdout=last and cv=time, unless you will never predict future rows.",
         )
-    if data.time and data.group and (settings.cv.kind == "time" or settings.holdout.kind == "last"):
+    if data.time and data.group and (settings.cv.in_time_order or settings.holdout.kind == "last"):
         yield Finding(
             code="time_over_group",
             message=f"The splits follow time order, so a '{data.group}' can be on both sides of one.",

@@ -40,7 +40,7 @@ def parent(result: Result) -> Record:
     config = {
         key: value
         for key, value in result.config.items()
-        if key not in ("model", "preprocess", "code_folder")
+        if key not in ("model", "preprocess", "scorers", "code_folder")
     }
     facts: dict[str, Any]
     scores: dict[str, Any]

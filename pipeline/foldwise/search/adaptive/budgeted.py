@@ -14,7 +14,6 @@ from foldwise.search.adaptive.proposals import Proposer
 from foldwise.search.adaptive.race import Race
 from foldwise.search.adaptive.records import Outcome, Status, Step, Tried
 from foldwise.search.adaptive.scheduler import Routine, Scheduler
-from foldwise.search.metrics import METRICS
 
 # A step that has already finished is kept if the result then comes no later than this share of the budget.
 _LATEST, _LATEST_FOR_FIRST = 1.03, 1.1
@@ -60,7 +59,7 @@ class BudgetedSearch:
         return self._out_of_time or hopeless or len(self._tried) >= self._last or self._exhausted
 
     def status(self) -> Status:
-        best = self._best and METRICS[self._plan.metric].sign * self._best
+        best = self._best and self._plan.sign * self._best
         if self._timed and self._budget:
             left = max(0.0, self._budget - self._spent)
             return Status(1 - left / self._budget, len(self._tried), self._plan.metric, best, left)

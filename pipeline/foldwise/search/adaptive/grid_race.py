@@ -5,7 +5,6 @@ import math
 from foldwise.config.plan import Plan
 from foldwise.search.adaptive.records import Fate, Outcome, Score, Status, Task, Tried, mean_gain, mean_loss
 from foldwise.search.adaptive.scheduler import Routine, Scheduler
-from foldwise.search.metrics import METRICS
 
 # The share of the grid that outlasts the first cut. The number left then falls as 1 / folds seen.
 _FIRST_SURVIVORS = 0.375
@@ -38,7 +37,7 @@ class GridRace:
         return len(self._ended) == len(self._scores)
 
     def status(self) -> Status:
-        best = self._best and METRICS[self._plan.metric].sign * self._best
+        best = self._best and self._plan.sign * self._best
         return Status(self._folds_seen / len(self._search.folds), self._rounds, self._plan.metric, best)
 
     def conclude(self) -> Outcome:

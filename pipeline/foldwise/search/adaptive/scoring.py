@@ -14,7 +14,8 @@ from foldwise.search.adaptive.growth import Growing
 from foldwise.search.adaptive.records import Score, Task
 from foldwise.search.cached_fitter import CachedFitter, TrainJob
 from foldwise.search.fitting import Cell
-from foldwise.search.metrics import METRICS, Truth
+from foldwise.search.metrics import Truth
+from foldwise.search.own_metric import metric_of
 from foldwise.search.preparing import Preparer
 from foldwise.store.cells import CellCache
 from foldwise.store.layout import Out
@@ -30,7 +31,7 @@ class Scorer:
     """Lives as long as its worker, so that preprocessed folds are reused from task to task."""
 
     def __init__(self, plan: Plan, development: Dataset, split_plan: SplitPlan, out: Out) -> None:
-        self._plan, self._metric = plan, METRICS[plan.metric]
+        self._plan, self._metric = plan, metric_of(plan)
         self._split = cache(split_plan.split)
         self._truth = Truth(development.y, len(development.labels), plan.positive)
         self._preparer = Preparer(development, plan.settings.seed, _SPARE_NUMBERS)
@@ -57,7 +58,7 @@ class Scorer:
         if cell.output is None:
             return Score(candidate, f"fold {fold}: {cell.error}", computed=computed)
         try:
-            if not math.isfinite(gain := self._metric.sign * self._metric.score(truth, cell.output)):
+            if not math.isfinite(gain := self._metric.sign * self._metric.of_cell(truth, cell.output, cell.scores)):
                 raise ValueError(f"its {self._metric.name} is not a finite number")
         except ValueError as error:
             return Score(candidate, str(error), computed=computed)

@@ -58,7 +58,7 @@ def _inside(params: dict[str, Any], template: Candidate, axes: dict[str, Axis]) 
         for name, value in params.items()
         if name not in template.params
         and not name.startswith("preprocess")
-        and building.accepts(template.estimator, name)
+        and (template.object or building.accepts(template.estimator, name))
     }
     return free | {name: _nearest(axis, params.get(name, ...)) for name, axis in axes.items()}
 

@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.config.plan import Candidate
 from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset
+from foldwise.search import own_metric
 from foldwise.store import fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.summary import FORMAT
@@ -23,7 +24,9 @@ def of_result(
     settings = request.settings
     # Left out here because the data's content, the candidates or the resolved metric already cover them.
     covered: Any = dict.fromkeys(("name", "data", "metric", "search"), True)
-    others = settings.model_dump(exclude=covered | {"holdout": {"path"}, "train": {"jobs"}})
+    others = settings.model_dump(exclude=covered | {"holdout": {"path"}, "train": {"jobs"}, "cv": {"splitter"}})
+    objects = [(one.digest, fingerprints.user_code(one.modules, request.code_folder).digest) for one in request.pickled]
+    others["objects"] = [objects, own_metric.fingerprint(request)]
     # These may not affect the training data, but they decide how the model reads a new file.
     reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
     simpler = [list(family.simpler.items()) for family in request.families if settings.selection == "one_se"]

@@ -10,12 +10,14 @@ from foldwise.config.plan import Entry, Invocation, Plan, names_of
 from foldwise.config.request import ENCODED_INPUTS, Request
 from foldwise.data import loading, roles
 from foldwise.data.dataset import Dataset
+from foldwise.data.labels import label_values
 from foldwise.data.splits import holdout
 from foldwise.errors import InputError, unknown
 from foldwise.evaluation.checks import setup
 from foldwise.search import building, candidates, jobs, metrics
+from foldwise.search.own_metric import own_metric
 from foldwise.stages.planning import experiment, identity, provenance, search
-from foldwise.store import files, fingerprints
+from foldwise.store import files
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.store.summary import FORMAT, DataSummary
@@ -35,10 +37,11 @@ def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[
     for position, request in enumerate(requests):
         data, held = request.settings.data, request.settings.holdout
         by_column = held.kind in ("column", "file")
-        sharing.setdefault((data, held if by_column else None), []).append(position)
-    for positions in sharing.values():
+        objects = {family.object is not None for family in request.families}
+        sharing.setdefault((data, held if by_column else None, False in objects, True in objects), []).append(position)
+    for (*_, typed, raw), positions in sharing.items():
         settings = requests[positions[0]].settings
-        dataset, summary = loading.load(settings.data, settings.holdout)
+        dataset, summary = loading.load(settings.data, settings.holdout, typed, raw)
         source = _Source(dataset, summary, identity.of_data(dataset))
         for position in positions:
             plan = _explained(requests[position], source, invocation)
@@ -67,13 +70,15 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     )
     _check_target(development)
     encoded = any(family.input in ENCODED_INPUTS for family in request.families)
-    unusable = roles.unusable(development.features, encoded)
+    only_objects = all(family.object for family in request.families)  # they get every column
+    unusable = {} if only_objects else roles.unusable(development.features, encoded)
     features = tuple(name for name in development.features.columns if name not in unusable)
-    if not features and not development.features.documents:
+    if not features and not development.features.documents and not only_objects:
         reasons = "".join(f" '{name}' is left out ({reason})." for name, reason in unusable.items())
         raise InputError(f"No feature is left to learn from.{reasons} Text goes in data.text.")
     development = development.with_features(features)
-    metric = metrics.choose(settings.metric, task, len(development.labels))
+    classes = tuple(label_values(held.labels or development.labels, development.reading).tolist())
+    metric = own_metric(request, task, classes) or metrics.choose(settings.metric, task, len(development.labels))
     positive, notes = _positive(development, settings.data.positive)
     findings = list(setup.left_out(unusable))
 
@@ -125,9 +130,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         budget=None if settings.search.steps else settings.search.time,
         blends=bool(settings.ensemble),
     )
-    user_code = [
-        fingerprints.user_code(family.estimator[task], request.code_folder) for family in request.families
-    ]
+    user_code = [candidates.code_of(family, request) for family in request.families]
     columns = [
         column.model_copy(update={"role": f"left out ({unusable[column.name]})"})
         if column.name in unusable
@@ -139,6 +142,8 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         request=request,
         task=task,
         metric=metric.name,
+        sign=metric.sign,
+        classes=classes,
         candidates=tuple(contenders),
         study=planned,
         search=searched,

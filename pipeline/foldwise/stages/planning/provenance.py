@@ -33,13 +33,10 @@ def record(
     request: Request, data_hash: str, invocation: Invocation, user_code: list[fingerprints.UserCode]
 ) -> dict[str, Any]:
     needed = {name: version for code in user_code for name, version in code.requirements.items()}
-    conf = ["--conf", request.conf] if request.conf else []
     return {
         "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "command": invocation.command,
-        "reproduce": shlex.join(
-            ["foldwise", "run" if request.kind == "experiment" else "study", *request.overrides, *conf]
-        ),
+        "reproduce": reproduce(request),
         "data_hash": data_hash,
         "data_files": {
             str(path): invocation.data_files.get(str(path))
@@ -55,6 +52,13 @@ def record(
         "platform": f"{platform.system()} {platform.machine()}",
         "git_commit": _git_commit(),
     }
+
+
+def reproduce(request: Request) -> str:
+    command = "run" if request.kind == "experiment" else "study"
+    if request.pickled:  # no command line can name a Python object
+        return f"# Repeat the Python call, with the settings {shlex.join(request.overrides)}"
+    return shlex.join(["foldwise", command, *request.overrides, *(["--conf", request.conf] if request.conf else [])])
 
 
 @cache

@@ -70,7 +70,7 @@ def plan(
         grid=tuple(grid),
         shared_fits=tuple(map(tuple, fits.values())),
         # In time order the last fold is the most like the refit.
-        folds=tuple(reversed(folds) if settings.cv.kind == "time" else folds),
+        folds=tuple(reversed(folds) if settings.cv.in_time_order else folds),
         train_rows=fmean([split_plan.n_train(fold) for fold in folds]),
         validation_rows=fmean([len(split_plan.validation(fold)) for fold in folds]),
         columns=len(development.features.columns) + (_TEXT_COLUMNS if development.features.documents else 0),

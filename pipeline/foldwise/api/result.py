@@ -1,0 +1,88 @@
+"""A finished experiment or study, for Python."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from foldwise.api.display import result_html
+from foldwise.errors import InputError, unknown
+from foldwise.store import results
+
+if TYPE_CHECKING:
+    from foldwise.estimators.model import Model
+
+
+class Result:
+    """The files of one experiment or study. In a notebook it shows its verdict, warnings and leaderboard.
+
+    Attributes:
+        path: Its folder, which `foldwise predict`, `foldwise verify` and `load_result` take.
+        cells: How many cells the call `computed` and `reused`. None for a result that was loaded.
+    """
+
+    def __init__(self, path: str | PathLike[str], cells: dict[str, int] | None = None) -> None:
+        self._stored = results.Result.at(Path(path).expanduser())
+        self.path, self.cells = self._stored.folder, cells
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """summary.json: the winner, its scores, the verdict and more."""
+        return self._stored.summary_json
+
+    @property
+    def verdict(self) -> str:
+        """Who won, how clearly, and what to expect on new data."""
+        return self.summary["verdict"]
+
+    @property
+    def warnings(self) -> list[dict[str, str]]:
+        """Each has a stable `code`, a `message` and a `remedy`."""
+        return self.summary["warnings"]
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each candidate, best first."""
+        return self.table("leaderboard")
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """A row for each candidate and fold."""
+        return self.table("folds")
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Every candidate's validation predictions. `row` is a position in the frame, as for `iloc`."""
+        return self.table("predictions")
+
+    @cached_property
+    def model(self) -> "Model":
+        """The refitted winner, as `load_model` gives it."""
+        from foldwise.estimators.loading import load_model
+
+        return load_model(self.path)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Any of its tables, such as `holdout`, `comparisons` and `search`, or a study's `sizes` and `trials`."""
+        found = {path.stem: path.name for path in self.path.iterdir() if path.suffix in (".csv", ".parquet")}
+        if (stem := Path(name).stem) not in found:
+            raise InputError(f"This {self.summary['kind']} has no such table. {unknown('table', stem, sorted(found))}")
+        return self._stored.table(found[stem])
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        cautions = (f"warning ({found['code']}): {found['message']}" for found in self.warnings)
+        return "\n".join([f"<Result {self.path}>", self.verdict, *cautions])
+
+    def _repr_html_(self) -> str:
+        table = self.table("sizes" if self.summary["kind"] == "study" else "leaderboard")
+        return result_html(self.summary, table, str(self.path))
+
+
+def load_result(path: str | PathLike[str]) -> Result:
+    """Opens the folder of a finished experiment or study, from this release or an earlier one."""
+    return Result(path)
