@@ -8,7 +8,7 @@ simpler:
   max_depth: lower
   min_samples_leaf: higher
   n_estimators: lower
-grow: {setting: n_estimators, start: 24, limit: 200, work: 1.0e+7}
+grow: {setting: n_estimators, start: 24, limit: 200, work: 5.0e+7}
 space:
   max_features: interval(0.15,1.0)
   min_samples_leaf: tag(log,int(interval(1,12)))

@@ -49,7 +49,7 @@ class Growth(Section):
     setting: str
     start: Count
     limit: Count
-    # Lowers the limit on large tables, to this divided by rows x columns x outputs.
+    # Lowers the limit on large tables, at first to this divided by rows x columns x outputs x folds.
     work: float = Field(default=math.inf, gt=0)
     # The setting that holds the learning rate, if the search should choose that by the table's size.
     rate: str | None = None

@@ -17,7 +17,7 @@ from foldwise.search.adaptive.scheduler import Routine, Scheduler
 from foldwise.search.metrics import METRICS
 
 # A step that has already finished is kept if the result then comes no later than this share of the budget.
-_LATEST, _LATEST_FOR_FIRST = 1.03, 1.1
+_LATEST, _LATEST_FOR_FIRST = 1.02, 1.1
 _FAILURES_TO_GIVE_UP = 12
 _SECONDS_BETWEEN_SAVES = 1.0
 

@@ -16,7 +16,7 @@ from foldwise.search.adaptive.records import Tried, pooled_values
 _FIXED, _PER_RUN, _PER_FINALIST, _PER_PREDICTION = 3.0, 0.045, 0.005, 4e-6
 _PACE_LOOPS, _PACE_SECONDS = 1_000_000, 0.075
 # Saving, reloading and logging a model, as a share of the time to fit it.
-_SAVING = 0.1
+_SAVING = 0.2
 
 
 class Finishing:

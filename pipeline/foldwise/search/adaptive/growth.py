@@ -18,19 +18,25 @@ _PATIENCE = 2
 _RATE, _LEAST_GAIN = 0.03, 0.001
 # Both rise with the fourth root of a larger table's size, which shortens its fits.
 _SMALL_SIZE, _MOST_HASTE = 10_000, 6
-# Later trials of a family are more thorough: both fall, and the limit on work rises, by up to this much.
+# Later trials of a family are more thorough: both fall, by up to this much.
 _MOST_THOROUGH, _TRIALS_TO_DOUBLE = 4, 36
+# The limit on work starts low, so that a short budget gets through several families, and rises with each trial.
+_TRIALS_TO_DOUBLE_WORK, _USUAL_FOLDS = 3, 5
+_RATE_TIMES_ROUNDS, _HIGHEST_RATE = 20, 0.25
 
 
 def lengths(grow: Growth, search: SearchPlan, earlier_trials: int) -> tuple[int, ...]:
-    affordable = grow.work * _thoroughness(earlier_trials) / _size(search)
+    work = grow.work * (1 + earlier_trials / _TRIALS_TO_DOUBLE_WORK)
+    affordable = work / (_size(search) * min(len(search.folds), _USUAL_FOLDS))
     limit = min(grow.limit, max(affordable, 2 * grow.start))
     count = max(0, math.floor(math.log(limit / grow.start, _RATIO))) + 1
     return tuple(sorted({round(grow.start * _RATIO**power) for power in range(count)}))
 
 
-def learning_rate(search: SearchPlan, earlier_trials: int) -> float:
-    return float(f"{_RATE * _haste(search, earlier_trials):.2g}")
+def learning_rate(search: SearchPlan, earlier_trials: int, most_rounds: int) -> float:
+    """High enough to get most of the way within `most_rounds`."""
+    rate = max(_RATE * _haste(search, earlier_trials), min(_RATE_TIMES_ROUNDS / most_rounds, _HIGHEST_RATE))
+    return float(f"{rate:.2g}")
 
 
 def least_gain(search: SearchPlan, earlier_trials: int) -> float:

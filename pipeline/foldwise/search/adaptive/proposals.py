@@ -95,7 +95,7 @@ class Proposer:
         space, name = family.space, family.space.template.family
         if (grow := space.grow) is None or grow.setting in params:
             return Trial(name, params, carried=carried)
-        if grow.rate and grow.rate not in params:
-            params = params | {grow.rate: growth.learning_rate(self._search, family.turns)}
         lengths = growth.lengths(grow, self._search, family.turns)
+        if grow.rate and grow.rate not in params:
+            params = params | {grow.rate: growth.learning_rate(self._search, family.turns, lengths[-1])}
         return Trial(name, params, lengths, growth.least_gain(self._search, family.turns), carried)

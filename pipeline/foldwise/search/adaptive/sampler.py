@@ -13,7 +13,8 @@ from optuna.trial import TrialState, create_trial
 from foldwise.config.request import Axis
 from foldwise.search.ordering import is_number, value_order
 
-_RANDOM_TRIALS = 8
+# Few, because a portfolio is a better start than random draws.
+_RANDOM_TRIALS = 4
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
