@@ -7,6 +7,8 @@ from pkgutil import resolve_name
 from unittest.mock import patch
 from uuid import uuid4
 
+from foldwise.api.requests import requests_of
+from foldwise.api.result import Result
 from foldwise.config.compose.expansion import expand
 from foldwise.config.plan import Plan
 from foldwise.errors import RunError
@@ -77,3 +79,19 @@ def write_conf(folder, **texts):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(("# @package _global_\n" if name.startswith("experiment__") else "") + text)
     return Path(folder) / "conf"
+
+
+def results_of(job):
+    """What `foldwise.api.calling.results_of` gives, without its process, its report page or tracking."""
+    session = Session(Out(Path(job.out)), requests_of(job), "test", track=False)
+    with (
+        patch.object(workers, "Worker", InlineWorker),
+        patch.object(Tracker, "warm_up"),
+        patch("foldwise.report.html.pages.write_result", lambda result, page, figures: page.touch()),
+        session.opened(print),
+    ):
+        launch.snakemake(session, cores=1)
+        outcomes = session.outcomes()
+    if errors := [outcome.error for outcome in outcomes if outcome.error]:
+        raise RunError(errors[0])
+    return [Result(outcome.result.folder, outcome.cells) for outcome in outcomes]

@@ -52,7 +52,9 @@ def results_of(job: Job) -> list[Result]:
             _stop(driver)
             raise KeyboardInterrupt("Stopped. The same call resumes.") from None
         log.seek(0)
-        raise RunError(f"foldwise's process ended early. The same call resumes.\n{log.read()[-2000:]}".strip())
+        raise RunError(
+            f"foldwise's process ended early. The same call resumes.\n{log.read()[-2000:]}".strip()
+        )
 
 
 def _stop(driver: "subprocess.Popen[str]") -> None:

@@ -63,7 +63,7 @@ def result_html(summary: dict[str, Any], table: pd.DataFrame, path: str) -> str:
     more = len(table) - _TOP if summary["kind"] == "experiment" else 0
     if summary["kind"] == "experiment":
         top = table[:_TOP]
-        labels = [describe(row.family, json.loads(row.params)) for row in top.itertuples()]  # type: ignore[arg-type]
+        labels = [describe(row.family, json.loads(row.params)) for row in top.itertuples()]
         table = pd.DataFrame(
             {"rank": top["rank"].astype("Int64"), "candidate": labels}
             | {summary["metric"]: top["cv_mean"], "sd": top["cv_sd"]}

@@ -74,7 +74,7 @@ def study(
 ) -> Any:
     """Measures how a setting's best value moves with training size. It takes the arguments of `run`.
 
-    >>> foldwise.study(frame, "price", model="ridge", study={"sizes": [100, 400], "trials": 30}).table("sizes")
+    >>> foldwise.study(frame, "price", model="ridge", study={"sizes": [100, 400]}).table("sizes")
     """
     return _call("study", table, target, overrides, keys, out, cores, conf=conf, profile=profile)
 
@@ -92,10 +92,13 @@ def _call(
     if cores is not None and (not isinstance(cores, int | np.integer) or cores < 1):
         raise InputError(f"cores={cores!r} is not a whole number from 1 up.")
     if wrong := [word for word in overrides if not isinstance(word, str)]:
-        raise InputError(f"After the target come KEY=VALUE strings, not a {type(wrong[0]).__name__}. Use model=.")
+        raise InputError(
+            f"After the target come KEY=VALUE strings, not a {type(wrong[0]).__name__}. Use model=."
+        )
     root = Path(out).expanduser().resolve()
-    inputs, fields = Inputs(Out(root)), {name: os.fspath(value) for name, value in folders.items() if value}
-    objects: dict[str, Any] = {"families": tuple(_families(keys, inputs))}
+    inputs = Inputs(Out(root))
+    objects: dict[str, Any] = {name: os.fspath(value) for name, value in folders.items() if value}
+    objects["families"] = tuple(_families(keys, inputs))
     # Defaults come first, so that the user's own settings override them.
     defaults = _data_words(table, target, inputs)
     if len(tasks := {family.tasks for family in objects["families"]}) == 1 and len(only := tasks.pop()) == 1:
@@ -119,7 +122,6 @@ def _call(
         out=str(root),
         cores=cores or available_cores(),
         command=f"foldwise.{'run' if kind == 'experiment' else kind}()",
-        **fields,
         **objects,
     )
     found = results_of(job)
@@ -132,7 +134,10 @@ def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
         if not named:
             raise InputError("With a file, the target is the name of one of its columns.")
         built_in = isinstance(table, str) and (installation.CONF / "data" / f"{table}.yaml").is_file()
-        given = {"data" if built_in and not Path(table).is_file() else "data.path": table, "data.target": target}
+        given = {
+            "data" if built_in and not Path(str(table)).is_file() else "data.path": table,
+            "data.target": target,
+        }
         return words.of_keys({key: value for key, value in given.items() if value is not None})
     frame = as_pandas(table)
     if isinstance(frame, np.ndarray) and frame.ndim == 2:
@@ -141,10 +146,14 @@ def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
         raise InputError(f"Give a data frame or a path, not a {type(table).__name__}. SearchCV takes any X.")
     if not named:
         if np.shape(target) != (len(frame),):
-            raise InputError(f"The target has shape {np.shape(target)}, and the frame has {len(frame):,} rows.")
+            raise InputError(
+                f"The target has shape {np.shape(target)}, and the frame has {len(frame):,} rows."
+            )
         values, target = pd.Series(target).array, getattr(target, "name", None) or "target"
         if target in frame:
-            raise InputError(f"The frame has a column '{target}' too. Give that name as the target, or drop it.")
+            raise InputError(
+                f"The frame has a column '{target}' too. Give that name as the target, or drop it."
+            )
         frame = frame.copy(deep=False)
         frame[target] = values
     own = {"name": "frame"} | ({} if target is None else {"data.target": target})
@@ -162,7 +171,9 @@ def _families(keys: dict[str, Any], inputs: Inputs) -> Iterator[ObjectFamily]:
     if isinstance(given, Mapping):
         entries = list(given.items())
     else:
-        listed = given if isinstance(given, list | tuple) and not is_pair else [] if given is None else [given]
+        listed = (
+            given if isinstance(given, list | tuple) and not is_pair else [] if given is None else [given]
+        )
         entries = [(None, entry) for entry in listed]
     if names := [entry for _, entry in entries if isinstance(entry, str)]:
         keys["model"] = ",".join(names)
@@ -171,7 +182,9 @@ def _families(keys: dict[str, Any], inputs: Inputs) -> Iterator[ObjectFamily]:
             estimator, grid = entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, None)
             grids = [grid or {}] if not isinstance(grid, list) else grid
             if not grids or not all(isinstance(one, Mapping) for one in grids):
-                raise InputError("model: a grid is a dict of parameters and their values, or a list of such dicts.")
+                raise InputError(
+                    "model: a grid is a dict of parameters and their values, or a list of such dicts."
+                )
             yield inputs.family(str(name or name_of(estimator)), estimator, grids)
 
 

@@ -58,7 +58,9 @@ class Identity:
         if isinstance(item, types.ModuleType):
             self._modules.add(item.__name__.partition(".")[0])
             return item.__name__
-        if isinstance(item, type | types.FunctionType | types.BuiltinFunctionType) and (name := self._name(item)):
+        if isinstance(item, type | types.FunctionType | types.BuiltinFunctionType) and (
+            name := self._name(item)
+        ):
             return name
         return self._data(item) or self._code(item) or self._state(item)
 
@@ -73,7 +75,11 @@ class Identity:
 
     def _data(self, item: Any) -> Any:
         if isinstance(item, pd.DataFrame):
-            return [self._of(list(item.columns)), self._of(item.index), [self._values(c) for _, c in item.items()]]
+            return [
+                self._of(list(item.columns)),
+                self._of(item.index),
+                [self._values(c) for _, c in item.items()],
+            ]
         if isinstance(item, pd.Series):
             return [self._of(item.name), self._of(item.index), self._values(item)]
         if isinstance(item, pd.Index):

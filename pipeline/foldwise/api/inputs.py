@@ -43,7 +43,9 @@ class Inputs:
             pairs = [(_positions(train, n_rows), _positions(test, n_rows)) for train, test in given]
             ordered = len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs)
         except (TypeError, ValueError, IndexError) as error:
-            raise InputError(f"cv is not a splitter, nor pairs of training and validation rows: {error}") from None
+            raise InputError(
+                f"cv is not a splitter, nor pairs of training and validation rows: {error}"
+            ) from None
         return Splitter(**self._stored(pairs), in_time_order=ordered)
 
     def scorers(self, scorers: Any, **fields: Any) -> Scorers:
@@ -63,7 +65,9 @@ class Inputs:
         from sklearn.pipeline import Pipeline
 
         if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "get_params")):
-            raise InputError(f"model: {name} must be a scikit-learn estimator object, such as SVC(), not {estimator!r}.")
+            raise InputError(
+                f"model: {name} must be a scikit-learn estimator object, such as SVC(), not {estimator!r}."
+            )
         try:
             estimator = clone(estimator)
         except (TypeError, RuntimeError, AttributeError) as error:
@@ -73,12 +77,19 @@ class Inputs:
         values: dict[str, Any] = {}
         axes = tuple({key: _axis(key, grid[key], values) for key in sorted(grid)} for grid in grids)
         shares = fit_params is None and scorers is None
-        in_steps = type(estimator) is Pipeline and len(estimator.steps) > 1 and not any("steps" in g for g in axes)
-        content = {"estimator": estimator, "values": values, "fit_params": fit_params or {}, "scorers": scorers}
+        in_steps = (
+            type(estimator) is Pipeline and len(estimator.steps) > 1 and not any("steps" in g for g in axes)
+        )
+        content = {
+            "estimator": estimator,
+            "values": values,
+            "fit_params": fit_params or {},
+            "scorers": scorers,
+        }
         # The digest leaves out the grid, so that widening it keeps the cache. A value's text identifies it.
         identity, whole = Identity(content | {"values": None}), Identity(content)
         self.has_inline_code |= whole.has_inline_code
-        stored = self._stored(content, whole) | {"digest": identity.digest}
+        stored: dict[str, Any] = self._stored(content, whole) | {"digest": identity.digest}
         given = EstimatorObject(
             **stored,
             parameters=tuple(estimator.get_params()),
@@ -127,7 +138,9 @@ def _axis(name: str, given: Any, values: dict[str, Any]) -> Axis:
         whole = hasattr(given, "pmf")
         return Axis(values=tuple(int(x) if whole else float(f"{x:.4g}") for x in points), drawn=True)
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable) or not (listed := list(given)):
-        raise InputError(f"The grid for {name} must be a list of values or a SciPy distribution, not {given!r}.")
+        raise InputError(
+            f"The grid for {name} must be a list of values or a SciPy distribution, not {given!r}."
+        )
     shown = list(map(param_value, listed))
     values |= {text: value for text, value in zip(shown, listed, strict=True) if isinstance(text, str)}
     return Axis(values=tuple(shown))

@@ -20,7 +20,9 @@ def requests_of(job: Job) -> list[Request]:
 def _with_objects(request: Request, job: Job) -> Request:
     settings = request.settings
     if job.splitter:
-        settings = settings.model_copy(update={"cv": settings.cv.model_copy(update={"splitter": job.splitter})})
+        settings = settings.model_copy(
+            update={"cv": settings.cv.model_copy(update={"splitter": job.splitter})}
+        )
     if job.scorers and not job.scorers.on_cells:
         settings = settings.model_copy(update={"metric": None})
     request = request.model_copy(update={"settings": settings, "scorers": job.scorers})

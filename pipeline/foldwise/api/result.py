@@ -65,10 +65,12 @@ class Result:
         return load_model(self.path)
 
     def table(self, name: str) -> pd.DataFrame:
-        """Any of its tables, such as `holdout`, `comparisons` and `search`, or a study's `sizes` and `trials`."""
+        """Any of its tables, such as `holdout` and `search`, or a study's `sizes` and `trials`."""
         found = {path.stem: path.name for path in self.path.iterdir() if path.suffix in (".csv", ".parquet")}
         if (stem := Path(name).stem) not in found:
-            raise InputError(f"This {self.summary['kind']} has no such table. {unknown('table', stem, sorted(found))}")
+            raise InputError(
+                f"This {self.summary['kind']} has no such table. {unknown('table', stem, sorted(found))}"
+            )
         return self._stored.table(found[stem])
 
     def __fspath__(self) -> str:

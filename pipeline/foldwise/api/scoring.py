@@ -1,4 +1,4 @@
-"""How SearchCV's scorers run in the chain. With search_cv.py, the only user of scikit-learn's private names."""
+"""How SearchCV's scorers run in the chain. It and search_cv.py use scikit-learn's private names."""
 
 import inspect
 from collections.abc import Iterable
@@ -27,7 +27,9 @@ _USUAL_SCORES = {
 }
 
 
-def scorer_set(scorers: Any, estimators: Iterable[Any], has_weights: bool, on_training_rows: bool) -> ScorerSet:
+def scorer_set(
+    scorers: Any, estimators: Iterable[Any], has_weights: bool, on_training_rows: bool
+) -> ScorerSet:
     """`scorers` is what GridSearchCV makes of its `scoring`, and `estimators` are all that will be scored."""
     by_name = dict(getattr(scorers, "_scorers", {"score": scorers}))
     for name, scorer in by_name.items():
@@ -45,7 +47,9 @@ def needs_estimator(scorers: ScorerSet, n_classes: int) -> bool:
     def needs(scorer: Any) -> bool:
         methods = np.atleast_1d(getattr(scorer, "_response_method", "unknown")).tolist()
         # Decision scores are stored only for two classes, or in place of probabilities.
-        return methods not in (["predict"], ["predict_proba"]) and (n_classes > 2 or "predict_proba" not in methods)
+        return methods not in (["predict"], ["predict_proba"]) and (
+            n_classes > 2 or "predict_proba" not in methods
+        )
 
     return scorers.on_training_rows or any(map(needs, scorers.by_name.values()))
 

@@ -45,7 +45,7 @@ class SearchCV(GridSearchCV):
 
     Args:
         param_grid: As for GridSearchCV. A parameter may also have a SciPy distribution.
-        n_iter: Draws this many candidates, as RandomizedSearchCV does. With a distribution, the default is 10.
+        n_iter: Draws this many candidates, as RandomizedSearchCV does. With a distribution, 10 by default.
         time: A budget in seconds, or such as "5m". Candidates are then proposed by TPE and raced, and
             `cv_results_` holds those that were scored on every split.
         steps: A budget in steps, which gives the same result on any machine load.
@@ -115,7 +115,9 @@ class SearchCV(GridSearchCV):
             grids = [{name: [value] for name, value in one.items()} for one in listed]
         replaced = (value for grid in grids for values in grid.values() for value in _objects_in(values))
         estimators = [self.estimator, *(one for one in replaced if hasattr(one, "predict"))]
-        scorer_set = scorer_tools.scorer_set(scorers, estimators, "sample_weight" in params, self.return_train_score)
+        scorer_set = scorer_tools.scorer_set(
+            scorers, estimators, "sample_weight" in params, self.return_train_score
+        )
         inputs = Inputs(Out(Path(self.out).expanduser().resolve()))
         job = self._job(inputs, {"X": X, "y": y, "groups": groups}, params, splits, grids, scorer_set)
         try:
@@ -151,7 +153,9 @@ class SearchCV(GridSearchCV):
 
     def _listed(self, grids: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if self.n_iter or any(hasattr(values, "rvs") for grid in grids for values in grid.values()):
-            drawn: Any = ParameterSampler(grids, self.n_iter or _DEFAULT_DRAWS, random_state=self.random_state or 0)
+            drawn: Any = ParameterSampler(
+                grids, self.n_iter or _DEFAULT_DRAWS, random_state=self.random_state or 0
+            )
         else:
             drawn = ParameterGrid(grids)
         limits.check("candidates", len(drawn), limits.CANDIDATES, "Narrow the grid, or set n_iter or time.")
@@ -186,7 +190,9 @@ class SearchCV(GridSearchCV):
             "search.time": self.time,
             "search.steps": self.steps,
         }
-        family = inputs.family(name_of(self.estimator), self.estimator, grids, constant, scorers if at_fit else None)
+        family = inputs.family(
+            name_of(self.estimator), self.estimator, grids, constant, scorers if at_fit else None
+        )
         jobs = self.n_jobs or 1
         return Job(
             words=(
@@ -198,17 +204,25 @@ class SearchCV(GridSearchCV):
             cores=jobs if jobs > 0 else max(1, available_cores() + 1 + jobs),
             families=(family,),
             splitter=inputs.splitter(splits, n_rows),
-            scorers=inputs.scorers(scorers, primary=primary, on_cells="estimator" if at_fit else "predictions"),
+            scorers=inputs.scorers(
+                scorers, primary=primary, on_cells="estimator" if at_fit else "predictions"
+            ),
             command="foldwise.SearchCV.fit()",
         )
 
-    def _raise_if_asked(self, candidate: dict[str, Any], X: Any, y: Any, splits: list[Any], params: Any) -> None:
+    def _raise_if_asked(
+        self, candidate: dict[str, Any], X: Any, y: Any, splits: list[Any], params: Any
+    ) -> None:
         """Repeats a failure here, so that the caller gets the exception itself and its traceback."""
         if self.error_score == "raise":
             estimator = clone(self.estimator).set_params(**clone(candidate, safe=False))
-            cross_validate(estimator, X, y, scoring=self.scoring, cv=splits, params=params, error_score="raise")
+            cross_validate(
+                estimator, X, y, scoring=self.scoring, cv=splits, params=params, error_score="raise"
+            )
 
-    def _results(self, listed: list[dict[str, Any]], records: list[Any], scorers: ScorerSet) -> dict[str, Any]:
+    def _results(
+        self, listed: list[dict[str, Any]], records: list[Any], scorers: ScorerSet
+    ) -> dict[str, Any]:
         every = [scores or {} for record in records for scores in record["scores"]]
         numeric = (name for scores in every for name, score in scores.items() if not isinstance(score, str))
         returned = [name for name in dict.fromkeys(numeric) if not name.startswith("train ")]
@@ -217,7 +231,9 @@ class SearchCV(GridSearchCV):
         if failures := [reason for record in records for reason in _failures(record)]:
             if self.error_score == "raise":
                 raise RunError(failures[0])
-            message = f"{len(failures)} of {len(every)} fits or scores failed, and count as {self.error_score}."
+            message = (
+                f"{len(failures)} of {len(every)} fits or scores failed, and count as {self.error_score}."
+            )
             warnings.warn(f"{message} The first: {failures[0]}", FitFailedWarning, stacklevel=3)
 
         def on(scores: dict[str, Any], prefix: str) -> dict[str, float]:
@@ -226,7 +242,12 @@ class SearchCV(GridSearchCV):
 
         seconds = [seconds for record in records for seconds in record["seconds"]]
         fits = [
-            {"test_scores": on(scores, ""), "train_scores": on(scores, "train "), "fit_time": took, "score_time": 0.0}
+            {
+                "test_scores": on(scores, ""),
+                "train_scores": on(scores, "train "),
+                "fit_time": took,
+                "score_time": 0.0,
+            }
             for scores, took in zip(every, seconds, strict=True)
         ]
         return self._format_results(listed, self.n_splits_, fits)
@@ -285,7 +306,12 @@ def _key(params: dict[str, Any]) -> str:
 
 def _original(shown: dict[str, Any], grids: list[dict[str, Any]]) -> dict[str, Any]:
     """A candidate's params, with the grid's own objects in place of the text that stands for them."""
-    known = {(n, repr(param_value(v))): v for grid in grids for n, values in grid.items() for v in _objects_in(values)}
+    known = {
+        (n, repr(param_value(v))): v
+        for grid in grids
+        for n, values in grid.items()
+        for v in _objects_in(values)
+    }
     return {name: known.get((name, repr(value)), value) for name, value in shown.items()}
 
 

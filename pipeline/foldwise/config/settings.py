@@ -11,7 +11,16 @@ Strategy = Literal[
     "half_split", "kfold", "repeated_kfold", "smoothed", "size_aware", "smoothed_half", "size_aware_half"
 ]
 Source = Literal[
-    "file", "frame", "breast_cancer", "diabetes", "digits", "wine", "iris", "worked_example", "reuters", "rcv1"
+    "file",
+    "frame",
+    "breast_cancer",
+    "diabetes",
+    "digits",
+    "wine",
+    "iris",
+    "worked_example",
+    "reuters",
+    "rcv1",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Data that was given from Python. A frame's dtypes are believed: text stays text, and only nulls are missing."""
+"""Data from Python. A frame's dtypes are believed: text stays text, and only nulls are missing."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,7 +43,9 @@ class FrameSource:
             raise InputError("The frame has no rows.")
         check_width(self._frame.shape[1])
         names = [clean_name(label) for label in self._frame.columns]
-        if repeated := [name for name, twice in zip(names, pd.Index(names).duplicated(), strict=True) if twice]:
+        if repeated := [
+            name for name, twice in zip(names, pd.Index(names).duplicated(), strict=True) if twice
+        ]:
             raise InputError(f"The column name '{repeated[0]}' is repeated. Rename one of them.")
         frame = self._frame.set_axis(names, axis=1).reset_index(drop=True)
         self._role_of = roles.assign(names, data, holdout)
@@ -80,7 +82,13 @@ class FrameSource:
         strict = [
             name
             for name, role in self._role_of.items()
-            if (not own_labels if role == "target" else typed if role in ("feature", "text") else role != "dropped")
+            if (
+                not own_labels
+                if role == "target"
+                else typed
+                if role in ("feature", "text")
+                else role != "dropped"
+            )
         ]
         options = ReadOptions(**{key: getattr(data, key) for key in Dialect.model_fields})
         options = options.model_copy(update={"categories": (*data.categories, *data.text)})
@@ -99,7 +107,9 @@ def _as_frame(given: Given) -> pd.DataFrame:
     X, frame = given.X, pd.DataFrame(index=range(len(np.asarray(given.y))))
     if isinstance(X, pd.DataFrame) and len({clean_name(label) for label in X.columns}) == X.shape[1]:
         frame = X.reset_index(drop=True)
-    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1] <= _MOST_DESCRIBED:
+    elif (
+        isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1] <= _MOST_DESCRIBED
+    ):
         frame = pd.DataFrame(np.asarray(X), copy=False).add_prefix("x")
     groups = {} if given.groups is None else {GROUP: pd.factorize(np.ravel(given.groups), sort=True)[0]}
     return frame.assign(**{TARGET: np.ravel(np.asarray(given.y))}, **groups)

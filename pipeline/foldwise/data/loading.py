@@ -48,8 +48,14 @@ def load(data: Data, holdout: Holdout, typed: bool = True, raw: bool = False) ->
 def _with_table_as_raw(dataset: Dataset, frame: pd.DataFrame) -> Dataset:
     """From a file, estimator objects get the columns as they were read."""
     X = frame[[column["name"] for column in dataset.reading["columns"]]].iloc[dataset.rows]
-    y = label_values(dataset.labels, dataset.reading)[dataset.y] if dataset.task == "classification" else dataset.y
-    features = replace(dataset.features, raw=Raw(X, y, key=digest(pd.util.hash_pandas_object(X).to_numpy(), list(X))))
+    y = (
+        label_values(dataset.labels, dataset.reading)[dataset.y]
+        if dataset.task == "classification"
+        else dataset.y
+    )
+    features = replace(
+        dataset.features, raw=Raw(X, y, key=digest(pd.util.hash_pandas_object(X).to_numpy(), list(X)))
+    )
     return replace(dataset, features=features, reading=dataset.reading | {"raw": {"as_read": True}})
 
 

@@ -22,7 +22,9 @@ class Raw:
 
         rows = np.array(rows)  # pandas needs a writable index
         X, y = (None if part is None else _safe_indexing(part, rows) for part in (self.X, self.y))
-        return Raw(X, y, {name: _safe_indexing(part, rows) for name, part in self.row_params.items()}, self.key)
+        return Raw(
+            X, y, {name: _safe_indexing(part, rows) for name, part in self.row_params.items()}, self.key
+        )
 
 
 def count_rows(X: Any) -> int:

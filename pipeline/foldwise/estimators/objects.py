@@ -1,4 +1,4 @@
-"""Adapters that let an estimator object, which knows the user's own columns and labels, act like any other."""
+"""Adapters that let an estimator object, which sees the user's columns and labels, act like any other."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +19,11 @@ class Steps:
     def fit_transform(self, raw: Raw) -> Any:
         X = raw.X
         for step in self.transformers:
-            X = step.fit_transform(X, raw.y) if hasattr(step, "fit_transform") else step.fit(X, raw.y).transform(X)
+            X = (
+                step.fit_transform(X, raw.y)
+                if hasattr(step, "fit_transform")
+                else step.fit(X, raw.y).transform(X)
+            )
         return X
 
     def transform(self, features: Features, rows: np.ndarray) -> Any:

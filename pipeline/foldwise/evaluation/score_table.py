@@ -107,7 +107,9 @@ class ScoreTable:
                     self.errors[candidate] or f"fold {fold}: {self.cells[fold][candidate].error}"
                 )
             elif not self.pooled:
-                self.scores[candidate, fold] = self.metric.of_cell(truth, output, self.cells[fold][candidate].scores)
+                self.scores[candidate, fold] = self.metric.of_cell(
+                    truth, output, self.cells[fold][candidate].scores
+                )
         if self.errors[candidate]:
             return
         if self.pooled:

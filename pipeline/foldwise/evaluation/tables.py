@@ -171,7 +171,10 @@ def scorer_results(scored: ScoreTable) -> list[dict[str, Any]]:
         {
             "candidate": candidate.id,
             "params": candidate.params,
-            **{name: [getattr(cells[at], name) for cells in scored.cells] for name in ("scores", "error", "seconds")},
+            **{
+                name: [getattr(cells[at], name) for cells in scored.cells]
+                for name in ("scores", "error", "seconds")
+            },
         }
         for at, candidate in enumerate(scored.candidates)
         if not candidate.is_baseline

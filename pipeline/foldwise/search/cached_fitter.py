@@ -92,7 +92,9 @@ class CachedFitter:
         classes = label_values(dataset.labels, dataset.reading)
         trained = np.unique(dataset.y[split.train]) if dataset.labels else np.empty(0, dtype=int)
         return [
-            replace(cell, scores=scorers.scores(Replay(cell.output, classes, trained), rows)) if cell.output else cell
+            replace(cell, scores=scorers.scores(Replay(cell.output, classes, trained), rows))
+            if cell.output
+            else cell
             for cell in cells
         ]
 

@@ -96,7 +96,8 @@ def template(family: Family, request: Request, task: Task) -> Candidate:
 
 def expand(request: Request, task: Task) -> list[Candidate]:
     factors = {
-        family.name: ([list(family.listed)] if family.listed else []) + _factors(axes_of(family, request, task))
+        family.name: ([list(family.listed)] if family.listed else [])
+        + _factors(axes_of(family, request, task))
         for family in request.families
     }
     count = sum(math.prod(map(len, parts)) for parts in factors.values()) * len(request.preprocess)

@@ -14,7 +14,7 @@ from foldwise.config.request import Request
 from foldwise.errors import InputError
 from foldwise.estimators.outputs import Output
 from foldwise.search.metrics import METRICS, Metric, Truth
-from foldwise.search.scorers import Replay, Scores, ScorerSet
+from foldwise.search.scorers import Replay, ScorerSet, Scores
 from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest
 
@@ -43,17 +43,25 @@ class OwnMetric(Metric):
         if not self.from_cells:
             return self.score(truth, output)
         assert self.request.scorers
-        found = (scores or {}).get(self.request.scorers.primary, next(iter((scores or {}).values()), "no score"))
+        found = (scores or {}).get(
+            self.request.scorers.primary, next(iter((scores or {}).values()), "no score")
+        )
         if isinstance(found, str):
             raise ValueError(found)
         return found
 
     def score(self, truth: Truth, output: Output) -> float:
-        classes = np.array(self.classes, dtype=object if self.classes[:1] and isinstance(self.classes[0], str) else None)
+        classes = np.array(
+            self.classes, dtype=object if self.classes[:1] and isinstance(self.classes[0], str) else None
+        )
         known = next((part for part in (output.probability, output.decision) if part is not None), None)
         replay = Replay(output, classes, np.arange(len(classes) if known is None else known.shape[1]))
         try:
-            return float(self._scorer(replay, np.zeros((len(truth.y), 1)), classes[truth.y] if len(classes) else truth.y))
+            return float(
+                self._scorer(
+                    replay, np.zeros((len(truth.y), 1)), classes[truth.y] if len(classes) else truth.y
+                )
+            )
         except Exception as error:
             raise ValueError(f"{self.name} raised {type(error).__name__}: {error}") from None
 
@@ -85,7 +93,9 @@ def fingerprint(request: Request) -> str | None:
     """Identifies the user's metric or scorers, if there are any."""
     if not (scorers := request.scorers):
         return None
-    return digest(scorers.digest, scorers.primary, fingerprints.user_code(scorers.modules, request.code_folder).digest)
+    return digest(
+        scorers.digest, scorers.primary, fingerprints.user_code(scorers.modules, request.code_folder).digest
+    )
 
 
 def own_metric(request: Request, task: str, classes: tuple[Any, ...]) -> OwnMetric | None:
@@ -97,7 +107,9 @@ def own_metric(request: Request, task: str, classes: tuple[Any, ...]) -> OwnMetr
         raise InputError("A metric of your own does not work with a multi-label task.")
     name = request.scorers.primary
     sign = 1 if settings.scoring.higher_is_better else -1
-    return OwnMetric(f"{name} (own)" if name in METRICS else name, task, sign, None, request=request, classes=classes)
+    return OwnMetric(
+        f"{name} (own)" if name in METRICS else name, task, sign, None, request=request, classes=classes
+    )
 
 
 def metric_of(plan: Plan) -> Metric:

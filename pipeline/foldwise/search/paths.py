@@ -86,7 +86,9 @@ class ScikitNeighbourPath(ParameterPath):
     setting = "n_neighbors"
 
     def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
-        plain = arguments.get("weights", "uniform") in ("uniform", "distance") and data.shape.task != "multilabel"
+        plain = (
+            arguments.get("weights", "uniform") in ("uniform", "distance") and data.shape.task != "multilabel"
+        )
         # From half the rows on, scikit-learn changes its search algorithm.
         return plain and super().accepts(arguments, data) and arguments[self.setting] < len(data.y) // 2
 
@@ -319,6 +321,8 @@ def fit_key(candidate: Candidate) -> str:
     """Equal for candidates that one fit can serve."""
     path = path_of(candidate)
     settings = candidate.params if candidate.object else candidate.arguments
-    own = path and (f"{candidate.object.last_step}__" if candidate.object and candidate.object.last_step else "")
+    own = path and (
+        f"{candidate.object.last_step}__" if candidate.object and candidate.object.last_step else ""
+    )
     others = {name: value for name, value in settings.items() if not path or name != f"{own}{path.setting}"}
     return f"{candidate.estimator}{candidate.preprocessing}{others}"

@@ -72,7 +72,9 @@ class ScorerSet:
             weights = {"sample_weight": rows.row_params["sample_weight"]} if name in self.weighted else {}
             try:
                 score = scorer(estimator, rows.X, rows.y, **weights)
-                found |= {k: float(v) for k, v in (score if isinstance(score, dict) else {name: score}).items()}
+                found |= {
+                    k: float(v) for k, v in (score if isinstance(score, dict) else {name: score}).items()
+                }
             except Exception as error:
                 found[name] = f"{type(error).__name__}: {error}"
         return found

@@ -35,6 +35,8 @@ def run(plan: Plan, out: Out, page: Path, model: list[Path], counts: list[Path])
 
 def _code_of_winner(plan: Plan, summary: ExperimentSummary) -> fingerprints.UserCode:
     fitted = summary.ensemble.members if summary.ensemble and summary.ensemble_won else [summary.winner]
-    families = [family for family in plan.request.families if any(family.name == one.family for one in fitted)]
+    families = [
+        family for family in plan.request.families if any(family.name == one.family for one in fitted)
+    ]
     modules = sorted({module for family in families for module in family.modules})
     return fingerprints.user_code(tuple(modules), plan.request.code_folder)

@@ -73,7 +73,9 @@ def _replayable(plan: Plan, outcome: Outcome) -> Plan:
     """The plan as if its budget had been given in steps."""
     assert plan.search
     search = plan.settings.search.model_copy(update={"time": None, "steps": outcome.steps})
-    words = [word for word in plan.request.overrides if not word.startswith(("search.time=", "search.steps="))]
+    words = [
+        word for word in plan.request.overrides if not word.startswith(("search.time=", "search.steps="))
+    ]
     settings = plan.settings.model_copy(update={"search": search})
     overrides = (*words, f"search.steps={outcome.steps}")
     request = plan.request.model_copy(update={"settings": settings, "overrides": overrides})

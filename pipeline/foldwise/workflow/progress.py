@@ -53,6 +53,8 @@ class Progress:
 
     def _on_search(self, key: str, status: "Status") -> None:
         best = "no score yet" if status.best is None else f"best {status.metric} {number(status.best)}"
-        left = "" if status.seconds_left is None else f", {timedelta(seconds=round(status.seconds_left))} left"
+        left = (
+            "" if status.seconds_left is None else f", {timedelta(seconds=round(status.seconds_left))} left"
+        )
         self._text = f"{counted(status.steps, 'step')}, {best}{left}"
         self._advance(key, "search", status.share)

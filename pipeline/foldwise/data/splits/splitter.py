@@ -27,10 +27,14 @@ def splits(population: Population, cv: CrossValidation, seed: int) -> list[Split
         pairs = _within(given, dataset) if isinstance(given, list) else _made_by(given, dataset, seed)
         found = [Split(*(np.arange(len(dataset))[part] for part in pair)) for pair in pairs]
     except (ValueError, TypeError, IndexError) as error:
-        advice = " Name the column in data.group." if "groups" in str(error) and dataset.groups is None else ""
+        advice = (
+            " Name the column in data.group." if "groups" in str(error) and dataset.groups is None else ""
+        )
         raise InputError(f"cv: {error}{advice}") from None
     if not found or not all(len(split.train) and len(split.validation) for split in found):
-        raise InputError("cv gives no split, or one with no rows on a side. If it lists rows, try holdout=none.")
+        raise InputError(
+            "cv gives no split, or one with no rows on a side. If it lists rows, try holdout=none."
+        )
     return found
 
 

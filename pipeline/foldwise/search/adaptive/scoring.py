@@ -58,7 +58,9 @@ class Scorer:
         if cell.output is None:
             return Score(candidate, f"fold {fold}: {cell.error}", computed=computed)
         try:
-            if not math.isfinite(gain := self._metric.sign * self._metric.of_cell(truth, cell.output, cell.scores)):
+            if not math.isfinite(
+                gain := self._metric.sign * self._metric.of_cell(truth, cell.output, cell.scores)
+            ):
                 raise ValueError(f"its {self._metric.name} is not a finite number")
         except ValueError as error:
             return Score(candidate, str(error), computed=computed)

@@ -24,8 +24,13 @@ def of_result(
     settings = request.settings
     # Left out here because the data's content, the candidates or the resolved metric already cover them.
     covered: Any = dict.fromkeys(("name", "data", "metric", "search"), True)
-    others = settings.model_dump(exclude=covered | {"holdout": {"path"}, "train": {"jobs"}, "cv": {"splitter"}})
-    objects = [(one.digest, fingerprints.user_code(one.modules, request.code_folder).digest) for one in request.pickled]
+    others = settings.model_dump(
+        exclude=covered | {"holdout": {"path"}, "train": {"jobs"}, "cv": {"splitter"}}
+    )
+    objects = [
+        (one.digest, fingerprints.user_code(one.modules, request.code_folder).digest)
+        for one in request.pickled
+    ]
     others["objects"] = [objects, own_metric.fingerprint(request)]
     # These may not affect the training data, but they decide how the model reads a new file.
     reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})

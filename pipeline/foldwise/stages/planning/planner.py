@@ -38,7 +38,9 @@ def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[
         data, held = request.settings.data, request.settings.holdout
         by_column = held.kind in ("column", "file")
         objects = {family.object is not None for family in request.families}
-        sharing.setdefault((data, held if by_column else None, False in objects, True in objects), []).append(position)
+        sharing.setdefault((data, held if by_column else None, False in objects, True in objects), []).append(
+            position
+        )
     for (*_, typed, raw), positions in sharing.items():
         settings = requests[positions[0]].settings
         dataset, summary = loading.load(settings.data, settings.holdout, typed, raw)
@@ -78,7 +80,9 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         raise InputError(f"No feature is left to learn from.{reasons} Text goes in data.text.")
     development = development.with_features(features)
     classes = tuple(label_values(held.labels or development.labels, development.reading).tolist())
-    metric = own_metric(request, task, classes) or metrics.choose(settings.metric, task, len(development.labels))
+    metric = own_metric(request, task, classes) or metrics.choose(
+        settings.metric, task, len(development.labels)
+    )
     positive, notes = _positive(development, settings.data.positive)
     findings = list(setup.left_out(unusable))
 

@@ -58,7 +58,9 @@ def reproduce(request: Request) -> str:
     command = "run" if request.kind == "experiment" else "study"
     if request.pickled:  # no command line can name a Python object
         return f"# Repeat the Python call, with the settings {shlex.join(request.overrides)}"
-    return shlex.join(["foldwise", command, *request.overrides, *(["--conf", request.conf] if request.conf else [])])
+    return shlex.join(
+        ["foldwise", command, *request.overrides, *(["--conf", request.conf] if request.conf else [])]
+    )
 
 
 @cache
