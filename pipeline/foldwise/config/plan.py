@@ -136,6 +136,8 @@ class SearchPlan(Section):
     # Means over the folds.
     train_rows: float
     validation_rows: float
+    # The same, but fewer if one class dominates: twice the rows of the other classes.
+    informative_rows: float
     columns: int
     # The number of classes, or 1 for two classes or a regression.
     outputs: int

@@ -41,6 +41,8 @@ class Competition:
     split_plan: SplitPlan
     candidates: Sequence[Candidate]
     cells: Cells
+    # If so, it is the last candidate.
+    has_ensemble: bool = False
 
     @cached_property
     def truth(self) -> Truth:
@@ -65,4 +67,8 @@ class Competition:
         rows = one.refit_rows if nested else refit_rows(self.plan)
         simpler = {family.name: family.simpler for family in self.plan.request.families}
         drift = self.scores(one.drift).gains
-        return rules.select(settings.selection, self.candidates, scored.gains, drift, rows, simpler)
+        selected = rules.select(settings.selection, self.candidates, scored.gains, drift, rows, simpler)
+        if self.has_ensemble and settings.search.budgeted and settings.selection == "best":
+            *singles, ensemble = scored.contenders
+            return rules.on_equal_terms(selected, ensemble, singles, scored.gains)
+        return selected

@@ -50,7 +50,9 @@ def with_ensemble(competition: Competition) -> tuple[Competition, Blend | None]:
             competition.split_plan.main.folds, ends, scored.n_validation, strict=True
         )
     }
-    return replace(competition, candidates=[*scored.candidates, _candidate(chosen)], cells=cells), chosen
+    return replace(
+        competition, candidates=[*scored.candidates, _candidate(chosen)], cells=cells, has_ensemble=True
+    ), chosen
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,7 @@ def _who_won(summary: ExperimentSummary) -> str:
         f"{counted(splits, 'split' if splits == 1 else 'fold')}"
     )
     plain = selection.plain_winner
-    if plain.candidate != winner.candidate:
+    if plain.candidate != winner.candidate and not summary.ensemble_won:
         best = describe(plain.family, plain.params)
         sentence += f"; selection={selection.rule} preferred it to {best} ({number(plain.cv_mean)})"
     return f"{sentence}."
@@ -38,7 +38,11 @@ def _on_ensemble(summary: ExperimentSummary) -> str | None:
         return None
     if not summary.ensemble_won:
         return f"The ensemble scored {number(summary.ensemble.cv_mean)}."
-    return f"The best single model is {describe(single.family, single.params)} ({number(single.cv_mean)})."
+    leads = summary.selection.plain_winner.candidate == single.candidate
+    return (
+        f"The best single model is {describe(single.family, single.params)} ({number(single.cv_mean)})"
+        f"{', but its lead is selection bias: chosen on other folds, it falls behind' if leads else ''}."
+    )
 
 
 def _how_clearly(summary: ExperimentSummary) -> str | None:

@@ -67,6 +67,21 @@ def select(
     return Selected(plain, plain, f"The best candidate is kept: it is not in a numeric sweep of {family}.")
 
 
+def on_equal_terms(selected: Selected, ensemble: int, singles: Sequence[int], gains: Gains) -> Selected:
+    """The ensemble is scored with weights chosen on other folds, but the best of a search's many single
+    models is chosen on the folds that score it. To win, it must also lead when it is chosen on other folds."""
+    by_split = gains.by_split[singles]
+    if selected.winner == ensemble or by_split.shape[1] < 2:
+        return selected
+    picks = ordering.first_best(by_split.sum(axis=1, keepdims=True) - by_split)
+    if by_split[picks, np.arange(len(picks))].mean() >= gains.overall[ensemble] - ordering.TIE:
+        return selected
+    reason = (
+        "The ensemble is ahead once each fold's single model, like its weights, is chosen on other folds."
+    )
+    return Selected(ensemble, selected.plain, reason)
+
+
 def _one_se(
     candidates: Sequence[Candidate], gains: Gains, plain: int, simpler: Mapping[str, str]
 ) -> Selected:

@@ -13,8 +13,8 @@ from foldwise.search import losses
 from foldwise.search.adaptive.records import Score, mean_gain, mean_loss, pooled_values
 from foldwise.search.blending import Loss
 
-# A fold with fewer validation rows is too noisy to judge by alone.
-_ROWS_FOR_ONE_FOLD = 500
+# Scores on fewer rows are too noisy to drop a trial by.
+_ROWS_TO_JUDGE, _MOST_FIRST_FOLDS = 500, 3
 _FOLDS_RATIO = 3
 _LEAST_BLEND_GAIN = 0.0005
 _BLEND_SHARES = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0])
@@ -54,7 +54,8 @@ class Race:
         assert plan.search
         self._blends = bool(plan.settings.ensemble)
         self._by_loss = self._blends and plan.metric in losses.ALIGNED_METRICS
-        total, folds = len(plan.search.folds), 1 if plan.search.validation_rows >= _ROWS_FOR_ONE_FOLD else 2
+        total = len(plan.search.folds)
+        folds = min(math.ceil(_ROWS_TO_JUDGE / plan.search.informative_rows), _MOST_FIRST_FOLDS)
         # The numbers of folds after which a trial is judged. The last is all of them.
         self.rungs = []
         while plan.settings.search.races and folds < total:

@@ -63,6 +63,10 @@ def plan(
     described = [part.model_dump_json() for part in (*searched, *carried)]
     sampler = (settings.search.seed, metadata.version("optuna")) if searched else None
     n_classes = len(development.labels)
+    validation_rows = fmean([len(split_plan.validation(fold)) for fold in folds])
+    commonest = (
+        development.label_counts().max() / len(development) if development.task == "classification" else 0
+    )
     planned = SearchPlan(
         key=digest(inputs, described, sampler, settings.search.races, length=12),
         spaces=searched,
@@ -72,7 +76,8 @@ def plan(
         # In time order the last fold is the most like the refit.
         folds=tuple(reversed(folds) if settings.cv.kind == "time" else folds),
         train_rows=fmean([split_plan.n_train(fold) for fold in folds]),
-        validation_rows=fmean([len(split_plan.validation(fold)) for fold in folds]),
+        validation_rows=validation_rows,
+        informative_rows=validation_rows * min(1, 2 * (1 - commonest)),
         columns=len(development.features.columns) + (_TEXT_COLUMNS if development.features.documents else 0),
         outputs=n_classes if n_classes > 2 else 1,
     )
