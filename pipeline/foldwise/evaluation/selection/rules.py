@@ -69,7 +69,7 @@ def select(
 
 def on_equal_terms(selected: Selected, ensemble: int, singles: Sequence[int], gains: Gains) -> Selected:
     """The ensemble is scored with weights chosen on other folds, but the best of a search's many single
-    models is chosen on the folds that score it. To win, it must also lead when it is chosen on other folds."""
+    models is chosen on the folds that score it. To win, it must also lead when chosen on other folds."""
     by_split = gains.by_split[singles]
     if selected.winner == ensemble or by_split.shape[1] < 2:
         return selected

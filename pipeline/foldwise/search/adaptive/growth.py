@@ -20,7 +20,7 @@ _RATE, _LEAST_GAIN = 0.03, 0.001
 _SMALL_SIZE, _MOST_HASTE = 10_000, 6
 # Later trials of a family are more thorough: both fall, by up to this much.
 _MOST_THOROUGH, _TRIALS_TO_DOUBLE = 4, 36
-# The limit on work starts low, so that a short budget gets through several families, and rises with each trial.
+# The limit on work starts low, so that a short budget gets through several families, and rises by trial.
 _TRIALS_TO_DOUBLE_WORK, _USUAL_FOLDS = 3, 5
 _RATE_TIMES_ROUNDS, _HIGHEST_RATE = 20, 0.25
 
