@@ -22,14 +22,21 @@ def timed(call):
 
 
 def knn_grid(out):
-    X = pd.read_csv(SHARED / "tables/adult.data", header=None, skipinitialspace=True, na_values="?").add_prefix("c")
+    X = pd.read_csv(
+        SHARED / "tables/adult.data", header=None, skipinitialspace=True, na_values="?"
+    ).add_prefix("c")
     y, numbers = X.pop("c14"), X.select_dtypes("number").columns
     steps = make_column_transformer(
         (StandardScaler(), numbers),
         (OneHotEncoder(handle_unknown="ignore", sparse_output=False), X.columns.drop(numbers)),
     )
-    given = Pipeline([("prepare", steps), ("knn", KNeighborsClassifier())]), {"knn__n_neighbors": range(1, 51)}
-    (ours, first), (_, again) = (timed(lambda: foldwise.SearchCV(*given, n_jobs=CORES, out=out).fit(X, y)) for _ in range(2))
+    given = (
+        Pipeline([("prepare", steps), ("knn", KNeighborsClassifier())]),
+        {"knn__n_neighbors": range(1, 51)},
+    )
+    (ours, first), (_, again) = (
+        timed(lambda: foldwise.SearchCV(*given, n_jobs=CORES, out=out).fit(X, y)) for _ in range(2)
+    )
     theirs, peer = timed(lambda: GridSearchCV(*given, n_jobs=CORES).fit(X, y))
     gap = np.abs(ours.cv_results_["mean_test_score"] - theirs.cv_results_["mean_test_score"]).max()
     print(f"adult kNN: GridSearchCV {peer:.1f} s, SearchCV {first:.1f} s: {peer / first:.1f}x")

@@ -50,11 +50,15 @@ def test_a_frames_dtypes_are_believed(customers):
         day=["2024-01-02", "2024-01-03"] * 120,
     )
     result = foldwise.run(frame, "churn", **QUICK)
-    kinds = {column["name"]: (column["kind"], column["missing"]) for column in result.summary["data"]["columns"]}
+    kinds = {
+        column["name"]: (column["kind"], column["missing"]) for column in result.summary["data"]["columns"]
+    }
     assert [kinds[name] for name in ("zip", "grade", "day", "wait")] == [("text", {})] * 3 + [("number", {})]
     assert result.model.preprocessor.categories_["zip"] == ["02134", "2134", "NA"]
     holdout = result.table("holdout")
-    np.testing.assert_allclose(result.model.predict_proba(frame.iloc[holdout["row"]])[:, 0], holdout["probability_left"])
+    np.testing.assert_allclose(
+        result.model.predict_proba(frame.iloc[holdout["row"]])[:, 0], holdout["probability_left"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,10 +77,13 @@ def test_a_pipeline_gets_the_raw_frame_and_labels_and_a_splitter_gets_the_develo
     splitter = KFold(4, shuffle=True, random_state=3)
     models = {"mine": (pipeline(), {"clf__C": [0.5]}), "tree": "tree"}
     result = foldwise.run(customers, "churn", model=models, cv=splitter, metric="roc_auc", ensemble=True)
-    rows, mine = development(customers, result), result.leaderboard.query("family == 'mine'")["candidate"].item()
+    rows, mine = (
+        development(customers, result),
+        result.leaderboard.query("family == 'mine'")["candidate"].item(),
+    )
     X, y = rows.drop(columns="churn"), rows["churn"]
     expected = cross_val_score(pipeline().set_params(clf__C=0.5), X, y, cv=splitter, scoring="roc_auc")
-    np.testing.assert_allclose(result.folds.query("candidate == @mine")["score"], expected)
+    np.testing.assert_allclose(result.folds.set_index("candidate").loc[mine, "score"], expected)
     holdout = result.table("holdout")
     shuffled = customers.iloc[holdout["row"], ::-1]
     np.testing.assert_allclose(result.model.predict_proba(shuffled)[:, 0], holdout["probability_left"])

@@ -29,15 +29,26 @@ def digest_of(source):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("SHIFT = 1", "SHIFT = 4"), ("X * 2", "X * 7"), ("power = 2", "power = 3"), ("=3", "=4"), ("=5", "=6"), (") + S", ") - S")],
+    [
+        ("SHIFT = 1", "SHIFT = 4"),
+        ("X * 2", "X * 7"),
+        ("power = 2", "power = 3"),
+        ("=3", "=4"),
+        ("=5", "=6"),
+        (") + S", ") - S"),
+    ],
 )
 def test_every_edit_changes_it(old, new):
     assert digest_of(CELL.replace(old, new)) != digest_of(CELL)
 
 
 def test_a_new_process_and_other_line_numbers_do_not():
-    script = f"\n\n# a comment{CELL}\nfrom foldwise.api.identity import Identity\nprint(Identity(model).digest)"
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    script = (
+        f"\n\n# a comment{CELL}\nfrom foldwise.api.identity import Identity\nprint(Identity(model).digest)"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
     assert printed.strip() == digest_of(CELL)
 
 

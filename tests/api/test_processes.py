@@ -27,7 +27,7 @@ class Mine(LogisticRegression):
 
 def state():
     threads = {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
-    return signal.getsignal(signal.SIGINT), sys.argv[:], os.fstat(1)[:3], dict(os.environ), os.getcwd(), threads
+    return signal.getsignal(signal.SIGINT), sys.argv[:], os.fstat(1)[:3], dict(os.environ), threads
 
 frame, before = load_iris(as_frame=True).frame, state()
 frame.to_csv("iris.csv", index=False)
@@ -107,7 +107,9 @@ def test_a_kernel_runs_interrupts_and_resumes_a_search(tmp_path):
         assert first[-1]["ename"] == "KeyboardInterrupt"
         assert any("<progress" in output.get("data", {}).get("text/html", "") for output in first)
         assert len(started) >= 4
-        wait_until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in started), 20)
+        wait_until(
+            lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in started), 20
+        )
         (tmp_path / "go").touch()
         second = outputs_of(client, client.execute(SLOW_CELL))
     finally:

@@ -36,7 +36,10 @@ def piped(last):
 CLASSIFIERS = [
     (piped(LogisticRegression()), {"last__C": [1, 0.01], "pick__k": [2, 4]}),
     (KNeighborsClassifier(), {"n_neighbors": [7, 1, 2, 4], "weights": ["uniform", "distance"]}),
-    (piped(KNeighborsClassifier()), {"last__n_neighbors": np.arange(1, 6), "scale": ["passthrough", StandardScaler()]}),
+    (
+        piped(KNeighborsClassifier()),
+        {"last__n_neighbors": np.arange(1, 6), "scale": ["passthrough", StandardScaler()]},
+    ),
     (RandomForestClassifier(random_state=1), {"n_estimators": [5, 2], "max_depth": [2, None]}),
     (HistGradientBoostingClassifier(early_stopping=False, min_samples_leaf=5), {"max_iter": [2, 5]}),
     (piped(SVC()), [{"last__C": [0.1, 1]}, {"last": [LogisticRegression()], "last__C": [3]}]),
@@ -55,7 +58,12 @@ CLASS_SCORERS = [
     {"first": "matthews_corrcoef", "second": "accuracy"},
     lambda model, X, y: {"first": np.mean(model.predict(X) == y), "second": len(X)},
 ]
-NUMBER_SCORERS = [None, "neg_mean_absolute_error", "explained_variance", {"first": "neg_max_error", "second": "r2"}]
+NUMBER_SCORERS = [
+    None,
+    "neg_mean_absolute_error",
+    "explained_variance",
+    {"first": "neg_max_error", "second": "r2"},
+]
 SPLITTERS = [
     3,
     selection.ShuffleSplit(2, test_size=0.4, random_state=0),
@@ -99,7 +107,12 @@ def cases(draw):
     ranking = ["roc_auc"] if labels and len(labels) == 2 else []
     scoring = draw(st.sampled_from([*CLASS_SCORERS, *ranking] if labels else NUMBER_SCORERS))
     several = isinstance(scoring, dict) or getattr(scoring, "__name__", "") == "<lambda>"
-    arguments = {"estimator": estimator, "param_grid": grid, "scoring": scoring, "refit": "first" if several else True}
+    arguments = {
+        "estimator": estimator,
+        "param_grid": grid,
+        "scoring": scoring,
+        "refit": "first" if several else True,
+    }
     X, y = table(draw(st.integers(0, 999)), labels)
     if draw(st.booleans()):
         X, y = pd.DataFrame(X, index=range(500, 410, -1)).add_prefix("c"), pd.Series(y)
@@ -145,7 +158,10 @@ def test_lists_of_text_and_a_steps_fit_parameters():
 
 def test_failures_follow_error_score():
     X, y = table(0, [0, 1])
-    arguments = {"estimator": piped(LogisticRegression()), "param_grid": {"last__C": [-1, 1], "pick__k": [2, -3]}}
+    arguments = {
+        "estimator": piped(LogisticRegression()),
+        "param_grid": {"last__C": [-1, 1], "pick__k": [2, -3]},
+    }
     assert_same(arguments | {"error_score": 0, "refit": False}, X, y)
     with pytest.warns(FitFailedWarning), pytest.warns(UserWarning, match="non-finite"):
         assert SearchCV(**arguments).fit(X, y).best_params_ == {"last__C": 1, "pick__k": 2}
@@ -155,7 +171,9 @@ def test_failures_follow_error_score():
 
 def test_another_scorer_fits_nothing_and_one_search_serves_every_k(monkeypatch):
     (X, y), fits, honest = table(0, [0, 1]), [], StandardScaler.fit
-    monkeypatch.setattr(StandardScaler, "fit", lambda *given, **more: fits.append(1) or honest(*given, **more))
+    monkeypatch.setattr(
+        StandardScaler, "fit", lambda *given, **more: fits.append(1) or honest(*given, **more)
+    )
     search = SearchCV(piped(KNeighborsClassifier()), {"last__n_neighbors": range(1, 20)}, cv=3).fit(X, y)
     assert len(fits) == 3 + 1
     assert search.set_params(scoring="average_precision").fit(X, y).result_.cells["computed"] == 0
@@ -165,7 +183,10 @@ def test_distributions_draw_as_in_randomized_search_and_a_budget_races_them():
     (X, y), grid = table(0), {"alpha": stats.loguniform(0.01, 1000), "fit_intercept": [True, False]}
     theirs = RandomizedSearchCV(Ridge(), grid, n_iter=4, random_state=5).fit(X, y)
     ours = SearchCV(Ridge(), grid, n_iter=4, random_state=5).fit(X, y)
-    assert (ours.cv_results_["params"], ours.best_params_) == (theirs.cv_results_["params"], theirs.best_params_)
+    assert (ours.cv_results_["params"], ours.best_params_) == (
+        theirs.cv_results_["params"],
+        theirs.best_params_,
+    )
     raced = SearchCV(Ridge(), grid, steps=12, scoring="explained_variance").fit(X, y)
     assert len(raced.cv_results_["params"]) < raced.result_.summary["search"]["tried"] == 12
     again = selection.cross_val_score(Ridge(**raced.best_params_), X, y, scoring="explained_variance")
@@ -174,7 +195,9 @@ def test_distributions_draw_as_in_randomized_search_and_a_budget_races_them():
 
 def test_it_works_inside_cross_val_score():
     (X, y), arguments = table(2, [0, 1]), (piped(SVC()), {"last__C": [0.1, 1]})
-    ours, theirs = (selection.cross_val_score(kind(*arguments), X, y, cv=2) for kind in (SearchCV, GridSearchCV))
+    ours, theirs = (
+        selection.cross_val_score(kind(*arguments), X, y, cv=2) for kind in (SearchCV, GridSearchCV)
+    )
     np.testing.assert_array_equal(ours, theirs)
 
 

@@ -13,7 +13,7 @@ import pytest
 from commands import ROOT, foldwise, run_statuses
 from mlflow import MlflowClient
 
-from foldwise import load_model
+from foldwise import load_model, load_result
 
 ARCHIVES = {
     int(path.name.removeprefix("format-").removesuffix(".tar.xz")): path
@@ -100,6 +100,13 @@ def test_load_model_predicts_as_it_did(folder, name):
         columns = [f"probability_{label}" for label in model.classes_]
         predicted |= dict(zip(columns, np.transpose(model.predict_proba(rows)), strict=True))
     assert_predicted_as_before(folder, name, predicted)
+
+
+@pytest.mark.parametrize("name", [*MODELS, "sizes"])
+def test_load_result_opens_it(folder, name):
+    opened = load_result(result(folder, name))
+    assert opened.summary["name"] == name and opened.summary["metric"] in opened._repr_html_()
+    assert len(opened.table("trials") if name == "sizes" else opened.predictions)
 
 
 @pytest.mark.slow

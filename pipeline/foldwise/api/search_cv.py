@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, check_cv, cross_validate
+from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, check_cv
 from sklearn.utils import get_tags, indexable
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import type_of_target
@@ -215,10 +215,9 @@ class SearchCV(GridSearchCV):
     ) -> None:
         """Repeats a failure here, so that the caller gets the exception itself and its traceback."""
         if self.error_score == "raise":
-            estimator = clone(self.estimator).set_params(**clone(candidate, safe=False))
-            cross_validate(
-                estimator, X, y, scoring=self.scoring, cv=splits, params=params, error_score="raise"
-            )
+            grid = {name: [value] for name, value in candidate.items()}
+            settings = {"scoring": self.scoring, "cv": splits, "refit": False, "error_score": "raise"}
+            GridSearchCV(self.estimator, grid, **settings).fit(X, y, **params)
 
     def _results(
         self, listed: list[dict[str, Any]], records: list[Any], scorers: ScorerSet

@@ -80,9 +80,7 @@ class Result:
         if name.endswith(".parquet"):
             return pd.read_parquet(self.folder / name)
         text = dict.fromkeys(("candidate", "family", "term", "error"), "str")
-        return pd.read_csv(
-            self.folder / name, dtype=text, keep_default_na=False, na_values="", float_precision="round_trip"
-        )
+        return pd.read_csv(self.folder / name, dtype=text, keep_default_na=False, na_values="")
 
     def _json(self, name: str) -> dict[str, Any]:
         try:
