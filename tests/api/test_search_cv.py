@@ -54,7 +54,7 @@ CLASS_SCORERS = [
     None,
     "balanced_accuracy",
     "f1_weighted",
-    make_scorer(fbeta_score, beta=2, average="macro"),
+    make_scorer(fbeta_score, beta=2, average="macro", pos_label=None),
     {"first": "matthews_corrcoef", "second": "accuracy"},
     lambda model, X, y: {"first": np.mean(model.predict(X) == y), "second": len(X)},
 ]

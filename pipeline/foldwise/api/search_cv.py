@@ -14,7 +14,7 @@ from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, check_cv
-from sklearn.utils import get_tags, indexable
+from sklearn.utils import column_or_1d, get_tags, indexable
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import type_of_target
 
@@ -107,6 +107,8 @@ class SearchCV(GridSearchCV):
         self._validate_params()
         scorers, refit_metric = self._get_scorers()
         X, y, groups = indexable(X, _checked_target(self.estimator, y), params.pop("groups", None))
+        if (shape := getattr(X, "shape", ()))[1:] == (0,):
+            raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
         params = {name: value for name, value in params.items() if value is not None}
         splits = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(X, y, groups))
         grids = [self.param_grid] if isinstance(self.param_grid, dict) else self.param_grid
@@ -285,7 +287,9 @@ def _checked_target(estimator: Any, y: Any) -> Any:
         raise InputError("Complex data not supported.")
     if is_classifier(estimator) and (kind := type_of_target(y, "y")) not in ("binary", "multiclass"):
         raise InputError(f"Unknown label type: {kind}. A classifier takes one class for each row.")
-    return y
+    if is_classifier(estimator) and len(pd.unique(values.ravel())) == 1:
+        raise InputError("y holds only one class: there is nothing to learn.")
+    return y if values.ndim == 1 else column_or_1d(y, warn=True)
 
 
 def _has_rows(value: Any, n_rows: int) -> bool:
