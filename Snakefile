@@ -1,6 +1,6 @@
 # The chain. Each rule passes its named files to the module of the same name in pipeline/foldwise/stages/.
 #
-#   an experiment: sample -> holdout -> folds -> [search] -> train -> aggregate -> [members] -> refit
+#   an experiment: sample -> holdout -> folds -> [search] -> train -> aggregate -> [decide, members] -> refit
 #   a study:       sample -> holdout -> trials -> train_trials -> summarise
 #   then, for both: report -> publish -> track
 #
@@ -29,6 +29,7 @@ localrules:
     folds,
     trials,
     aggregate,
+    decide,
     summarise,
     report,
     publish,
@@ -146,6 +147,23 @@ rule aggregate:
         campaign.run(Job(rule, wildcards, input, output, log))
 
 
+# With decision.*: a threshold, calibration or intervals, from the winner's validation predictions.
+rule decide:
+    input:
+        plan=final_plan,
+        development=rules.holdout.output.development,
+        chosen=rules.aggregate.output.chosen,
+        winner=rules.aggregate.output.winner,
+    output:
+        decided=touch(".work/{key}/decided.pkl"),
+    log:
+        "logs/{key}/decide.log",
+    resources:
+        mem_mb=campaign.memory_mb,
+    run:
+        campaign.run(Job(rule, wildcards, input, output, log))
+
+
 # With an ensemble. If that won, its members are refitted side by side.
 rule members:
     input:
@@ -153,6 +171,7 @@ rule members:
         dataset=campaign.dataset,
         sample=rules.sample.output.sample,
         development=rules.holdout.output.development,
+        folds=rules.folds.output.folds,
         chosen=rules.aggregate.output.chosen,
         winner=rules.aggregate.output.winner,
     output:
@@ -179,9 +198,12 @@ rule refit:
         winner=rules.aggregate.output.winner,
         earlier_winners=campaign.earlier_on_same_holdout(rules.aggregate.output.winner),
         members=campaign.if_blended(rules.members.output.members),
+        decided=campaign.if_deciding(rules.decide.output.decided),
     output:
         model=".work/{key}/model.pkl",
         predictions=touch(".work/{key}/result/holdout.csv"),
+        importances=touch(".work/{key}/result/importances.csv"),
+        effects=touch(".work/{key}/result/effects.csv"),
         plots=".work/{key}/result/exhibits.json",
         summary=".work/{key}/result/summary.json",
     log:

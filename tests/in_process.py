@@ -68,6 +68,10 @@ def compute(out, *overrides, **options):
     return files.read_json(kept / "summary.json") | {"path": kept, "cells": cells, "plan": made}
 
 
+def model_of(summary):
+    return files.read_pickle(summary["path"] / "model.pkl")
+
+
 def codes(summary):
     return {warning["code"] for warning in summary["warnings"]}
 

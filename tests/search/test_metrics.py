@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +13,13 @@ REFERENCES = {
     "mse": lambda y, o, w: theirs.mean_squared_error(y, o.prediction, sample_weight=w),
     "rmse": lambda y, o, w: theirs.root_mean_squared_error(y, o.prediction, sample_weight=w),
     "mae": lambda y, o, w: theirs.mean_absolute_error(y, o.prediction, sample_weight=w),
+    "mape": lambda y, o, w: theirs.mean_absolute_percentage_error(y, o.prediction, sample_weight=w),
+    "mcc": lambda y, o, w: theirs.matthews_corrcoef(y, o.prediction, sample_weight=w),
+    "average_precision": lambda y, o, w: (
+        theirs.average_precision_score(y, o.probability, sample_weight=w)
+        if o.probability.shape[1] > 2
+        else theirs.average_precision_score(y, o.probability[:, 0], pos_label=0, sample_weight=w)
+    ),
     "r2": lambda y, o, w: theirs.r2_score(y, o.prediction, sample_weight=w),
     "accuracy": lambda y, o, w: theirs.accuracy_score(y, o.prediction, sample_weight=w),
     "balanced_accuracy": lambda y, o, w: theirs.balanced_accuracy_score(y, o.prediction, sample_weight=w),
@@ -55,6 +64,11 @@ def test_plain_and_weighted_scores_equal_scikit_learns(name, seed, classes):
     assert metric.score(truth, output) == pytest.approx(REFERENCES[name](y, output, None))
     assert metric.weighted(truth, output, weights)[1] == pytest.approx(
         REFERENCES[name](y, output, weights[:, 1])
+    )
+    weighed = replace(truth, weights=generator.random(30))
+    assert metric.score(weighed, output) == pytest.approx(REFERENCES[name](y, output, weighed.weights))
+    assert metric.weighted(weighed, output, weights)[0] == pytest.approx(
+        REFERENCES[name](y, output, weighed.weights * weights[:, 0])
     )
 
 

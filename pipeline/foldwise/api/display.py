@@ -58,7 +58,7 @@ def _on_terminal(share: float, text: str) -> None:
         print(f"\r\x1b[K{f'{share:4.0%} {text}' if text else ''}", end="", file=sys.stderr, flush=True)
 
 
-def result_html(summary: dict[str, Any], table: pd.DataFrame, path: str) -> str:
+def result_html(summary: dict[str, Any], brief: dict[str, str], table: pd.DataFrame, path: str) -> str:
     """`table` is an experiment's leaderboard, or a study's sizes."""
     more = len(table) - _TOP if summary["kind"] == "experiment" else 0
     if summary["kind"] == "experiment":
@@ -75,10 +75,11 @@ def result_html(summary: dict[str, Any], table: pd.DataFrame, path: str) -> str:
         f"{escape(found['message'])} {escape(found['remedy'])}</p>"
         for found in summary["warnings"]
     )
+    lines = "".join(f"<p><b>{title}.</b> {escape(text)}</p>" for title, text in brief.items())
     others = f"{more:,} more in <code>.leaderboard</code>. " if more > 0 else ""
     # The classes keep Jupyter from reading a $ in a user's text as mathematics.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(summary["name"])}</b>: '
-        f"{escape(summary['verdict'])}</p>{cautions}{rows}"
+        f"{escape(summary['verdict'])}</p>{lines}{cautions}{rows}"
         f"<p><small>{others}Report: <code>{escape(path)}/report.html</code></small></p></div>"
     )

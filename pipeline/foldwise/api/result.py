@@ -9,6 +9,7 @@ import pandas as pd
 
 from foldwise.api.display import result_html
 from foldwise.errors import InputError, unknown
+from foldwise.evaluation import briefing
 from foldwise.store import results
 
 if TYPE_CHECKING:
@@ -57,6 +58,11 @@ class Result:
         """Every candidate's validation predictions. `row` is a position in the frame, as for `iloc`."""
         return self.table("predictions")
 
+    @property
+    def importances(self) -> pd.DataFrame:
+        """A row for each column: how much worse the score gets when it is shuffled."""
+        return self.table("importances")
+
     @cached_property
     def model(self) -> "Model":
         """The refitted winner, as `load_model` gives it."""
@@ -81,8 +87,11 @@ class Result:
         return "\n".join([f"<Result {self.path}>", self.verdict, *cautions])
 
     def _repr_html_(self) -> str:
-        table = self.table("sizes" if self.summary["kind"] == "study" else "leaderboard")
-        return result_html(self.summary, table, str(self.path))
+        if self.summary["kind"] == "study":
+            return result_html(self.summary, {}, self.table("sizes"), str(self.path))
+        return result_html(
+            self.summary, briefing.lines(self._stored.experiment), self.leaderboard, str(self.path)
+        )
 
 
 def load_result(path: str | PathLike[str]) -> Result:

@@ -10,14 +10,13 @@ from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 
+from foldwise.search.metrics import SCORER_NAMES
 from foldwise.search.scorers import ScorerSet
 
 # foldwise's own metrics, which also have a corrected score, by the name of the scorer that each equals.
 _EQUAL_METRICS = {
     **{name: name for name in ("accuracy", "balanced_accuracy", "f1_macro", "r2")},
-    "neg_mean_squared_error": "mse",
-    "neg_root_mean_squared_error": "rmse",
-    "neg_mean_absolute_error": "mae",
+    **{name: plain for name, plain in SCORER_NAMES.items() if plain in ("mse", "rmse", "mae")},
 }
 _FOR_TWO_CLASSES = ("roc_auc", "f1", "precision", "recall")
 _USUAL_SCORES = {

@@ -188,6 +188,7 @@ class SearchCV(GridSearchCV):
             "data.group": None if data["groups"] is None else GROUP,
             "data.task": "classification" if classifies else "regression",
             "holdout": "none",
+            "explain": False,
             "cv.kind": "splitter",
             "search.time": self.time,
             "search.steps": self.steps,

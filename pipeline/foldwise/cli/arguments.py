@@ -20,23 +20,27 @@ _RUN = """examples:
   foldwise run model=lightgbm 'model.num_leaves=int(interval(4,64))' search.steps=30
   foldwise run data=wine model=knn,logistic 'model.n_neighbors=range(1,31)' model.C=0.1,1
   foldwise run data.path=visits.csv data.target=outcome data.group=patient 'data.drop=[id,notes]'
+  foldwise run data.path=calls.csv data.target=sale metric=log_loss 'decision.gains={tp:90,fp:-10}'
   foldwise run model=svm 'model.C=tag(log,interval(0.01,100))' search.samples=20
   foldwise run seed=0,1,2 sample.size=200,400           a campaign of six experiments
   foldwise run experiment=worked_example
 
 keys (the first value is the default):
   data        breast_cancer diabetes digits iris wine reuters rcv1, or data.path=FILE
-  data.*      target features drop text group time task positive missing separator decimal encoding
+  data.*      target features drop text group time weight task positive missing separator decimal
   holdout     random last column file none; holdout.size .column .value .path
-  cv          kfold loo shuffle single time; cv.folds .repeats .shuffle .size .train_scores
+  cv          kfold loo shuffle single time; cv.folds .repeats .shuffle .size .gap .train_scores
   model       auto under a budget, else a few that suit the task; linear polynomial ridge lasso
               logistic knn svm tree forest extra_trees boosting lightgbm xgboost catboost mlp
-              okapi_knn, or your own; model.PARAM for the estimator's parameters
+              kernel_ridge okapi_knn, or your own; model.PARAM for the estimator's parameters
   search.*    time (60, 5m, 2h) or steps for a budget; race after samples seed
   ensemble    true under model=auto, else false
-  metric      accuracy balanced_accuracy f1 f1_macro roc_auc log_loss; mse rmse mae r2; r_precision
+  metric      accuracy balanced_accuracy f1 f1_macro mcc roc_auc average_precision log_loss;
+              mse rmse mae mape r2; r_precision; a scikit-learn scorer's name; or MODULE.FUNCTION
+  decision.*  gains threshold calibrate for classes; coverage for a regression's intervals
   selection   best one_se smoothed size_aware
-  others      name seed sample.size preprocess nested.folds refit.include_holdout train.timeout
+  others      name seed sample.size explain preprocess preprocess.target nested.folds refit.include_holdout
+              train.timeout
 
 Run the same command again to resume it; widen a grid or raise search.time, and only new work is done.
 Arguments after -- go to Snakemake."""

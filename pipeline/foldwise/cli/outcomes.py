@@ -13,6 +13,7 @@ from rich.console import Console
 from foldwise.cli.terminal import console, outcome_cells, say, shown_path, table
 from foldwise.config.plan import BASELINE, describe
 from foldwise.errors import counted, quoted
+from foldwise.evaluation import briefing
 from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.results import Result
@@ -155,6 +156,10 @@ def _experiment(screen: Console, result: Result) -> None:
         say(f"Its weights: {', '.join(f'{name} {share}%' for name, share in shares.most_common())}.", screen)
     if summary.selection.rule != "best":
         say(summary.selection.reason, screen)
+    if summary.decision:
+        say(briefing.of_decision(summary.decision, summary.positive), screen)
+    if drivers := briefing.what_drives_it(summary):
+        say(drivers, screen)
     for note in summary.notes:
         say(note, screen, "dim")
     screen.print()

@@ -19,6 +19,7 @@ from foldwise.data.reading import ReadOptions, read_like
 from foldwise.data.writing import write_table
 from foldwise.errors import InputError, counted
 from foldwise.estimators.loading import load_model, versions_explained
+from foldwise.estimators.model import output_columns
 from foldwise.evaluation import tables
 from foldwise.store.results import Result
 
@@ -49,7 +50,7 @@ def main(arguments: Namespace) -> int:
         verbatim=keep,
     )
     with versions_explained(result.folder / "model"):
-        predicted = tables.output_columns(model._output(table.frame, arguments.top), model.classes_)
+        predicted = output_columns(model._output(table.frame, arguments.top), model.classes_)
     for name in keep:
         if name not in table.verbatim:
             raise InputError(f"--keep: {file} has no column '{name}'.")

@@ -39,8 +39,16 @@ class Candidate(Section):
         return self.family == BASELINE
 
     @property
+    def logs_target(self) -> bool:
+        return self.preprocess.target == "log"
+
+    @property
     def preprocessing(self) -> tuple[Any, ...]:
-        """The preprocessor's arguments; candidates that agree on them share one fit per split."""
+        """Candidates that agree on this share one preprocessor fit per split."""
+        return (*self.preprocessor_arguments, *(["log"] if self.logs_target else []))
+
+    @property
+    def preprocessor_arguments(self) -> tuple[Any, ...]:
         chosen = self.preprocess
         if self.object:
             last = self.object.last_step
@@ -103,6 +111,7 @@ class Entry(Section):
     # Whether the `search` rule chooses its candidates. If so, that rule also settles its id, folder and key.
     searches: bool = False
     blends: bool = False
+    decides: bool = False
     # search.time, unless search.steps overrides it.
     budget: float | None = None
 
@@ -131,6 +140,8 @@ class Space(Section):
 class SearchPlan(Section):
     # Identifies the sequence of steps, wherever it stops.
     key: str
+    # A hash of the settings that act on the winner, and so change the result but not the search.
+    afterwards: str
     # For a budgeted search, in order of share.
     spaces: tuple[Space, ...]
     carried: tuple[Candidate, ...]
@@ -153,7 +164,7 @@ class SearchPlan(Section):
 
     def id_after(self, steps: float | None) -> str:
         """A result's id. Until the clock has chosen the steps, seconds (a float) give a provisional one."""
-        return digest(self.key, steps, length=12)
+        return digest(self.key, self.afterwards, steps, length=12)
 
     def longer_for(self, candidate: Candidate, rows: int) -> dict[str, int]:
         """The grown setting for a refit on `rows` rows, if that calls for another value."""

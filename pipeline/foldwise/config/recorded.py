@@ -25,6 +25,6 @@ def write(path: Path, request: Request) -> None:
 
 
 def request_of(recorded: dict[str, Any]) -> Request:
-    config = dict(recorded)
+    config: dict[str, Any] = {"explain": False} | recorded  # a result without the key has no importances
     own = {key: config.pop(key) for key in ("kind", "preprocess", "scorers", "code_folder") if key in config}
     return Request.model_validate({**config.pop("model"), **own, "settings": config, "families_chosen": True})

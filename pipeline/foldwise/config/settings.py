@@ -4,7 +4,7 @@ import os
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
 Task = Literal["classification", "regression", "multilabel"]
 Strategy = Literal[
@@ -48,6 +48,18 @@ def _as_seconds(value: Any) -> float:
     return float(found[1]) * {"m": 60, "h": 3600}.get(found[2], 1)
 
 
+def _as_gains(value: Any) -> Any:
+    if value is not None and not isinstance(value, dict | Gains):
+        raise ValueError("write it in quotes, as in 'decision.gains={tp:90,fp:-10}'")
+    return value
+
+
+def _as_threshold(value: Any) -> Any:
+    if value == "auto" or (type(value) in (int, float) and 0 <= value <= 1):
+        return value
+    raise ValueError("give a probability from 0 to 1, or auto")
+
+
 Size = Annotated[int | float, BeforeValidator(_count_or_share)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Count = Annotated[int, Field(ge=1)]
@@ -88,6 +100,7 @@ class Data(Dialect):
     text: Names = ()
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
     task: Literal["auto", Task] = "auto"
     positive: str | None = None
     label_separator: str | None = None
@@ -125,6 +138,7 @@ class CrossValidation(Section):
     repeats: Count = 1
     shuffle: bool = True
     size: Size | None = None
+    gap: Annotated[int, Field(ge=0)] = 0
     train_scores: bool = False
     splitter: Splitter | None = None
 
@@ -145,6 +159,31 @@ class Preprocess(Section):
     impute: Literal["median", "mean"] = "median"
     scale: bool = True
     max_categories: Count = 100
+    target: Annotated[Literal["none", "log"], BeforeValidator(lambda value: value or "none")] = "none"
+
+
+class Gains(Section):
+    """What one row is worth: a true or false positive, or a false or true negative."""
+
+    tp: FiniteFloat = 0
+    fp: FiniteFloat = 0
+    fn: FiniteFloat = 0
+    tn: FiniteFloat = 0
+
+
+class Decision(Section):
+    gains: Annotated[Gains | None, BeforeValidator(_as_gains)] = None
+    threshold: Annotated[float | Literal["auto"], BeforeValidator(_as_threshold)] | None = None
+    calibrate: bool = False
+    coverage: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+    @property
+    def has_threshold(self) -> bool:
+        return self.gains is not None or self.threshold is not None
+
+    @property
+    def wanted(self) -> bool:
+        return self != Decision()
 
 
 class Nested(Section):
@@ -211,7 +250,15 @@ class Settings(Section):
     refit: Refit = Field(default_factory=Refit)
     search: Search = Field(default_factory=Search)
     ensemble: bool | None = None
+    decision: Decision = Field(default_factory=Decision)
+    explain: bool = True
     train: Train = Field(default_factory=Train)
     study: Study = Field(default_factory=Study)
     # A URI may hold a password, so it is left out of everything that is written.
     tracking: Tracking = Field(default_factory=Tracking, exclude=True)
+
+    @property
+    def metric_modules(self) -> tuple[str, ...]:
+        """The top-level module of a metric that is given by its dotted path."""
+        module, *rest = re.split("[.:]", self.metric or "")
+        return (module,) if rest else ()

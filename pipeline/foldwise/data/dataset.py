@@ -66,12 +66,15 @@ class Dataset:
     marked: np.ndarray | None = None
     # How the file was read, so that `predict` can read another in the same way.
     reading: dict[str, Any] = field(default_factory=dict)
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        per_row = {name: getattr(self, name) for name in ("y", "rows", "groups", "times", "marked")}
+        per_row = {
+            name: getattr(self, name) for name in ("y", "rows", "groups", "times", "marked", "weights")
+        }
         taken: dict[str, Any] = {
             name: np.asarray(values[rows]) for name, values in per_row.items() if values is not None
         }
@@ -80,6 +83,10 @@ class Dataset:
     def with_features(self, names: tuple[str, ...]) -> "Dataset":
         columns = {name: self.features.columns[name] for name in names}
         return replace(self, features=replace(self.features, columns=columns))
+
+    def with_log_target(self) -> "Dataset":
+        y, raw = np.log(self.y), self.features.raw
+        return replace(self, y=y, features=replace(self.features, raw=raw and replace(raw, y=y)))
 
     def label_counts(self) -> np.ndarray:
         return self.y.sum(axis=0) if self.y.ndim == 2 else np.bincount(self.y, minlength=len(self.labels))
@@ -104,4 +111,4 @@ class Dataset:
             parts.append(documents.vocabulary)
         if self.features.raw:
             parts += [self.features.raw.key, self.rows]
-        return parts
+        return parts if self.weights is None else [*parts, self.weights]

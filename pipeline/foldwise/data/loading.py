@@ -14,7 +14,7 @@ from foldwise.data.frames import FrameSource
 from foldwise.data.labels import label_values
 from foldwise.data.raw import Raw
 from foldwise.data.reading import Column, ReadOptions, Table, read_like, read_table
-from foldwise.errors import InputError, unknown
+from foldwise.errors import InputError, counted, unknown
 from foldwise.store.keys import digest
 from foldwise.store.summary import ColumnSummary, DataSummary
 
@@ -108,10 +108,10 @@ def _from_table(
     marked = _marked(table, holdout) if holdout.column else None
     groups, times = _groups(table, data.group), _times(frame, columns.get(data.time or ""))
     if holdout.path:
-        extra = _holdout_file(Path(holdout.path), table, reading, [*names, *data.text], data)
+        used = list(dict.fromkeys([*names, *data.text, data.target, *filter(None, [data.weight])]))
+        extra = _holdout_file(Path(holdout.path), table, reading, used, data)
         marked = np.repeat([False, True], [len(frame), len(extra.frame)])
         rows = np.concatenate([rows, np.arange(len(extra.frame))])
-        used = [*names, *data.text, data.target]
         frame = pd.concat([frame[used], extra.frame[used]], ignore_index=True)
         spelled = None if spelled is None else pd.concat([spelled, extra.verbatim[data.target]])
         groups, times = _extended(groups, len(extra.frame)), _extended(times, len(extra.frame))
@@ -123,7 +123,8 @@ def _from_table(
     features = Features.from_frame(frame, names, list(data.text))
     if raw:
         features, reading["raw"] = replace(features, raw=raw[0]), raw[1]
-    dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading)
+    weights = _weights(frame[data.weight], rows, target.present) if data.weight else None
+    dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading, weights)
     described = [
         ColumnSummary(name=name, role=role_of[name], kind=column.kind, missing=column.missing)
         for name, column in columns.items()
@@ -136,10 +137,16 @@ def _from_table(
 
 
 def _from_corpus(data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:
-    if holdout.kind in ("column", "file") or data.group or data.time or data.task != "multilabel":
+    if (
+        holdout.kind in ("column", "file")
+        or data.group
+        or data.time
+        or data.weight
+        or data.task != "multilabel"
+    ):
         raise InputError(
             f"data={data.source} is multi-label text with no other columns: it takes no data.task, "
-            "data.group, data.time, holdout=column or holdout=file."
+            "data.group, data.time, data.weight, holdout=column or holdout=file."
         )
     read = corpora.read_rcv1 if data.source == "rcv1" else corpora.read_reuters
     corpus = read(sources.corpus_path(data))
@@ -205,6 +212,19 @@ def _times(frame: pd.DataFrame, column: Column | None) -> np.ndarray | None:
     return pd.factorize(frame[column.name], sort=True)[0]
 
 
+def _weights(column: pd.Series, rows: np.ndarray, present: np.ndarray) -> np.ndarray:
+    if column.dtype.kind != "f":
+        raise InputError(f"data.weight: '{column.name}' does not hold numbers.")
+    weights = column.to_numpy(dtype=float)
+    for fault, wrong in (("missing", np.isnan(weights)), ("negative", weights < 0)):
+        if len(found := np.flatnonzero(wrong & present)):
+            raise InputError(
+                f"data.weight: '{column.name}' is {fault} in {counted(len(found), 'row')} (first in data row "
+                f"{rows[found[0]] + 1}). Every row needs a weight of 0 or more."
+            )
+    return weights
+
+
 def _extended(codes: np.ndarray | None, count: int) -> np.ndarray | None:
     """Appends codes for a holdout file's rows: each gets its own, higher than all existing ones."""
     return None if codes is None else np.concatenate([codes, codes.max() + 1 + np.arange(count)])
@@ -226,7 +246,7 @@ def _holdout_file(path: Path, table: Table, reading: dict[str, Any], names: list
     assert data.target is not None
     return read_like(
         path,
-        [column for column in table.columns if column.name in (*names, data.target)],
+        [column for column in table.columns if column.name in names],
         ReadOptions(**reading["options"]),
         had_header=table.has_header,
         file_columns=reading["file_columns"],

@@ -15,13 +15,14 @@ _NEARLY_ALL = 0.9
 def mentioned(data: Data, holdout: Holdout) -> list[tuple[str, str]]:
     """(config key, column) for every column that the settings name."""
     single = {"data.target": data.target, "data.group": data.group, "data.time": data.time}
+    single["data.weight"] = data.weight
     lists = {"data.features": data.features or (), "data.drop": data.drop, "data.text": data.text}
     pairs = [(key, name) for key, name in (single | {"holdout.column": holdout.column}).items() if name]
     return pairs + [(key, name) for key, names in lists.items() for name in names]
 
 
 def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, str]:
-    """Each column's role. A group or time column is a feature too only where data.features lists it."""
+    """Each column's role. A group, time or weight is a feature too only where data.features lists it."""
     named = [*mentioned(data, holdout), *(("data.categories", name) for name in data.categories)]
     for key, name in named:
         if name not in columns:
@@ -38,8 +39,8 @@ def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, st
         name: "feature" if data.features is None or name in data.features else "dropped" for name in columns
     }
     roles |= dict.fromkeys(data.drop, "dropped") | dict.fromkeys(data.text, "text")
-    special = {"group": data.group, "time": data.time, "holdout": holdout.column, "target": data.target}
-    for role, column in special.items():
+    special = {"weight": data.weight, "group": data.group, "time": data.time, "holdout": holdout.column}
+    for role, column in (special | {"target": data.target}).items():
         if column is not None:
             roles[column] = f"{role} and feature" if column in (data.features or ()) else role
     return roles

@@ -34,10 +34,10 @@ class Ensemble(Model):
 
     def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
         def values(member: Model) -> np.ndarray:
+            if self.task == "regression":
+                return member._on(features, rows, shape).prediction
             estimator = in_codes(member.estimator, member.preprocessor, self.classes_)
             X = member.preprocessor.transform(features, rows)
-            if self.task == "regression":
-                return outputs.of(estimator, X, shape).prediction
             classes = getattr(estimator, "classes_", np.arange(shape.n_labels))
             return outputs.widened(estimator.predict_proba(X), classes, shape.n_labels, 0.0)
 

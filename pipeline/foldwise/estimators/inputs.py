@@ -12,6 +12,8 @@ from foldwise.data.reading import Column, ReadOptions, conform
 from foldwise.data.reading.table import clean_name
 from foldwise.errors import InputError, quoted
 
+_ROWS_FOR_EXAMPLE = 10_000
+
 
 def names_of(reading: dict[str, Any]) -> list[str]:
     return reading.get("raw", {}).get("names") or [column["name"] for column in reading["columns"]]
@@ -45,6 +47,27 @@ def of_read(frame: pd.DataFrame, reading: dict[str, Any], vocabulary: tuple[str,
     if not form.get("as_read"):
         X = X.to_numpy() if form["names"] is None else _with_dtypes(X, form["dtypes"])
     return replace(features, raw=Raw(X))
+
+
+def typical_row(features: Features, reading: dict[str, Any]) -> dict[str, Any] | None:
+    """Each input column's median or commonest value: no real row, and none of the user's free text."""
+    if reading.get("raw", {}).get("names", ()) is None:  # trained on an array
+        return None
+    known = {column["name"]: column for column in reading["columns"]}
+    return {
+        name: _typical(features.columns.get(name), known[name]) for name in names_of(reading) if name in known
+    }
+
+
+def _typical(values: Any, column: dict[str, Any]) -> float | str:
+    present = pd.Series([] if values is None else values[:_ROWS_FOR_EXAMPLE]).dropna()
+    if column["kind"] == "number":
+        return float(present.median()) if len(present) else 0.0
+    if column["kind"] == "date":
+        date = present.median() if len(present) else pd.Timestamp(2000, 1, 1)
+        return date.strftime(column["dates"] if "%" in (column["dates"] or "") else "%Y-%m-%d")
+    counts = present.value_counts()
+    return str(counts.index[0]) if len(counts) and counts.iloc[0] > 1 else "some text"
 
 
 def _selected(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 class LabelPrior(BaseEstimator):
     """Gives every row the commonest training labels."""
 
-    def fit(self, X: Any, y: np.ndarray) -> Self:
-        counts = y.sum(axis=0)
+    def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        counts = y.sum(axis=0) if sample_weight is None else sample_weight @ y
         order = np.argsort(-counts, kind="stable")
         self.ranking_ = np.where(counts[order] > 0, order, -1).astype(np.int16)
         return self

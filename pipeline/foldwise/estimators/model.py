@@ -13,7 +13,8 @@ from foldwise.data.dataset import Dataset, Features
 from foldwise.data.labels import label_values
 from foldwise.data.reading import Column
 from foldwise.errors import InputError
-from foldwise.estimators import inputs, outputs
+from foldwise.estimators import inputs, outputs, weighting
+from foldwise.estimators.decision import Decision
 from foldwise.estimators.encoder import Encoder, category_arguments
 from foldwise.estimators.objects import Steps, in_codes
 from foldwise.estimators.outputs import Output, Shape
@@ -22,6 +23,8 @@ RANKED_LABELS = 5
 
 
 def _gives_probabilities(model: "Model") -> bool:
+    if model.decision and model.decision.calibration:
+        return True
     estimators = (one.estimator for one in model._singles())
     return model.task == "classification" and all(hasattr(one, "predict_proba") for one in estimators)
 
@@ -29,6 +32,10 @@ def _gives_probabilities(model: "Model") -> bool:
 def _gives_only_scores(model: "Model") -> bool:
     scores = model.task == "classification" and hasattr(model.estimator, "decision_function")
     return scores and not _gives_probabilities(model)
+
+
+def _gives_intervals(model: "Model") -> bool:
+    return bool(model.decision and model.decision.margins)
 
 
 class Model(BaseEstimator):
@@ -39,6 +46,10 @@ class Model(BaseEstimator):
 
     # Attributes are plain values, and later ones have defaults, so that models of every release load.
     fit_seconds = 0.0
+    log_target = False
+    decision: Decision | None = None
+    # A typical value for each column, for the served model's input example.
+    example: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -68,6 +79,11 @@ class Model(BaseEstimator):
     def n_features_in_(self) -> int:
         return len(self.feature_names_in_) or self.estimator.n_features_in_
 
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which `predict` gives the positive label, if a threshold was chosen."""
+        return self.decision.threshold if self.decision else None
+
     def predict(self, X: Any) -> np.ndarray:
         """A number or a label for each row; for multi-label text, a list of labels, best first."""
         return decode(self._of_python(X).prediction, self.classes_)
@@ -83,6 +99,16 @@ class Model(BaseEstimator):
         scores = np.asarray(self._of_python(X).decision)
         return scores[:, 1] if len(self.labels) == 2 else scores
 
+    @available_if(_gives_intervals)
+    def predict_interval(self, X: Any) -> Any:
+        """Two columns, low and high, that hold the truth as often as decision.coverage asked."""
+        return self._of_python(X).interval
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """What `foldwise predict` writes: the prediction, with any probabilities or interval."""
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(output_columns(self._of_python(X), self.classes_), index=index)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R², as for any scikit-learn estimator, whatever the experiment's metric."""
         from sklearn.metrics import accuracy_score, r2_score
@@ -90,13 +116,18 @@ class Model(BaseEstimator):
         metric = r2_score if self.task == "regression" else accuracy_score
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fits the same settings again, preprocessing included, on other rows with the same columns."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fits the same settings again, preprocessing included, on other rows with the same columns.
+
+        A threshold, calibration or interval stays as the experiment chose it.
+        """
         if self.task == "multilabel":
             raise InputError("A multi-label model cannot be fitted again from Python: use foldwise.run.")
         target = np.asarray(y, dtype=float) if self.task == "regression" else self._codes(y)
-        features = self._features(X)
-        self._refit(Dataset(self.task, features, target, self.labels, np.arange(len(target))), y)  # type: ignore[arg-type]
+        task: Any = self.task
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        rows = np.arange(len(target))
+        self._refit(Dataset(task, self._features(X), target, self.labels, rows, weights=weights), y)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -140,19 +171,29 @@ class Model(BaseEstimator):
     def _of_python(self, X: Any) -> Output:
         shape = Shape(self.task, len(self.labels), RANKED_LABELS)
         features = self._features(X)
-        return self._on(features, np.arange(features.count_rows()), shape)
+        return self._decided(self._on(features, np.arange(features.count_rows()), shape))
 
     def _output(self, frame: pd.DataFrame, top: int = RANKED_LABELS) -> Output:
         """The output for a file's rows, as the reader gives them."""
         features = inputs.of_read(frame, self.reading, self.vocabulary)
-        return self._on(features, np.arange(len(frame)), Shape(self.task, len(self.labels), top))
+        return self._decided(
+            self._on(features, np.arange(len(frame)), Shape(self.task, len(self.labels), top))
+        )
+
+    def _decided(self, output: Output) -> Output:
+        return self.decision.applied(output) if self.decision else output
 
     def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
+        """The estimator's own output, before any decision."""
         estimator = in_codes(self.estimator, self.preprocessor, self.classes_)
-        return outputs.of(estimator, self.preprocessor.transform(features, rows), shape)
+        output = outputs.of(estimator, self.preprocessor.transform(features, rows), shape)
+        return outputs.of_logs(output) if self.log_target else output
 
     def _refit(self, dataset: Dataset, given_y: Any) -> None:
         preprocessor, estimator = copy.copy(self.preprocessor), clone(self.estimator)
+        if self.log_target:
+            dataset = dataset.with_log_target()
+            given_y = dataset.y
         if isinstance(preprocessor, Steps):
             X, y = preprocessor.transform(dataset.features, dataset.rows), given_y
         elif isinstance(preprocessor, Encoder):
@@ -160,7 +201,8 @@ class Model(BaseEstimator):
         else:
             X = preprocessor.fit(dataset.features, dataset.rows).transform(dataset.features, dataset.rows)
             y = dataset.y
-        estimator.fit(X, y, **({} if isinstance(preprocessor, Steps) else category_arguments(estimator, X)))
+        categories = {} if isinstance(preprocessor, Steps) else category_arguments(estimator, X)
+        estimator.fit(X, y, **categories, **weighting.arguments(estimator, dataset.weights))
         self.preprocessor, self.estimator = preprocessor, estimator
 
 
@@ -171,3 +213,15 @@ def decode(prediction: np.ndarray, labels: np.ndarray) -> np.ndarray:
     for row, codes in enumerate(prediction):
         ranked[row] = labels[codes[codes >= 0]].tolist()
     return ranked
+
+
+def output_columns(output: Output, labels: np.ndarray) -> dict[str, Any]:
+    """`prediction` in the user's labels, with `probability_<label>`, `low` and `high` where they exist."""
+    columns = {"prediction": decode(output.prediction, labels)}
+    if output.probability is not None:
+        columns |= {
+            f"probability_{label}": one for label, one in zip(labels, output.probability.T, strict=False)
+        }
+    if output.interval is not None:
+        columns |= {"low": output.interval[:, 0], "high": output.interval[:, 1]}
+    return columns

@@ -58,7 +58,7 @@ class _Descent:
             for block, shape in zip(blocks, shapes, strict=True)
         ]
 
-    def step(self, X: np.ndarray, target: np.ndarray) -> None:
+    def step(self, X: np.ndarray, target: np.ndarray, row_weights: np.ndarray) -> None:
         """Lowers the log loss of class codes, or half the squared error of numbers."""
         inputs, slopes = [X], []
         for matrix, bias in self._layers[:-1]:
@@ -75,7 +75,7 @@ class _Descent:
             np.exp(np.maximum(error - error.max(axis=1, keepdims=True), -20), out=error)
             error /= error.sum(axis=1, keepdims=True)
             error[np.arange(len(X)), target] -= 1
-        error /= len(X)
+        error *= row_weights[:, None] / len(X)
         for depth in reversed(range(len(inputs))):
             np.matmul(inputs[depth].T, error, out=self._gradients[depth][0])
             error.sum(axis=0, out=self._gradients[depth][1])
@@ -118,12 +118,14 @@ class _Network(BaseEstimator):
         self.batch_size = batch_size
         self.random_state = random_state
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        for _ in self.staged_fit(X, y):
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        for _ in self.staged_fit(X, y, sample_weight):
             pass
         return self
 
-    def staged_fit(self, X: np.ndarray, y: np.ndarray) -> Iterator[int]:
+    def staged_fit(
+        self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None
+    ) -> Iterator[int]:
         """Yields after each epoch, when the estimator predicts as one fitted with that `max_iter`."""
         hidden = np.ravel(self.hidden_layer_sizes).tolist()
         if min([self.max_iter, *hidden]) < 1 or self.learning_rate_init <= 0 or self.alpha < 0:
@@ -136,6 +138,8 @@ class _Network(BaseEstimator):
         self._fit_bins(X[:: len(X) // _MOST_ROWS_FOR_QUANTILES + 1])
         batch = min(len(X), self.batch_size or int(np.clip(len(X) // 24, 32, 256)))
         target, n_outputs = self._target(np.asarray(y))
+        row_weights = np.ones(len(X)) if sample_weight is None else sample_weight / np.mean(sample_weight)
+        row_weights = np.asarray(row_weights, dtype=np.float32)
         descent = _Descent([self._inputs(X[:1]).shape[1], *hidden, n_outputs], self, batch, generator)
         average, updates = np.zeros_like(descent.weights), 0
         for epoch in range(1, self.max_iter + 1):
@@ -145,7 +149,8 @@ class _Network(BaseEstimator):
                 rows = order[start : start + batch * _BATCHES_PER_AVERAGE]
                 inputs = self._inputs(X[rows])
                 for at in range(0, len(rows), batch):
-                    descent.step(inputs[at : at + batch], target[rows[at : at + batch]])
+                    part = rows[at : at + batch]
+                    descent.step(inputs[at : at + batch], target[part], row_weights[part])
                 descent.keep_normal()
                 average += _RECENCY / (updates + _RECENCY) * (descent.weights - average)
                 updates += 1

@@ -24,12 +24,12 @@ class Output:
     probability: np.ndarray | None = None
     # Per-class decision scores: they rank rows, but are not probabilities.
     decision: np.ndarray | None = None
+    # Each row's low and high end, from a model with decision.coverage.
+    interval: np.ndarray | None = None
 
     def take(self, rows: Any) -> "Output":
-        probability, decision = (
-            None if part is None else part[rows] for part in (self.probability, self.decision)
-        )
-        return Output(self.prediction[rows], probability, decision)
+        optional = (self.probability, self.decision, self.interval)
+        return Output(self.prediction[rows], *(None if part is None else part[rows] for part in optional))
 
     @classmethod
     def joined(cls, outputs: Sequence["Output"]) -> "Output":
@@ -67,6 +67,12 @@ def of_numbers(prediction: np.ndarray) -> Output:
     if not np.isfinite(prediction).all():
         raise ValueError("it predicted NaN or infinity")
     return Output(prediction)
+
+
+def of_logs(output: Output) -> Output:
+    """Back in the target's own units."""
+    with np.errstate(over="ignore"):
+        return of_numbers(np.exp(output.prediction))
 
 
 def of_probabilities(probability: np.ndarray, classes: np.ndarray, shape: Shape) -> Output:

@@ -21,7 +21,7 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
         self.fit_intercept = fit_intercept
         self.interaction_only = interaction_only
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         width = np.shape(X)[1]
         terms = math.comb(width + self.degree, width) - 1
         if self.interaction_only:
@@ -37,7 +37,7 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
             self.degree, interaction_only=self.interaction_only, include_bias=False
         )
         self.linear_ = LeastSquares(fit_intercept=self.fit_intercept, tol=1e-12, copy_X=False)
-        self.linear_.fit(self.expansion_.fit_transform(scaled), y)
+        self.linear_.fit(self.expansion_.fit_transform(scaled), y, sample_weight)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
+from foldwise.data.dataset import Dataset
 from foldwise.estimators.outputs import Output
 from foldwise.search.metrics import Metric, Truth
 from foldwise.search.ordering import first_best
@@ -41,7 +43,7 @@ def selection_corrected(
 
 def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.ndarray, seed: int) -> Estimate:
     score, n_units = metric.score(truth, output), len(np.unique(units))
-    if metric.name == "accuracy" and n_units == len(units):
+    if metric.name == "accuracy" and truth.weights is None and n_units == len(units):
         # Wilson's interval, because resampling a perfect score gives an interval of no width.
         interval = stats.binomtest(round(score * n_units), n_units).proportion_ci(method="wilson")
         return Estimate(score=score, low=interval.low, high=interval.high)
@@ -52,6 +54,13 @@ def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.nda
     tail = stats.norm.cdf(np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(0.025, n_units - 1))
     low, high = np.quantile(defined, [tail, 1 - tail]).tolist()
     return Estimate(score=score, low=min(low, score), high=max(high, score))
+
+
+def units_of(dataset: Dataset) -> tuple[np.ndarray, str]:
+    """What to resample, as a number for each row, and its name."""
+    if dataset.times is not None:
+        return time_blocks(dataset.times), "blocks of time"
+    return (dataset.rows, "rows") if dataset.groups is None else (dataset.groups, "groups")
 
 
 def time_blocks(times: np.ndarray) -> np.ndarray:
@@ -67,13 +76,18 @@ def _defined(parts: list[np.ndarray]) -> np.ndarray:
 
 def _draws(units: np.ndarray, seed: int, metric: Metric) -> Iterator[np.ndarray]:
     """Bootstrap counts of shape (prediction, draw), yielded a few draws at a time."""
-    distinct, codes = np.unique(units, return_inverse=True)
-    generator, n_units = np.random.default_rng(seed), len(distinct)
+    generator = np.random.default_rng(seed)
     # With many rows the interval is narrow, and fewer draws place its ends well enough.
     total = int(np.clip(_WEIGHTS_AT_ONCE // len(units), _FEWEST_DRAWS, _MOST_DRAWS))
     total = _FEWEST_DRAWS if metric.is_slow else total
     step = max(1, _WEIGHTS_AT_ONCE // len(units))
     for start in range(0, total, step):
-        picks = generator.integers(n_units, size=(min(step, total - start), n_units), dtype=np.int32)
-        counts = np.array([np.bincount(draw, minlength=n_units) for draw in picks], dtype=float)
-        yield np.ascontiguousarray(counts[:, codes].T)
+        yield counts(units, min(step, total - start), generator)
+
+
+def counts(units: np.ndarray, draws: int, generator: np.random.Generator) -> np.ndarray:
+    """How often each prediction's unit is drawn, as (prediction, draw)."""
+    codes, distinct = pd.factorize(units, sort=True)
+    picks = generator.integers(len(distinct), size=(draws, len(distinct)), dtype=np.int32)
+    drawn = np.array([np.bincount(draw, minlength=len(distinct)) for draw in picks], dtype=float)
+    return np.ascontiguousarray(drawn[:, codes].T)

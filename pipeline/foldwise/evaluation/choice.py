@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import Round, SplitPlan
+from foldwise.estimators.outputs import Output
 from foldwise.evaluation.score_table import Cells, ScoreTable
 from foldwise.evaluation.selection import rules
 from foldwise.evaluation.summary import refit_rows
@@ -24,15 +27,28 @@ class Blend:
     temperature: float
 
 
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The winner's validation predictions, with the development row and the fold of each."""
+
+    output: Output
+    rows: np.ndarray
+    folds: np.ndarray
+    # Whether it learned the log of the target.
+    in_logs: bool
+
+
 @dataclass(frozen=True)
 class Chosen:
-    """What `aggregate` hands to `refit`."""
+    """What `aggregate` hands to the later rules."""
 
     winner: Candidate
     summary: ExperimentSummary
     plot_data: dict[str, Any]
     # Set if the winner is the ensemble.
     blend: Blend | None
+    # Set if a decision is to be made.
+    validation: Validation | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +63,7 @@ class Competition:
 
     @cached_property
     def truth(self) -> Truth:
-        return Truth(self.development.y, len(self.development.labels), self.plan.positive)
+        return Truth.of(self.development, self.plan.positive)
 
     @cached_property
     def main(self) -> ScoreTable:

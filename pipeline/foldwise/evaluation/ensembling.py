@@ -15,7 +15,7 @@ from foldwise.evaluation.choice import Blend, Competition
 from foldwise.search import losses
 from foldwise.search.blending import greedy_weights
 from foldwise.search.fitting import Cell
-from foldwise.search.metrics import Truth
+from foldwise.search.metrics import Truth, plain_name
 
 _MOST_PARTS, _PARTS_OF_ONE_SPLIT = 10, 5
 _MOST_ROWS = 50_000
@@ -68,9 +68,11 @@ class _Blender:
         if not len(rows):
             return np.full(len(self.positions), 1 / len(self.positions)), 1.0
         families = [scored.candidates[at].family for at in self.positions]
-        loss = partial(losses.loss, plan.task, plan.metric)
-        weights = greedy_weights(self.values[:, _at_most(rows, _MOST_ROWS)], families, loss)
-        if plan.metric not in _TEMPERED_METRICS:
+        sample = _at_most(rows, _MOST_ROWS)
+        row_weights = losses.row_weights(plan.metric, scored.pooled_truth.take(sample))
+        loss = partial(losses.loss, plan.task, plan.metric, weights=row_weights)
+        weights = greedy_weights(self.values[:, sample], families, loss)
+        if plain_name(plan.metric) not in _TEMPERED_METRICS:
             return weights, 1.0
         rows = _at_most(rows, _MOST_ROWS_FOR_TEMPERATURE)
         return weights, self._temperature(scored.pooled_truth.take(rows), self.output(weights, 1.0, rows))
@@ -84,7 +86,7 @@ class _Blender:
         def score(temperature: float) -> float:
             assert output.probability is not None
             changed = Output(output.prediction, tempered(output.probability, temperature))
-            return self.competition.main.metric.score(truth, changed)
+            return -self.competition.plan.sign * self.competition.main.metric.score(truth, changed)
 
         return round(float(optimize.minimize_scalar(score, bounds=(0.5, 2), options={"xatol": 0.01}).x), 2)
 

@@ -13,7 +13,8 @@ from foldwise.search.own_metric import metric_of
 from foldwise.store.summary import Corrected, Estimate, Nested, OuterFold
 
 _FEW_UNITS = 20
-_MOST_FOR_SLOW_METRIC = 30
+# A metric from outside the table is called for every draw: the most candidates, and predictions in all.
+_MOST_SLOW_CANDIDATES, _MOST_SLOW_PREDICTIONS = 30, 300_000
 
 
 def corrected(
@@ -28,9 +29,13 @@ def corrected(
         return None, f"No corrected score: it describes selection=best, not {settings.selection}.{remedy}"
     if scored.metric.from_cells:
         return None, "No corrected score: this scorer is known only for whole folds."
-    if scored.metric.is_slow and len(scored.contenders) > _MOST_FOR_SLOW_METRIC:
-        reason = f"a metric of your own is too slow to resample for over {_MOST_FOR_SLOW_METRIC} candidates"
-        return None, f"No corrected score: {reason}.{remedy}"
+    count = len(scored.contenders)
+    many = count > _MOST_SLOW_CANDIDATES or count * len(scored.rows) > _MOST_SLOW_PREDICTIONS
+    if scored.metric.is_slow and (many or settings.search.budgeted):
+        return (
+            None,
+            f"No corrected score: {plan.metric} is too slow to resample for these candidates.{remedy}",
+        )
     outputs = {at: scored.pooled_output(at) for at in scored.contenders}
     units = scored.rows if development.groups is None else development.groups[scored.rows]
     estimate = bootstrap.selection_corrected(
@@ -71,11 +76,7 @@ def nested(competition: Competition) -> tuple[Nested | None, str | None]:
 
 def on_holdout(plan: Plan, holdout: Dataset, truth: Truth, output: Output) -> tuple[Estimate, str | None]:
     """The holdout score, and a note if its interval is rough."""
-    units, unit = holdout.rows, "rows"
-    if holdout.times is not None:
-        units, unit = bootstrap.time_blocks(holdout.times), "blocks of time"
-    elif holdout.groups is not None:
-        units, unit = holdout.groups, "groups"
+    units, unit = bootstrap.units_of(holdout)
     count = len(np.unique(units))
     note = (
         f"The holdout's interval is rough: it rests on few {unit} ({count})."

@@ -9,13 +9,14 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation.score_table import ScoreTable
-from foldwise.search.metrics import Truth, ranking_scores
+from foldwise.search.metrics import METRICS, Truth, ranking_scores
 
 _MOST_SPLITS = 20
 _MOST_ROWS = 240
 _MOST_POINTS = 500
 _MOST_CURVES = 8
 _ROC_POINTS = 200
+_ROWS_PER_BIN, _MOST_BINS = 25, 10
 
 
 def split_picture(split_plan: SplitPlan, development: Dataset, holdout: Dataset) -> dict[str, Any]:
@@ -84,8 +85,48 @@ def roc_curves(truth: Truth, output: Output, labels: Sequence[str]) -> list[dict
     curves = []
     for code in commonest if truth.positive is None else [truth.positive]:
         if 0 < counts[code] < len(truth.y):
-            false, true, _ = roc_curve(truth.y == code, scores[:, code])
+            false, true, _ = roc_curve(truth.y == code, scores[:, code], sample_weight=truth.weights)
             kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).round().astype(int))
             rates = {"false_positive_rate": false[kept].round(4), "true_positive_rate": true[kept].round(4)}
             curves.append({"label": labels[code], "auc": auc(false, true), **rates})
     return curves
+
+
+def precision_recall(truth: Truth, output: Output) -> dict[str, Any] | None:
+    """For two classes: the curve, and the point that the model's own predictions reach."""
+    from sklearn.metrics import precision_recall_curve
+
+    is_positive = truth.y == truth.positive
+    if (output.probability is None and output.decision is None) or not is_positive.any():
+        return None
+    scores = np.nan_to_num(ranking_scores(truth, output)[:, truth.positive], neginf=-1e300)
+    precision, recall, _ = precision_recall_curve(is_positive, scores, sample_weight=truth.weights)
+    kept = np.unique(np.searchsorted(-recall[:-1], -np.linspace(0, 1, _ROC_POINTS), "right").clip(1) - 1)
+    return {
+        "precision": precision[kept].round(4),
+        "recall": recall[kept].round(4),
+        "average_precision": METRICS["average_precision"].score(truth, output),
+        "share": np.average(is_positive, weights=truth.weights),
+        "reached": [METRICS[name].score(truth, output) for name in ("recall", "precision")],
+    }
+
+
+def reliability(truth: Truth, output: Output) -> dict[str, Any] | None:
+    """Predicted against observed shares in bins: of the positive label, or else of the likeliest class."""
+    if output.probability is None:
+        return None
+    about = (
+        output.probability.argmax(axis=1) if truth.positive is None else np.full(len(truth.y), truth.positive)
+    )
+    predicted = output.probability[np.arange(len(about)), about]
+    weights = np.ones(len(about)) if truth.weights is None else truth.weights
+    edges = np.quantile(
+        predicted, np.linspace(0, 1, np.clip(len(about) // _ROWS_PER_BIN, 2, _MOST_BINS) + 1)[1:-1]
+    )
+    bins = np.searchsorted(edges, predicted)
+    totals = np.bincount(bins, weights)
+    means = (
+        np.bincount(bins, weights * values)[totals > 0] / totals[totals > 0]
+        for values in (predicted, truth.y == about)
+    )
+    return dict(zip(("predicted", "observed"), means, strict=True))

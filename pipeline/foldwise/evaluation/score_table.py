@@ -17,7 +17,7 @@ Cells = Mapping[int, Sequence[Cell]]
 
 
 class ScoreTable:
-    """Under leave-one-out, a metric that is not a mean over rows is taken on the pooled predictions."""
+    """Under leave-one-out, a metric that is not a plain mean over rows is taken on the pooled predictions."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class ScoreTable:
     ) -> None:
         self.candidates = candidates
         self.metric = metric
-        self.pooled = leave_one_out and not metric.is_row_mean
+        self.pooled = leave_one_out and (not metric.is_row_mean or truth.weights is not None)
         self.cells = [cells[split] for split in splits]
         self.validation = [split_plan.validation(split) for split in splits]
         self.n_train = np.array([split_plan.n_train(split) for split in splits], dtype=int)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from foldwise.data.dataset import Dataset
 from foldwise.data.labels import label_values
 from foldwise.data.splits.split_plan import SplitPlan
-from foldwise.estimators.model import decode
+from foldwise.estimators.model import decode, output_columns
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import comparisons
 from foldwise.evaluation.score_table import ScoreTable
@@ -66,9 +66,11 @@ def folds(scored: ScoreTable, split_plan: SplitPlan, truth: Truth) -> pd.DataFra
                 record["train_score"] = scored.metric.score(truth.take(split_plan.split(fold).train), trained)
             if output and cell.equation and scored.metric.task == "regression":
                 record["train_r2"] = cell.equation.train_r2
-                record["validation_rss"] = np.square(
-                    truth.y[scored.validation[fold]] - output.prediction
-                ).sum()
+                actual = truth.take(scored.validation[fold])
+                squares = np.square(actual.y - output.prediction)
+                record["validation_rss"] = (
+                    squares.sum() if actual.weights is None else squares @ actual.weights
+                )
             records.append(record)
     return pd.DataFrame(records)
 
@@ -96,17 +98,6 @@ def against_winner(scored: ScoreTable, winner: int) -> pd.DataFrame:
     return pd.DataFrame(
         {"candidate": ids, **asdict(compared), "differs": compared.p_adjusted < comparisons.LEVEL}
     )
-
-
-def output_columns(output: Output, labels: np.ndarray) -> dict[str, Any]:
-    """`prediction` in the user's labels, and `probability_<label>` where there are probabilities."""
-    columns = {"prediction": decode(output.prediction, labels)}
-    if output.probability is not None:
-        columns |= {
-            f"probability_{label}": column
-            for label, column in zip(labels, output.probability.T, strict=False)
-        }
-    return columns
 
 
 def predictions(scored: ScoreTable, development: Dataset) -> Iterator[pa.Table]:
@@ -151,6 +142,8 @@ def holdout(dataset: Dataset, output: Output) -> pd.DataFrame:
     labels = label_values(dataset.labels, dataset.reading)
     truth = [labels[row].tolist() for row in dataset.y] if dataset.y.ndim == 2 else decode(dataset.y, labels)
     table = pd.DataFrame({"row": dataset.rows, "truth": truth, **output_columns(output, labels)})
+    if dataset.weights is not None:
+        table["weight"] = dataset.weights
     if output.decision is not None and output.probability is None:
         scores = {f"score_{label}": column for label, column in zip(labels, output.decision.T, strict=False)}
         table = table.assign(**scores)

@@ -1,5 +1,7 @@
 """Formats numbers and counts for display."""
 
+from collections.abc import Callable
+
 from foldwise.store.summary import Estimate
 
 
@@ -11,7 +13,13 @@ def number(value: float | None) -> str:
     return f"{value:z.4f}" if 0.001 <= abs(value) <= 1 or value == 0 else f"{value:#.4g}".rstrip(".")
 
 
-def with_interval(estimate: Estimate) -> str:
+def percent(share: float | None) -> str:
+    if share is None or share != share:
+        return "-"
+    return f"{100 * share:z.1f}".removesuffix(".0") + "%"
+
+
+def with_interval(estimate: Estimate, write: Callable[[float | None], str] = number) -> str:
     if estimate.low is None:
-        return number(estimate.score)
-    return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
+        return write(estimate.score)
+    return f"{write(estimate.score)} (95% interval {write(estimate.low)} to {write(estimate.high)})"

@@ -13,6 +13,7 @@ from foldwise.config.request import ENCODED_INPUTS
 from foldwise.data.dataset import Dataset
 from foldwise.data.raw import Raw
 from foldwise.errors import InputError
+from foldwise.estimators import weighting
 from foldwise.estimators.encoder import Encoder, category_arguments
 from foldwise.estimators.objects import Steps
 from foldwise.estimators.preprocessor import Preprocessor
@@ -119,19 +120,28 @@ def preprocess(candidate: Candidate, dataset: Dataset, rows: np.ndarray, seed: i
         np.random.seed(seed)
         return steps, steps.fit_transform(dataset.features.raw.take(rows))
     if candidate.input in ENCODED_INPUTS:
-        encoder = Encoder(*candidate.preprocessing)
+        encoder = Encoder(*candidate.preprocessor_arguments)
         return encoder, encoder.fit_transform(dataset, rows, seed)
-    preprocessor = Preprocessor(*candidate.preprocessing).fit(dataset.features, rows)
+    preprocessor = Preprocessor(*candidate.preprocessor_arguments).fit(dataset.features, rows)
     return preprocessor, preprocessor.transform(dataset.features, rows)
 
 
-def fit(estimator: Any, candidate: Candidate, X: Any, y: np.ndarray, raw: Raw | None, seed: int) -> None:
+def fit(
+    estimator: Any,
+    candidate: Candidate,
+    X: Any,
+    y: np.ndarray,
+    raw: Raw | None,
+    weights: np.ndarray | None,
+    seed: int,
+) -> None:
     """`raw` holds the same rows as the user gave them. An estimator object is fitted on its labels."""
     np.random.seed(seed)  # for estimators that draw from NumPy's global state
+    weighted = weighting.arguments(estimator, weights)
     if candidate.object and raw:
-        estimator.fit(X, raw.y, **raw.row_params, **objects.stored(candidate).fit_params)
+        estimator.fit(X, raw.y, **weighted, **raw.row_params, **objects.stored(candidate).fit_params)
     else:
-        estimator.fit(X, y, **category_arguments(estimator, X))
+        estimator.fit(X, y, **weighted, **category_arguments(estimator, X))
 
 
 def _adapted(value: Any, parameter: inspect.Parameter | None) -> Any:

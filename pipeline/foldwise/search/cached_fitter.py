@@ -17,7 +17,7 @@ from foldwise.search import own_metric
 from foldwise.search.adaptive.growth import Growing
 from foldwise.search.fitting import Cell, Fitter
 from foldwise.search.incidents import Incidents, ProgressCallback
-from foldwise.search.metrics import METRICS, Metric
+from foldwise.search.metrics import Metric
 from foldwise.search.preparing import Preparer
 from foldwise.search.scorers import Replay
 from foldwise.store import fingerprints, lock
@@ -42,12 +42,12 @@ def split_key(plan: Plan, split: Split) -> str:
 
 
 def _source_of(plan: Plan) -> str:
-    return own_metric.fingerprint(plan.request) or _built_in_source(METRICS[plan.metric])
+    return own_metric.fingerprint(plan.request) or _built_in_source(own_metric.metric_of(plan))
 
 
 @cache
 def _built_in_source(metric: Metric) -> str:
-    return fingerprints.of_functions(metric.terms, metric.formula, Metric.score)
+    return fingerprints.of_functions(metric.terms, metric.formula, metric.area, Metric.score)
 
 
 class CachedFitter:

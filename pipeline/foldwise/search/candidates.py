@@ -109,10 +109,13 @@ def expand(request: Request, task: Task) -> list[Candidate]:
     for family in request.families:
         plain = template(family, request, task)
         preprocessed = family.input != "counts" and not family.object
-        variants = request.preprocess if preprocessed else request.preprocess[:1]
+        variants = request.preprocess if preprocessed else {v.target: v for v in request.preprocess}.values()
         for parts, preprocess in itertools.product(itertools.product(*factors[family.name]), variants):
             params = dict(sorted((name, value) for part in parts for name, value in part.items()))
-            shown = params | (labels[preprocess] if preprocessed else {})
+            swept = labels[preprocess].items()
+            shown = params | {
+                key: value for key, value in swept if preprocessed or key == "preprocess.target"
+            }
             changes = {"params": shown, "arguments": family.params | params, "preprocess": preprocess}
             candidate = plain.model_copy(update=changes).keyed()
             candidates[candidate.id] = candidate
@@ -210,9 +213,11 @@ def _preprocess_labels(variants: tuple[Preprocess, ...]) -> dict[Preprocess, dic
     swept = [
         name for name in Preprocess.model_fields if len({getattr(variant, name) for variant in automatic}) > 1
     ]
+    both_targets = len({variant.target for variant in variants}) > 1
     both_kinds = 0 < len(automatic) < len(variants)
     return {
         variant: ({"preprocess": variant.kind} if both_kinds else {})
         | {f"preprocess.{name}": getattr(variant, name) for name in swept if variant.kind == "auto"}
+        | ({"preprocess.target": variant.target} if both_targets else {})
         for variant in variants
     }

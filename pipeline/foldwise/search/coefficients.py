@@ -23,7 +23,9 @@ class Equation:
     train_r2: float | None
 
 
-def equation(estimator: Any, preprocessor: Any, X: Any, y: np.ndarray, task: str) -> Equation | None:
+def equation(
+    estimator: Any, preprocessor: Any, X: Any, y: np.ndarray, task: str, weights: np.ndarray | None = None
+) -> Equation | None:
     """None unless the estimator is one linear equation of a readable length. For two classes, it gives the
     score (in logistic regression, the log-odds) of the label that sorts last."""
     polynomial = isinstance(estimator, PolynomialRegression)
@@ -37,9 +39,9 @@ def equation(estimator: Any, preprocessor: Any, X: Any, y: np.ndarray, task: str
         return None
     centres, spreads = preprocessor.centres_and_spreads()
     train_r2 = None
-    if task == "regression" and np.var(y) > 0:
+    if task == "regression" and (variance := np.cov(y, aweights=weights, ddof=0)) > 0:
         fitted = estimator.predict(X) if polynomial else X @ slopes + intercept
-        train_r2 = float(1 - np.mean(np.square(y - fitted)) / np.var(y))
+        train_r2 = float(1 - np.average(np.square(y - fitted), weights=weights) / variance)
     if not polynomial:
         values = np.concatenate([intercept - slopes @ (centres / spreads), slopes / spreads])
         return Equation(("intercept", *preprocessor.names), values, train_r2)

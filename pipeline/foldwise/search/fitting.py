@@ -140,13 +140,14 @@ class Fitter:
 
         def keep(step: Step) -> bool:
             output, fitted = step
-            found = fitted is not None and equation(
-                fitted, data.preprocessor, data.X, data.y, data.shape.task
-            )
+            if unit[0].logs_target:  # its equation would not be in the user's units
+                output, found = outputs.of_logs(output), None
+            else:
+                found = equation(fitted, data.preprocessor, data.X, data.y, data.shape.task, data.weights)
             seconds = time.perf_counter() - started
             scorers = objects.stored(unit[0]).scorers if unit[0].object else None
             scores = scorers.scores(fitted, data.raw[1], data.raw[0]) if scorers and data.raw else None
-            cells.append(Cell(output, equation=found or None, seconds=seconds, scores=scores))
+            cells.append(Cell(output, equation=found, seconds=seconds, scores=scores))
             return go_on(output)
 
         def value(candidate: Candidate) -> Any:
@@ -167,7 +168,7 @@ class Fitter:
         X, y, validation = data.X, data.y, data.validation
         if not _leaves_input_alone(candidate):
             X, y, validation = copy.deepcopy((X, y, validation))
-        building.fit(estimator, candidate, X, y, data.raw and data.raw[0], self._seed)
+        building.fit(estimator, candidate, X, y, data.raw and data.raw[0], data.weights, self._seed)
         dataset = self._preparer.dataset
         classes = label_values(dataset.labels, dataset.reading) if candidate.object else np.empty(0)
         return outputs.of(in_codes(estimator, data.preprocessor, classes), validation, data.shape), estimator

@@ -1,16 +1,18 @@
 """Metrics, with their usual signs (errors are not negated).
 
 Each is a few numbers per row and a formula on their means. Weighted means then give the metric on a
-thousand bootstrap draws in one matrix product. ROC AUC, which compares pairs of rows, is handled separately.
+thousand bootstrap draws in one matrix product. Metrics of a ranking (ROC AUC and average precision) are
+handled separately.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError, unknown
+from foldwise.data.dataset import Dataset
 from foldwise.estimators.outputs import Output
 
 
@@ -19,9 +21,14 @@ class Truth:
     y: np.ndarray
     n_labels: int = 0
     positive: int | None = None
+    weights: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, positive: int | None) -> "Truth":
+        return cls(dataset.y, len(dataset.labels), positive, dataset.weights)
 
     def take(self, rows: np.ndarray) -> "Truth":
-        return Truth(self.y[rows], self.n_labels, self.positive)
+        return replace(self, y=self.y[rows], weights=None if self.weights is None else self.weights[rows])
 
 
 def _mean(means: np.ndarray) -> np.ndarray:
@@ -34,18 +41,26 @@ class Metric:
     task: str
     # 1 where higher is better, -1 where lower is.
     sign: int
-    # An array of (term, row); None for ROC AUC.
+    # An array of (term, row); None for a metric of the ranking.
     terms: Callable[[Truth, Output], np.ndarray] | None
     formula: Callable[[np.ndarray], np.ndarray] = _mean
     two_classes_only: bool = False
+    # The area under one class's curve, from (is of that class, scores, weights by draw).
+    area: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None
+    # Whether it reads probabilities or scores, and so does not depend on a threshold.
+    uses_scores: bool = False
+    # The lowest and highest possible scores.
+    bounds: tuple[float, float] = (0, 1)
+    # -1 for scikit-learn's neg_ names.
+    factor: int = 1
 
     @property
     def perfect(self) -> float:
-        return 1.0 if self.sign > 0 else 0.0
+        return self.bounds[self.sign > 0]
 
     def clipped(self, scores: Any) -> Any:
         """Clips interval bounds to the metric's valid range."""
-        return np.clip(scores, -np.inf if self.name == "r2" else 0, 1 if self.sign > 0 else np.inf)
+        return np.clip(scores, *self.bounds)
 
     @property
     def is_slow(self) -> bool:
@@ -65,17 +80,18 @@ class Metric:
         return self.terms is not None and self.formula is _mean
 
     def score(self, truth: Truth, output: Output) -> float:
-        if self.terms is None:
-            return float(_roc_auc(truth, output, np.ones((len(truth.y), 1)))[0])
-        return float(self.formula(self.terms(truth, output).mean(axis=1)))
+        if self.terms is None or truth.weights is not None:
+            return float(self.weighted(truth, output, np.ones((len(truth.y), 1)))[0])
+        return self.factor * float(self.formula(self.terms(truth, output).mean(axis=1)))
 
     def weighted(self, truth: Truth, output: Output, weights: np.ndarray) -> np.ndarray:
-        """The metric under each column of `weights` (row, draw); NaN where it is not defined."""
+        """The metric under each column of `weights` (row, draw), times the rows' own. NaN if undefined."""
+        weights = weights if truth.weights is None else weights * truth.weights[:, None]
         if self.terms is None:
-            return _roc_auc(truth, output, weights)
+            return _mean_area(self.area, truth, output, weights)
         terms = self.terms(truth, output)
         sums = np.vstack([terms, np.ones(terms.shape[1])]) @ weights
-        return self.formula(_ratio(sums[:-1], sums[-1], np.nan))
+        return self.factor * self.formula(_ratio(sums[:-1], sums[-1], np.nan))
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
@@ -88,6 +104,10 @@ def _squared_error(truth: Truth, output: Output) -> np.ndarray:
 
 def _absolute_error(truth: Truth, output: Output) -> np.ndarray:
     return np.abs(truth.y - output.prediction)[None]
+
+
+def _relative_error(truth: Truth, output: Output) -> np.ndarray:
+    return _absolute_error(truth, output) / np.maximum(np.abs(truth.y), np.finfo(float).eps)
 
 
 def _r2_terms(truth: Truth, output: Output) -> np.ndarray:
@@ -129,6 +149,13 @@ def _f1(means: np.ndarray) -> np.ndarray:
     return _ratio(_ratio(2 * hits, true + predicted).sum(axis=0), (true + predicted > 0).sum(axis=0))
 
 
+def _mcc(means: np.ndarray) -> np.ndarray:
+    hits, true, predicted = np.split(means, 3)
+    # Written with the totals, not 1, so that a single class gives exactly 0 despite rounding.
+    spreads = [np.square(shares.sum(axis=0)) - np.square(shares).sum(axis=0) for shares in (true, predicted)]
+    return _ratio(hits.sum(axis=0) - (true * predicted).sum(axis=0), np.sqrt(spreads[0] * spreads[1]))
+
+
 def _probabilities(truth: Truth, output: Output) -> np.ndarray:
     if output.probability is None:
         raise ValueError("it gives no probabilities, which this metric needs")
@@ -152,15 +179,15 @@ def ranking_scores(truth: Truth, output: Output) -> np.ndarray:
     return np.pad(output.decision, ((0, 0), (0, truth.n_labels - output.decision.shape[1])))
 
 
-def _roc_auc(truth: Truth, output: Output, weights: np.ndarray) -> np.ndarray:
+def _mean_area(area: Any, truth: Truth, output: Output, weights: np.ndarray) -> np.ndarray:
     """For more than two classes, the mean of each against the rest."""
     scores = ranking_scores(truth, output)
     classes = np.unique(truth.y) if truth.positive is None else [truth.positive]
-    areas = np.array([_area(truth.y == label, scores[:, label], weights) for label in classes])
+    areas = np.array([area(truth.y == label, scores[:, label], weights) for label in classes])
     return _ratio(np.nansum(areas, axis=0), (~np.isnan(areas)).sum(axis=0), np.nan)
 
 
-def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _under_roc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     negatives = np.flatnonzero(~positive)
     negatives = negatives[np.argsort(scores[negatives])]
     below = np.zeros((len(negatives) + 1, weights.shape[1]))
@@ -173,47 +200,71 @@ def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.n
     return _ratio(pairs, weights[positive].sum(axis=0) * below[-1], np.nan)
 
 
+def _under_precision_recall(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    order = np.argsort(-scores, kind="stable")
+    hits = order[positive[order]]
+    # A positive row's precision is taken over the rows that score at least as high.
+    found, flagged = (
+        np.cumsum(weights[rows], axis=0)[np.searchsorted(-scores[rows], -scores[hits], "right") - 1]
+        for rows in (hits, order)
+    )
+    return _ratio((weights[hits] * _ratio(found, flagged)).sum(axis=0), weights[hits].sum(axis=0), np.nan)
+
+
 def _ranked_hits(truth: Truth, output: Output, depth: np.ndarray) -> np.ndarray:
     ranking = output.prediction[:, : depth.max()]
     hits = truth.y[np.arange(len(ranking))[:, None], ranking] & (ranking >= 0)
     return ((hits & (np.arange(ranking.shape[1]) < depth[:, None])).sum(axis=1) / depth)[None]
 
 
+_error = partial(Metric, bounds=(0, np.inf))
+# The first of each task is its default.
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("mse", "regression", -1, _squared_error),
-        Metric("rmse", "regression", -1, _squared_error, lambda means: np.sqrt(means[0])),
-        Metric("mae", "regression", -1, _absolute_error),
-        Metric("r2", "regression", 1, _r2_terms, _r2),
+        _error("mse", "regression", -1, _squared_error),
+        _error("rmse", "regression", -1, _squared_error, lambda means: np.sqrt(means[0])),
+        _error("mae", "regression", -1, _absolute_error),
+        _error("mape", "regression", -1, _relative_error),
+        Metric("r2", "regression", 1, _r2_terms, _r2, bounds=(-np.inf, 1)),
         Metric("accuracy", "classification", 1, _correct),
         Metric("balanced_accuracy", "classification", 1, _every_class, _balanced_accuracy),
         Metric("f1", "classification", 1, _positive_class, _f1, two_classes_only=True),
         Metric("f1_macro", "classification", 1, _every_class, _f1),
         Metric("precision", "classification", 1, _positive_class, lambda m: _ratio(m[0], m[2]), True),
         Metric("recall", "classification", 1, _positive_class, lambda m: _ratio(m[0], m[1]), True),
-        Metric("roc_auc", "classification", 1, None),
-        Metric("log_loss", "classification", -1, _log_loss),
-        Metric("brier", "classification", -1, _brier, two_classes_only=True),
+        Metric("mcc", "classification", 1, _every_class, _mcc, bounds=(-1, 1)),
+        Metric("roc_auc", "classification", 1, None, area=_under_roc, uses_scores=True),
+        Metric(
+            "average_precision", "classification", 1, None, area=_under_precision_recall, uses_scores=True
+        ),
+        _error("log_loss", "classification", -1, _log_loss, uses_scores=True),
+        Metric("brier", "classification", -1, _brier, two_classes_only=True, uses_scores=True),
         Metric("r_precision", "multilabel", 1, lambda t, o: _ranked_hits(t, o, t.y.sum(axis=1))),
         Metric("precision_at_1", "multilabel", 1, lambda t, o: _ranked_hits(t, o, np.ones(len(t.y), int))),
     )
 }
 
 
-def choose(name: str | None, task: str, n_labels: int) -> Metric:
-    """The named metric, checked against the task; with no name, the task's default."""
-    suited = [metric.name for metric in METRICS.values() if metric.task == task]
-    if name is not None and name not in METRICS:
-        raise unknown("metric", name, METRICS)
-    metric = METRICS[name or suited[0]]
-    if metric.task != task:
-        raise InputError(
-            f"metric={name} is for {metric.task}, and the task is {task}. "
-            f"Choose from {', '.join(suited)}, or set data.task."
-        )
-    if metric.two_classes_only and n_labels != 2:
-        raise InputError(
-            f"metric={name} needs two classes, and the target has {n_labels}. Try f1_macro or log_loss."
-        )
-    return metric
+# scikit-learn's scorer names for metrics of the table, which are much faster to resample than its own.
+SCORER_NAMES = {
+    "neg_mean_squared_error": "mse",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "mae",
+    "neg_mean_absolute_percentage_error": "mape",
+    "neg_log_loss": "log_loss",
+    "matthews_corrcoef": "mcc",
+    "roc_auc_ovr": "roc_auc",
+}
+
+
+def plain_name(name: str) -> str:
+    return SCORER_NAMES.get(name, name)
+
+
+def built_in(name: str) -> Metric | None:
+    if (metric := METRICS.get(plain_name(name))) is None or metric.name == name:
+        return metric
+    if metric.sign > 0:
+        return replace(metric, name=name)
+    return replace(metric, name=name, sign=1, factor=-1, bounds=(-metric.bounds[1], 0))

@@ -121,7 +121,7 @@ class BoostingPath(ParameterPath):
         return super().accepts(arguments, data) and arguments.get("early_stopping") is False
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        estimator.fit(data.X, data.y)
+        estimator.fit(data.X, data.y, sample_weight=data.weights)
         # Probabilities saturate, so for two classes the log-odds are kept too: they still rank the rows.
         two_classes = data.shape.n_labels == 2 and len(estimator.classes_) == 2
         staged = estimator.staged_decision_function if two_classes else _predictor(estimator, data, "staged_")
@@ -178,7 +178,14 @@ class LightGBMPath(ParameterPath):
         # The evaluation set needs labels, but must not be given the real ones.
         blank = np.full(data.validation.shape[0], data.y[0])
         estimator.set_params(metric="None")
-        estimator.fit(data.X, data.y, eval_X=data.validation, eval_y=blank, callbacks=[after_round])
+        estimator.fit(
+            data.X,
+            data.y,
+            sample_weight=data.weights,
+            eval_X=data.validation,
+            eval_y=blank,
+            callbacks=[after_round],
+        )
 
 
 class XGBoostPath(ParameterPath):
@@ -189,7 +196,7 @@ class XGBoostPath(ParameterPath):
         return super().accepts(arguments, data) and arguments.keys().isdisjoint({"booster", "rate_drop"})
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        predict = _predictor(estimator.fit(data.X, data.y), data)
+        predict = _predictor(estimator.fit(data.X, data.y, sample_weight=data.weights), data)
         for rounds in values:
             yield _step(predict(data.validation, iteration_range=(0, rounds)), data)
 
@@ -206,7 +213,7 @@ class CatBoostPath(ParameterPath):
         return super().accepts(arguments, data) and arguments.keys() >= self._DERIVED
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        estimator.fit(data.X, data.y, **category_arguments(estimator, data.X))
+        estimator.fit(data.X, data.y, sample_weight=data.weights, **category_arguments(estimator, data.X))
         for rounds in values:
             yield _step(_predictor(estimator, data)(data.validation, ntree_end=rounds, thread_count=1), data)
 
@@ -220,7 +227,7 @@ class NetworkPath(ParameterPath):
     incremental = True
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        for epochs in estimator.staged_fit(data.X, data.y):
+        for epochs in estimator.staged_fit(data.X, data.y, data.weights):
             if epochs in values:
                 yield _step(_predictor(estimator, data)(data.validation), data)
 
@@ -247,7 +254,7 @@ class ForestPath(ParameterPath):
         for count in values:
             if in_parts or not done:
                 estimator.set_params(n_estimators=count if in_parts else values[-1], warm_start=in_parts)
-                estimator.fit(X, data.y)
+                estimator.fit(X, data.y, sample_weight=data.weights)
             for tree in estimator.estimators_[done:count]:
                 total = total + _predictor(tree, data)(validation)
             done = count
@@ -266,7 +273,7 @@ class RidgePath(ParameterPath):
         tall = isinstance(data.X, np.ndarray) and data.X.dtype == float and data.X.shape[0] >= data.X.shape[1]
         intercept = arguments.get("fit_intercept")
         plain = arguments.keys() <= {"alpha", "fit_intercept"} and intercept in (None, 0, 1)
-        return tall and plain and isinstance(alpha, int | float) and alpha > 0
+        return tall and plain and data.weights is None and isinstance(alpha, int | float) and alpha > 0
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
         width = data.X.shape[1]

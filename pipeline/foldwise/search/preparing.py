@@ -27,6 +27,7 @@ class Prepared:
     seconds: float = 0.0
     # For an estimator object: the training and validation rows as the user gave them.
     raw: tuple[Raw, Raw] | None = None
+    weights: np.ndarray | None = None
 
 
 def shape_of(dataset: Dataset) -> Shape:
@@ -48,12 +49,14 @@ class Preparer:
             while sum(_size(data.X) for data in self._kept.values()) > self._spare:
                 self._kept.popitem()
             started = time.perf_counter()
-            preprocessor, X = building.preprocess(candidate, self.dataset, split.train, self.seed)
-            validation = preprocessor.transform(self.dataset.features, split.validation)
-            y, seconds = np.asarray(self.dataset.y[split.train]), time.perf_counter() - started
-            given = self.dataset.features.raw if candidate.object else None
+            dataset = self.dataset.with_log_target() if candidate.logs_target else self.dataset
+            preprocessor, X = building.preprocess(candidate, dataset, split.train, self.seed)
+            validation = preprocessor.transform(dataset.features, split.validation)
+            y, seconds = np.asarray(dataset.y[split.train]), time.perf_counter() - started
+            weights = None if dataset.weights is None else np.asarray(dataset.weights[split.train])
+            given = dataset.features.raw if candidate.object else None
             raw = (given.take(split.train), given.take(split.validation)) if given else None
-            self._kept[key] = Prepared(X, y, validation, self._shape, preprocessor, seconds, raw)
+            self._kept[key] = Prepared(X, y, validation, self._shape, preprocessor, seconds, raw, weights)
         return self._kept[key]
 
 

@@ -12,6 +12,7 @@ from foldwise.search import building, fitting, objects
 
 
 def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
+    dataset = dataset.with_log_target() if candidate.logs_target else dataset
     seed, features = plan.settings.seed, dataset.features
     longer = plan.search.longer_for(candidate, len(dataset)) if plan.search else {}
     candidate, started = objects.unsplit(candidate), time.perf_counter()
@@ -20,7 +21,7 @@ def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
         scaled = candidate.model_copy(update={"arguments": candidate.arguments | longer})
         estimator = building.build(scaled, seed, dataset.labels)
         raw = features.raw.take(np.arange(len(dataset))) if candidate.object and features.raw else None
-        building.fit(estimator, candidate, X, np.array(dataset.y), raw, seed)
+        building.fit(estimator, candidate, X, np.array(dataset.y), raw, dataset.weights, seed)
     except Exception as error:
         raise RunError(f"{candidate.label} failed when refitted: {fitting.reason(error)}") from error
     needed = [*dataset.reading["text"], *([] if candidate.input == "counts" else features.columns)]
@@ -28,7 +29,7 @@ def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
     reading = dataset.reading if candidate.object else {k: v for k, v in reading.items() if k != "raw"}
     vocabulary = features.documents.vocabulary if features.documents else None
     model = Model(dataset.task, dataset.labels, reading, vocabulary, preprocessor, estimator)
-    model.fit_seconds = time.perf_counter() - started
+    model.fit_seconds, model.log_target = time.perf_counter() - started, candidate.logs_target
     return model
 
 

@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from foldwise.config.plan import Plan
 from foldwise.data.writing import write_pieces, write_table
 from foldwise.evaluation import ensembling, estimates, plot_data, summary, tables
 from foldwise.evaluation.checks import leaks, results
-from foldwise.evaluation.choice import Blend, Chosen, Competition
+from foldwise.evaluation.choice import Blend, Chosen, Competition, Validation
 from foldwise.search import ordering
 from foldwise.store import files
 from foldwise.store.keys import digest
@@ -68,8 +69,13 @@ def run(
         content = content.extended(notes=[ensembling.NO_ENSEMBLE])
     best, blend = scored.candidates[selected.winner], blend if content.ensemble_won else None
     pictures = {"fitted": plot_data.fitted_curves(in_sample, rows)}
-    files.write_object(chosen, Chosen(best, content, pictures, blend))
-    columns = [*plan.features, *rows.reading["text"]]
+    validation = None
+    if plan.entry.decides:
+        fold_of = np.repeat(np.arange(len(scored.cells)), scored.n_validation)
+        in_logs = all(one.logs_target for one in (blend.members if blend else [best]))
+        validation = Validation(scored.pooled_output(selected.winner), scored.rows, fold_of, in_logs)
+    files.write_object(chosen, Chosen(best, content, pictures, blend, validation))
+    columns = [*plan.features, *rows.reading["text"], *filter(None, [plan.settings.data.weight])]
     key = digest(best.key, columns, plan.rows["development"], length=12)
     files.write_json(winner, {"key": key, "members": _slowest_first(competition, blend) if blend else []})
 

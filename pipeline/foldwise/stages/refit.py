@@ -1,4 +1,4 @@
-"""Fits the winner on all development rows and scores it, once, on the holdout."""
+"""Fits the winner on all development rows, scores it once on the holdout, and explains it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,19 +7,23 @@ import numpy as np
 
 from foldwise.config.plan import Plan, describe
 from foldwise.data.dataset import Dataset
+from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.data.writing import write_table
 from foldwise.errors import RunError
-from foldwise.estimators.ensemble import Ensemble
+from foldwise.estimators.inputs import typical_row
 from foldwise.estimators.model import Model
-from foldwise.evaluation import estimates, plot_data, tables, verdict
-from foldwise.evaluation.checks import leaks, results
+from foldwise.evaluation import bootstrap, plot_data, tables, verdict
+from foldwise.evaluation import holdout as scoring
 from foldwise.evaluation.choice import Chosen
+from foldwise.evaluation.decisions import deciding
+from foldwise.evaluation.explaining.explanation import Explained, explain
+from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.evaluation.summary import refit_rows
-from foldwise.search import refitting
+from foldwise.evaluation.winner import Winner
+from foldwise.search import fitting, refitting
 from foldwise.search.metrics import Truth
 from foldwise.search.preparing import shape_of
 from foldwise.store import files
-from foldwise.store.summary import HoldoutScore
 
 _NO_SCORE_OF_ITS_OWN = (
     "The saved model was refitted on every row, the holdout included, so it has no score of its own: "
@@ -39,8 +43,11 @@ def run(
     winner: Path,
     earlier_winners: list[Path],
     members: list[Path],
+    decided: list[Path],
     model: Path,
     predictions: Path,
+    importances: Path,
+    effects: Path,
     plots: Path,
     summary: Path,
 ) -> None:
@@ -48,47 +55,60 @@ def run(
     if (key := files.read_json(winner)["key"]) is None:
         raise RunError(files.read_json(winner)["error"])
     choice: Chosen = files.read_object(chosen)
+    made: deciding.Decided | None = files.read_object(decided[0]) if decided else None
     content, pictures = choice.summary.extended(notes=[_on_length(plan, choice)]), dict(choice.plot_data)
-    rows, held = files.read_object(development), files.read_object(holdout)
-    fitted = _fitted(plan, choice, members, rows, with_holdout=False)
+    rows, held, split_plan = (files.read_object(path) for path in (development, holdout, folds))
+    best = Winner(plan, choice, members[0] if members else None)
+    fitted = best.on(rows, "development")
+    fitted.decision = made.decision if made else None
     if len(held):
-        shape = replace(shape_of(held), n_labels=len(fitted.labels))
-        output = fitted._on(held.features, np.arange(len(held)), shape)
-        truth = Truth(held.y, len(held.labels), plan.positive)
+        plain = fitted._on(
+            held.features, np.arange(len(held)), replace(shape_of(held), n_labels=len(fitted.labels))
+        )
+        output, truth = fitted._decided(plain), Truth.of(held, plan.positive)
         write_table(tables.holdout(held, output), predictions)
-        if plan.task == "classification":
-            pictures["confusion"] = plot_data.confusion(truth, output, held.labels)
-            pictures["roc"] = plot_data.roc_curves(truth, output, held.labels)
-        estimate, note = estimates.on_holdout(plan, held, truth, output)
-        looks = len(
-            {key, *scored_before, *(files.read_json(path)["key"] for path in earlier_winners)} - {None}
+        pictures |= scoring.pictures(truth, output, held.labels) if plan.task == "classification" else {}
+        winners = [key, *scored_before, *(files.read_json(path)["key"] for path in earlier_winners)]
+        content = scoring.scored(plan, content, rows, held, plain, output, list(filter(None, winners)))
+        made = made and deciding.measured(made, plan, truth, plain, bootstrap.units_of(held)[0], "holdout")
+    if made:
+        content, pictures["thresholds"] = (
+            content.extended(notes=made.notes, decision=made.summary),
+            made.curves,
         )
-        twins = int(np.isin(leaks.row_hashes(held), leaks.row_hashes(rows)).sum())
-        found = [
-            *leaks.duplicates(twins, len(held), "holdout"),
-            *results.holdout_surprise(estimate, content.nested or content.corrected),
-            *results.holdout_reused(looks),
-        ]
-        score = HoldoutScore(
-            **dict(estimate), looks=looks, rows_key=str(plan.entry.holdout_key), winner_key=key
-        )
-        content = content.extended(found, [note], holdout=score)
-        if plan.settings.refit.include_holdout:
-            whole = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
-            fitted = _fitted(plan, choice, members, whole, with_holdout=True)
-            content = content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
-    pictures["splits"] = plot_data.split_picture(files.read_object(folds), rows, held)
+    if plan.settings.explain and plan.task != "multilabel":
+        try:
+            explained = _explained(best, fitted, rows, held, split_plan)
+        except (
+            Exception
+        ) as error:  # a user's estimator may refuse shuffled rows, which must not cost the result
+            content = content.extended(notes=[f"No importances: {fitting.reason(error)}"])
+        else:
+            content = content.extended(notes=[explained.note], explanation=explained.summary)
+            write_table(explained.importances, importances)
+            if len(explained.effects):
+                write_table(explained.effects, effects)
+    if len(held) and plan.settings.refit.include_holdout:
+        whole = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
+        fitted, content = best.on(whole, "sample"), content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
+        if made and fitted.labels != rows.labels:
+            raise RunError(
+                "The holdout has a class that the decision was not made for: unset refit.include_holdout."
+            )
+        fitted.decision = made.decision if made else None
+    fitted.example = typical_row(rows.features, fitted.reading)
+    pictures["splits"] = plot_data.split_picture(split_plan, rows, held)
     files.write_pickle(model, fitted)
     files.write_json(plots, pictures)
     files.write_json(summary, content.extended(verdict=verdict.of_experiment(content)))
 
 
-def _fitted(plan: Plan, choice: Chosen, members: list[Path], rows: Dataset, with_holdout: bool) -> Model:
-    if not (blend := choice.blend):
-        return refitting.refit(plan, choice.winner, rows)
-    models = [files.read_pickle(members[0] / f"{member.id}.pkl")[with_holdout] for member in blend.members]
-    reading = max((model.reading for model in models), key=lambda one: ("raw" in one, len(one["columns"])))
-    return Ensemble(models, blend.weights, blend.temperature, reading)
+def _explained(
+    best: Winner, fitted: Model, development: Dataset, held: Dataset, split_plan: SplitPlan
+) -> Explained:
+    if len(held):
+        return explain(best.plan, [Unseen(fitted, np.arange(len(held)))], held, development, "holdout")
+    return explain(best.plan, best.on_folds(development, split_plan), development, development, "validation")
 
 
 def _on_length(plan: Plan, choice: Chosen) -> str | None:

@@ -79,7 +79,8 @@ class Result:
 
         if name.endswith(".parquet"):
             return pd.read_parquet(self.folder / name)
-        text = dict.fromkeys(("candidate", "family", "term", "error"), "str")
+        text = dict.fromkeys(("candidate", "family", "term", "error", "column", "label"), "str")
+        text |= {"value": "str"} if name == "effects.csv" else {}
         return pd.read_csv(self.folder / name, dtype=text, keep_default_na=False, na_values="")
 
     def _json(self, name: str) -> dict[str, Any]:

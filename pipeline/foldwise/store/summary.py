@@ -104,6 +104,40 @@ class SearchSummary(Record):
     failed: int
 
 
+class DecisionSummary(Record):
+    threshold: float | None = None
+    threshold_by: Literal["gains", "metric", "user"] | None = None
+    gains: dict[str, float] | None = None
+    # The method: sigmoid or isotonic.
+    calibration: str | None = None
+    # The coverage that was asked for.
+    coverage: float | None = None
+    # The rest is measured on the holdout or, if there is none, on the validation rows that chose the above.
+    measured_on: Literal["holdout", "validation"]
+    acted_on: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    # Per row.
+    gain: Estimate | None = None
+    gain_at_half: float | None = None
+    gain_on_everyone: float | None = None
+    gain_on_no_one: float | None = None
+    log_loss_before: float | None = None
+    log_loss_after: float | None = None
+    covered: Estimate | None = None
+    # From the lowest fifth of the predictions to the highest.
+    covered_by_fifth: list[float | None] | None = None
+    mean_width: float | None = None
+
+
+class Explanation(Record):
+    measured_on: Literal["holdout", "validation"]
+    rows: int
+    shuffles: int
+    # The columns that are shown to matter, the most important first. At most five.
+    drivers: list[str]
+
+
 class Correlation(Record):
     from_size: int
     trials: int
@@ -153,6 +187,8 @@ class ExperimentSummary(Summary):
     # Both are set if an ensemble competed, whether or not it won.
     ensemble: EnsembleSummary | None = None
     best_single: Scored | None = None
+    decision: DecisionSummary | None = None
+    explanation: Explanation | None = None
 
     @property
     def ensemble_won(self) -> bool:

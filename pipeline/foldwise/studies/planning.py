@@ -116,6 +116,8 @@ def _check(settings: Settings) -> None:
         raise InputError(
             "Regret is measured against the whole grid: with study.strategies, set study.patience=null."
         )
+    if settings.decision.wanted:
+        raise InputError("A study saves no model, so the decision.* settings do not apply.")
     default_cv = CrossValidation(kind="time" if settings.data.time else "kfold")
     if settings.cv != default_cv or settings.nested != Nested() or settings.selection != "best":
         raise InputError(

@@ -26,7 +26,7 @@ class TrialRunner:
         assert fitter.plan.study is not None
         self._fitter, self._plan, self._study = fitter, fitter.plan, fitter.plan.study
         self._metric = metric_of(self._plan)
-        self._truth = Truth(development.y, len(development.labels), self._plan.positive)
+        self._truth = Truth.of(development, self._plan.positive)
         self._population = Population.of(development)
         self._grid = list(self._plan.candidates)
         self._error: str | None = None

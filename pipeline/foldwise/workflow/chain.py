@@ -133,6 +133,9 @@ class Chain:
     def if_blended(self, pattern: str) -> Callable[[Any], list[str]]:
         return lambda job: [str(pattern).format(key=job.key)] if self._entries[job.key].blends else []
 
+    def if_deciding(self, pattern: str) -> Callable[[Any], list[str]]:
+        return lambda job: [str(pattern).format(key=job.key)] if self._entries[job.key].decides else []
+
     def run(self, job: Job, **more: Any) -> None:
         with self._job(job.rule, job.wildcards.key):
             self._workers.run(self._call(job, **more), then_end=self.memory_mb(job.wildcards) > _LARGE_MB)

@@ -11,6 +11,7 @@ from foldwise.store.layout import Out
 
 def key_of(request: Request, data_hashes: list[str]) -> str:
     modules = [*(family.modules for family in request.families), *(part.modules for part in request.pickled)]
+    modules.append(request.settings.metric_modules)
     return digest(
         request.model_dump_json(exclude={"axes", "overrides", "conf"}),
         data_hashes,

@@ -12,7 +12,7 @@ from foldwise.config.compose import carrying, defaults, families, overrides, swe
 from foldwise.config.compose.library import GROUPS, Library
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
-from foldwise.config.settings import Preprocess, Settings
+from foldwise.config.settings import Gains, Preprocess, Settings
 from foldwise.errors import InputError, unknown
 
 Axes = dict[str, sweeps.Sweep]
@@ -42,7 +42,11 @@ def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> l
                 "preset_params": tuple(name for name in request.params if f"model.{name}" not in given)
                 if "model" in given
                 else (),
-                "code_folder": str(conf.parent) if conf else None,
+                "code_folder": str(conf.parent)
+                if conf
+                else str(Path.cwd())
+                if settings.metric_modules
+                else None,
                 "conf": named_conf,
                 "axes": place,
                 "overrides": (*own_words, *(f"{key}={_word(value)}" for key, value in place.items())),
@@ -63,6 +67,8 @@ def _varies(sweep: sweeps.Sweep) -> bool:
 
 
 def _word(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}:{_word(part)}' for key, part in value.items())}}}"
     return "null" if value is None else str(value)
 
 
@@ -71,7 +77,12 @@ def _makes_candidates(key: str) -> bool:
 
 
 def _parse(library: Library, pairs: dict[str, Any]) -> Axes:
-    valid = [*GROUPS, *keys_of(Settings), *keys_of(Preprocess, "preprocess.")]
+    valid = [
+        *GROUPS,
+        *keys_of(Settings),
+        *keys_of(Preprocess, "preprocess."),
+        *keys_of(Gains, "decision.gains."),
+    ]
     axes = {}
     for key, text in pairs.items():
         if key not in valid and not key.startswith("model."):
@@ -131,10 +142,13 @@ def _settings(composed: dict[str, Any], values: dict[str, Any], typed: dict[str,
         elif typed.keys() & {"study.min_size", "study.max_size"}:
             study.update(sizes=None)
     for key, value in values.items():
-        section, _, name = key.rpartition(".")
-        if section and not isinstance(config.get(section), dict):
-            config[section] = {"kind": config[section]} if config.get(section) else {}
-        (config[section] if section else config)[name] = value
+        *sections, name = key.split(".")
+        place = config
+        for section in sections:
+            if not isinstance(place.get(section), dict):
+                place[section] = {"kind": place[section]} if place.get(section) else {}
+            place = place[section]
+        place[name] = copy.deepcopy(value)
     defaults.complete(config)
     return validated(Settings, config)
 
@@ -176,5 +190,5 @@ def _preprocessing(library: Library, base: dict[str, Any], axes: Axes) -> tuple[
         content = base | (library.read(f"preprocess/{library.check('preprocess', option)}") if option else {})
         content |= {key.removeprefix("preprocess."): value for key, value in values.items()}
         variant = validated(Preprocess, content, "preprocess.")
-        variants[Preprocess(kind="none") if variant.kind == "none" else variant] = None
+        variants[Preprocess(kind="none", target=variant.target) if variant.kind == "none" else variant] = None
     return tuple(variants)

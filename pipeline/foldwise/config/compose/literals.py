@@ -1,7 +1,7 @@
 """The keys whose values bypass Hydra's parser: paths, column names, labels and file-format values."""
 
 _DATA_TEXT = (
-    "path target group time positive separator decimal thousands encoding sheet dates label_separator"
+    "path target group time weight positive separator decimal thousands encoding sheet dates label_separator"
 )
 _DATA_LISTS = "features drop text missing not_missing categories"
 LITERAL_KEYS = {

@@ -27,6 +27,8 @@ def count(population: Population, cv: CrossValidation) -> int:
 def make(population: Population, cv: CrossValidation, seed: int, key: str = "cv.folds") -> Iterator[Split]:
     """Yields the splits. `key` is the config key that set the number of folds, for error messages."""
     limits.check("splits", count(population, cv), limits.SPLITS, "Use fewer folds or repeats.")
+    if cv.gap and cv.kind != "time" and (cv.kind != "single" or cv.shuffle):
+        raise InputError("cv.gap needs splits in time order: set data.time, or cv=time for the file's order.")
     if cv.kind == "splitter":
         return iter(splitter.splits(population, cv, seed))
     random = cv.kind == "shuffle" or (cv.kind in ("kfold", "single") and cv.shuffle)
@@ -40,10 +42,10 @@ def make(population: Population, cv: CrossValidation, seed: int, key: str = "cv.
     if cv.kind == "loo":
         return _leave_one_out(population)
     if cv.kind == "time":
-        return _forward(population, cv, key)
+        return (parts.with_gap(split, population, cv.gap) for split in _forward(population, cv, key))
     if random:
         return iter(parts.shuffled(population, size, count(population, cv), seed, "cv.size"))
-    return iter([parts.last(population, size, "cv.size")])
+    return iter([parts.with_gap(parts.last(population, size, "cv.size"), population, cv.gap)])
 
 
 def _kfold(population: Population, cv: CrossValidation, seed: int, key: str) -> list[Split]:

@@ -6,6 +6,7 @@ from foldwise.config.settings import Settings
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits import parts
 from foldwise.data.splits.population import Population, count_of
+from foldwise.data.splits.split import Split
 from foldwise.errors import InputError
 
 
@@ -34,7 +35,10 @@ def set_aside(dataset: Dataset, sample: np.ndarray, settings: Settings) -> tuple
         raise InputError("The holdout takes every row, which leaves none to train on.")
     if settings.holdout.kind != "none" and not held.any():
         raise InputError("No holdout row is in the sample with a target. For no holdout, set holdout=none.")
-    development, holdout = dataset.take(sample[~held]), dataset.take(sample[held])
+    split = Split(np.flatnonzero(~held), np.flatnonzero(held))
+    if settings.holdout.kind not in ("random", "none"):
+        split = parts.with_gap(split, Population.of(dataset).take(sample), settings.cv.gap)
+    development, holdout = dataset.take(sample[split.train]), dataset.take(sample[split.validation])
     if not dataset.labels:
         return development, holdout
     seen = development.label_counts() > 0

@@ -42,6 +42,21 @@ def last(population: Population, size: int | float, key: str) -> Split:
     return Split(np.flatnonzero(~late), np.flatnonzero(late))
 
 
+def with_gap(split: Split, population: Population, gap: int) -> Split:
+    """Leaves out of training the last `gap` distinct times before the validation rows."""
+    if not gap:
+        return split
+    times = np.arange(population.size) if population.times is None else population.times
+    trained = times[split.train]
+    earlier = np.unique(trained[trained < times[split.validation].min()])
+    if len(earlier) <= gap:
+        raise InputError(
+            f"cv.gap={gap} leaves nothing to train on: only {len(earlier):,} distinct times come before "
+            "some of the scored rows. Use a smaller gap, or fewer folds."
+        )
+    return Split(split.train[~np.isin(trained, earlier[-gap:])], split.validation)
+
+
 def _check_size(key: str, size: int | float, total: int, unit: str) -> int:
     count = count_of(size, total)
     if count >= total:

@@ -35,7 +35,8 @@ class SplitPlan:
         self.nested: list[Round] = []
         if settings.nested.folds:
             scheme = CrossValidation(
-                kind="time" if settings.cv.in_time_order else "kfold",
+                kind="time" if settings.cv.in_time_order or settings.cv.gap else "kfold",
+                gap=settings.cv.gap,
                 folds=settings.nested.folds,
                 shuffle=settings.cv.shuffle,
             )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.report.html import canvas, ticks
+from foldwise.report.html import canvas, decisions, ticks
 from foldwise.report.html.canvas import Chart
 from foldwise.report.html.scales import evenly
 from foldwise.report.html.values import unguarded
@@ -15,7 +15,7 @@ from foldwise.store.results import Result
 
 _MOST_CLASSES = 15
 _MOST_LINES = 15
-_MOST_POINTS = 5_000
+_MOST_POINTS, _BAND_POINTS = 5_000, 100
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ def draw(result: Result) -> Holdout | None:
         confusion, curves = result.plot_data["confusion"], result.plot_data["roc"]
         found = _confusion(confusion)
         found.charts = [_roc(curves, len(confusion["labels"]))] if curves else []
+        found.charts += decisions.of_probabilities(result)
         return found
     table = pd.read_csv(result.folder / "holdout.csv", dtype=str, keep_default_na=False)
     if result.experiment.task == "multilabel":
@@ -105,6 +106,7 @@ def _residuals(table: pd.DataFrame) -> list[Chart]:
     shown = table.iloc[evenly(len(table), _MOST_POINTS)]
     truth, predicted = (shown[name].to_numpy(dtype=float) for name in ("truth", "prediction"))
     thinned = f" {len(shown):,} evenly spaced rows are shown." if len(shown) < len(table) else ""
+    band = " The band holds the prediction intervals." if "low" in shown else ""
     ends = np.array([min(truth.min(), predicted.min()), max(truth.max(), predicted.max())])
     charts = []
     for title, name, y, perfect in (
@@ -113,8 +115,17 @@ def _residuals(table: pd.DataFrame) -> list[Chart]:
     ):
         axes = canvas.plot("prediction", name, canvas.WIDE)
         axes.plot(ends, perfect, color=canvas.GREY, linestyle="--", linewidth=1)
+        if "low" in shown:
+            order, shift = np.argsort(predicted), truth - y
+            low, high = ((shown[end].to_numpy(dtype=float) - shift)[order] for end in ("low", "high"))
+            kept = evenly(len(order), _BAND_POINTS)
+            axes.fill_between(
+                predicted[order][kept], low[kept], high[kept], color=canvas.ORANGE, alpha=0.15, linewidth=0
+            )
         canvas.points(axes, predicted, y)
         ticks.linear(axes.xaxis)
         ticks.linear(axes.yaxis)
-        charts.append(canvas.chart(axes, title, f"A perfect prediction lies on the dashed line.{thinned}"))
+        charts.append(
+            canvas.chart(axes, title, f"A perfect prediction lies on the dashed line.{band}{thinned}")
+        )
     return charts

@@ -10,10 +10,12 @@ import jinja2
 
 from foldwise.config.plan import describe
 from foldwise.errors import counted
-from foldwise.evaluation import wording
+from foldwise.evaluation import briefing, wording
 from foldwise.report.html import (
     campaign,
     canvas,
+    decisions,
+    drivers,
     equations,
     folds,
     holdout,
@@ -54,6 +56,9 @@ def _experiment(result: Result) -> dict[str, Any]:
     summary, board, by_fold = result.experiment, leaderboard.read(result), result.table("folds.csv")
     fitted = result.plot_data.get("fitted")
     return {
+        "brief": briefing.lines(summary),
+        "decision_charts": decisions.draw(result),
+        "drivers": drivers.draw(result),
         "board": board,
         "search": search.draw(result),
         "validation": validation.draw(result, board),

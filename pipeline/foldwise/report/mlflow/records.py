@@ -52,7 +52,9 @@ def parent(result: Result) -> Record:
         winner = summary.winner
         title = describe(winner.family, winner.params)
         facts = {"winner": {"family": winner.family, **winner.params}}
-        scores = summary.model_dump(include={"holdout", "corrected", "nested", "baseline", "search"})
+        scores = summary.model_dump(
+            include={"holdout", "corrected", "nested", "baseline", "search", "decision"}
+        )
         if summary.ensemble and summary.best_single:
             scores["ensemble"] = {"cv_mean": summary.ensemble.cv_mean}
             scores["best_single"] = {"cv_mean": summary.best_single.cv_mean}

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.config.plan import Plan
-from foldwise.search import blending, losses
+from foldwise.search import blending, losses, stand_ins
 from foldwise.search.adaptive.finalists import trimmed
 from foldwise.search.adaptive.records import Tried, pooled_values
 
@@ -17,6 +17,8 @@ _FIXED, _PER_RUN, _PER_FINALIST, _PER_PREDICTION = 3.0, 0.045, 0.005, 4e-6
 _PACE_LOOPS, _PACE_SECONDS = 1_000_000, 0.075
 # Saving, reloading and logging a model, as a share of the time to fit it.
 _SAVING = 0.2
+# For the importances, whose work is capped, and for a decision.
+_EXPLAINING, _DECIDING = 1.0, 0.7
 
 
 class Finishing:
@@ -31,7 +33,9 @@ class Finishing:
         finalists = [one for one in trimmed(tried) if one.fate == "finalist"]
         predictions = self._search.validation_rows * len(self._search.folds) * (1 + self._search.outputs / 10)
         per_finalist = _PER_FINALIST + _PER_PREDICTION * predictions
-        others = self._pace * (_FIXED + _PER_RUN * len(tried) + per_finalist * (len(finalists) + 2))
+        settings = self._plan.settings
+        fixed = _FIXED + _EXPLAINING * settings.explain + _DECIDING * settings.decision.wanted
+        others = self._pace * (fixed + _PER_RUN * len(tried) + per_finalist * (len(finalists) + 2))
         at_most = others + self.refits(finalists, blended=False)
         return at_most if at_most < room else others + self.refits(finalists)
 
@@ -40,9 +44,13 @@ class Finishing:
         if not finalists:
             return 0.0
         if (key := (finalists[-1].step, blended)) not in self._refits:
-            best = self._refit(max(finalists, key=lambda one: one.gain))
+            leader = max(finalists, key=lambda one: one.gain)
+            best = self._refit(leader) + self._stand_in(leader)
             members = self._members(finalists) if blended else finalists
-            fits = sorted(map(self._refit, members), reverse=True)[: blending.PICKS]
+            # Of a real blend, only the heaviest members have a stand-in.
+            explained = members[: stand_ins.MOST_MEMBERS] if blended else members
+            each = (self._refit(one) + (self._stand_in(one) if one in explained else 0) for one in members)
+            fits = sorted(each, reverse=True)[: blending.PICKS]
             loads = [0.0] * self._cores
             for seconds in fits if self._plan.settings.ensemble else ():
                 heapq.heapreplace(loads, loads[0] + seconds)
@@ -58,7 +66,14 @@ class Finishing:
             [one.candidate.family for one, _ in usable],
             partial(losses.loss, self._plan.task, self._plan.metric),
         )
-        return [one for (one, _), weight in zip(usable, weights, strict=True) if weight]
+        return [usable[at][0] for at in np.argsort(-weights, kind="stable") if weights[at]]
+
+    def _stand_in(self, finalist: Tried) -> float:
+        if not stand_ins.wanted(self._plan):
+            return 0.0
+        search = self._search
+        share = min(1, stand_ins.MOST_TRAINING_ROWS / search.train_rows)
+        return share * stand_ins.count(len(search.folds), search.validation_rows) * _fit_seconds(finalist)
 
     def _refit(self, finalist: Tried) -> float:
         rows, candidate = self._plan.rows, finalist.candidate
@@ -68,7 +83,11 @@ class Finishing:
             longer = self._search.longer_for(candidate, count)
             rounds = max((value / candidate.arguments[name] for name, value in longer.items()), default=1)
             total += rounds * count / self._search.train_rows
-        return total * float(np.mean([score.seconds for score in finalist.scores]))
+        return total * _fit_seconds(finalist)
+
+
+def _fit_seconds(finalist: Tried) -> float:
+    return float(np.mean([score.seconds for score in finalist.scores]))
 
 
 def _pace() -> float:

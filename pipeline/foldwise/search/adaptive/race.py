@@ -10,7 +10,7 @@ import numpy as np
 
 from foldwise.config.plan import Plan
 from foldwise.search import losses
-from foldwise.search.adaptive.records import Score, mean_gain, mean_loss, pooled_values
+from foldwise.search.adaptive.records import Score, mean_gain, mean_loss, pooled_values, pooled_weights
 from foldwise.search.blending import Loss
 
 # Scores on fewer rows are too noisy to drop a trial by.
@@ -23,17 +23,16 @@ _BLEND_SHARES = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0])
 class _RunningBlend:
     """Mixes in each newcomer that lowers the loss. A cheap stand-in for the final blend."""
 
-    def __init__(self, loss: Loss) -> None:
-        self._loss = loss
+    def __init__(self) -> None:
         self._values: np.ndarray | None = None
         self.weights: dict[str, float] = {}
 
-    def takes(self, family: str, values: np.ndarray) -> bool:
+    def takes(self, family: str, values: np.ndarray, loss: Loss) -> bool:
         share = 1.0
         if self._values is not None:
             mixes = self._values + _BLEND_SHARES[:, None] * (values - self._values)
-            reached = self._loss(mixes)
-            if reached.min() >= self._loss(self._values) * (1 - _LEAST_BLEND_GAIN):
+            reached = loss(mixes)
+            if reached.min() >= loss(self._values) * (1 - _LEAST_BLEND_GAIN):
                 return False
             share, values = float(_BLEND_SHARES[reached.argmin()]), mixes[reached.argmin()]
         self._values = values
@@ -43,8 +42,8 @@ class _RunningBlend:
 
 
 class _Rung:
-    def __init__(self, loss: Loss) -> None:
-        self.blend = _RunningBlend(loss)
+    def __init__(self) -> None:
+        self.blend = _RunningBlend()
         self.merits: list[tuple[str, float]] = []
         self.best_gain, self.best_family = -math.inf, ""
 
@@ -53,7 +52,8 @@ class Race:
     def __init__(self, plan: Plan) -> None:
         assert plan.search
         self._blends = bool(plan.settings.ensemble)
-        self._by_loss = self._blends and plan.metric in losses.ALIGNED_METRICS
+        self._by_loss = self._blends and losses.is_aligned(plan.metric)
+        self._loss = partial(losses.loss, plan.task, plan.metric)
         total = len(plan.search.folds)
         folds = min(math.ceil(_ROWS_TO_JUDGE / plan.search.informative_rows), _MOST_FIRST_FOLDS)
         # The numbers of folds after which a trial is judged. The last is all of them.
@@ -62,7 +62,7 @@ class Race:
             self.rungs.append(folds)
             folds *= _FOLDS_RATIO
         self.rungs.append(total)
-        self._at = {folds: _Rung(partial(losses.loss, plan.task, plan.metric)) for folds in self.rungs}
+        self._at = {folds: _Rung() for folds in self.rungs}
 
     def merit(self, scores: tuple[Score, ...]) -> float:
         """Higher is better. Comparable within a family and, without an ensemble, between families."""
@@ -84,7 +84,8 @@ class Race:
         if not self._blends:
             return leads or len(earlier) < 2 or ahead < (len(earlier) + 1) / 3
         # A weak model can still help a blend, if it makes different mistakes.
-        helps = values is not None and rung.blend.takes(family, values)
+        loss = partial(self._loss, weights=pooled_weights(scores))
+        helps = values is not None and rung.blend.takes(family, values, loss)
         return leads or helps or ahead < (len(earlier) + 1) // 4
 
     @property

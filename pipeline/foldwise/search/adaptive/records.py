@@ -34,6 +34,8 @@ class Score:
     seconds: float = 0.0
     # Whether this command fitted it, as opposed to finding it in the cache.
     computed: bool = False
+    # The row weights that go with `values`, if any.
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -112,3 +114,8 @@ def mean_loss(scores: tuple[Score, ...]) -> float | None:
 def pooled_values(scores: tuple[Score, ...]) -> np.ndarray | None:
     parts = [score.values for score in scores if score.values is not None]
     return np.concatenate(parts) if len(parts) == len(scores) else None
+
+
+def pooled_weights(scores: tuple[Score, ...]) -> np.ndarray | None:
+    parts = [score.weights for score in scores if score.weights is not None]
+    return np.concatenate(parts) if parts else None

@@ -15,7 +15,7 @@ from foldwise.search.adaptive.records import Score, Task
 from foldwise.search.cached_fitter import CachedFitter, TrainJob
 from foldwise.search.fitting import Cell
 from foldwise.search.metrics import Truth
-from foldwise.search.own_metric import metric_of
+from foldwise.search.own_metric import fingerprint, metric_of
 from foldwise.search.preparing import Preparer
 from foldwise.store.cells import CellCache
 from foldwise.store.layout import Out
@@ -33,7 +33,7 @@ class Scorer:
     def __init__(self, plan: Plan, development: Dataset, split_plan: SplitPlan, out: Out) -> None:
         self._plan, self._metric = plan, metric_of(plan)
         self._split = cache(split_plan.split)
-        self._truth = Truth(development.y, len(development.labels), plan.positive)
+        self._truth = Truth.of(development, plan.positive)
         self._preparer = Preparer(development, plan.settings.seed, _SPARE_NUMBERS)
         self._cache = CellCache(out.cells(plan.context), f"{plan.invocation}-{plan.entry.key}-search")
 
@@ -45,7 +45,7 @@ class Scorer:
             self._truth.take(split.validation),
         )
         if task.least_gain:
-            key = (plan.metric, plan.positive, plan.provenance["foldwise_code"])
+            key = (plan.metric, fingerprint(plan.request), plan.positive, plan.provenance["foldwise_code"])
             rule = Growing(lambda output: self._loss_or_metric(truth, output), key, task.least_gain)
             large = len(split.validation) * plan.search.outputs > _LARGE
             pairs = fitter.grown(split, task.candidates, rule, _LENGTHS_IF_LARGE if large else _LENGTHS)
@@ -67,11 +67,18 @@ class Scorer:
         values = losses.row_values(self._plan.task, truth.y, cell.output)
         if values is None:
             return Score(candidate, gain=gain, seconds=cell.seconds, computed=computed)
-        loss = float(losses.loss(self._plan.task, self._metric.name, values))
-        sample = values[:: math.ceil(len(values) / _MOST_ROWS)] if self._plan.settings.ensemble else None
-        return Score(candidate, None, gain, loss, sample, cell.seconds, computed)
+        weights, every = losses.row_weights(self._metric.name, truth), math.ceil(len(values) / _MOST_ROWS)
+        loss = float(losses.loss(self._plan.task, self._metric.name, values, weights))
+        sample, of_sample = (
+            part[::every] if self._plan.settings.ensemble and part is not None else None
+            for part in (values, weights)
+        )
+        return Score(candidate, None, gain, loss, sample, cell.seconds, computed, of_sample)
 
     def _loss_or_metric(self, truth: Truth, output: Output) -> float:
         if (values := losses.row_values(self._plan.task, truth.y, output)) is None:
             return -self._metric.sign * self._metric.score(truth, output)
-        return float(np.nan_to_num(losses.loss(self._plan.task, self._metric.name, values), nan=np.inf))
+        weights = losses.row_weights(self._metric.name, truth)
+        return float(
+            np.nan_to_num(losses.loss(self._plan.task, self._metric.name, values, weights), nan=np.inf)
+        )

@@ -24,16 +24,16 @@ def split_plan_for(
     cells = n_folds * (1 + (settings.nested.folds or 0)) * (len(candidates) + 1)
     limits.check("cells", cells, limits.CELLS, "Use fewer candidates, folds or repeats.")
     _check_selection(settings, candidates, metric, n_folds)
-    if metric.name == "roc_auc" and settings.cv.kind == "loo":
+    if metric.area and settings.cv.kind == "loo":
         raise InputError(
-            "ROC AUC has no sound leave-one-out form: pooled, a constant predictor scores 0. "
+            f"{_title(metric)} has no sound leave-one-out form: pooled, a constant ranks rows backwards. "
             "Use repeated k-fold, as in cv=kfold cv.repeats=10."
         )
     split_plan = SplitPlan(population, settings)
-    for fold in split_plan.main.folds if metric.name == "roc_auc" else ():
+    for fold in split_plan.main.folds if metric.area else ():
         if len(present := np.unique(development.y[split_plan.validation(fold)])) < 2:
             raise InputError(
-                "ROC AUC needs two classes in every fold, "
+                f"{_title(metric)} needs two classes in every fold, "
                 f"and fold {fold} has only '{development.labels[present[0]]}'. "
                 "Use fewer folds, or another metric."
             )
@@ -48,9 +48,21 @@ def split_plan_for(
     return split_plan
 
 
+def check_holdout(held: Dataset, metric: Metric) -> None:
+    if metric.area and len(held) and len(np.unique(held.y)) < 2:
+        raise InputError(
+            f"{_title(metric)} needs two classes in the holdout. Make it larger, or use another metric."
+        )
+
+
+def _title(metric: Metric) -> str:
+    return "Average precision" if metric.name == "average_precision" else "ROC AUC"
+
+
 def _check_selection(settings: Settings, candidates: list[Candidate], metric: Metric, n_folds: int) -> None:
     rule = settings.selection
-    if rule == "one_se" and (n_folds < 2 or (settings.cv.kind == "loo" and not metric.is_row_mean)):
+    pooled = settings.cv.kind == "loo" and (settings.data.weight or not metric.is_row_mean)
+    if rule == "one_se" and (n_folds < 2 or pooled):
         raise InputError("selection=one_se needs a score on each of two or more folds: use cv=kfold.")
     if rule in ("smoothed", "size_aware"):
         ordered = {

@@ -13,17 +13,24 @@ from foldwise.store import fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.summary import FORMAT
 
+_AFTERWARDS = {"decision", "explain"}
+
+
+def of_afterwards(request: Request) -> str:
+    """The settings that act on the winner. They are hashed apart, so that changing one repeats no search."""
+    return digest(request.settings.model_dump(include=_AFTERWARDS))
+
 
 def of_data(dataset: Dataset) -> str:
     return digest(dataset.content(), dataset.rows, dataset.marked)
 
 
-def of_result(
+def of_choice(
     request: Request, data_hash: str, metric: str, positive: int | None, candidates: Sequence[Candidate]
 ) -> str:
     settings = request.settings
     # Left out here because the data's content, the candidates or the resolved metric already cover them.
-    covered: Any = dict.fromkeys(("name", "data", "metric", "search"), True)
+    covered: Any = dict.fromkeys(("name", "data", "metric", "search", *_AFTERWARDS), True)
     others = settings.model_dump(
         exclude=covered | {"holdout": {"path"}, "train": {"jobs"}, "cv": {"splitter"}}
     )

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from foldwise.config import limits
 from foldwise.config.plan import Entry, Invocation, Plan, names_of
 from foldwise.config.request import ENCODED_INPUTS, Request
@@ -12,11 +10,10 @@ from foldwise.data import loading, roles
 from foldwise.data.dataset import Dataset
 from foldwise.data.labels import label_values
 from foldwise.data.splits import holdout
-from foldwise.errors import InputError, unknown
+from foldwise.errors import InputError, counted, unknown
 from foldwise.evaluation.checks import setup
-from foldwise.search import building, candidates, jobs, metrics
-from foldwise.search.own_metric import own_metric
-from foldwise.stages.planning import experiment, identity, provenance, search
+from foldwise.search import building, candidates, jobs, own_metric
+from foldwise.stages.planning import experiment, identity, provenance, scoring, search
 from foldwise.store import files
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
@@ -67,9 +64,8 @@ def _explained(request: Request, source: _Source, invocation: Invocation) -> Pla
 def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     settings, task = request.settings, source.dataset.task
     building.allow_imports_from(request.code_folder)
-    development, held = holdout.set_aside(
-        source.dataset, holdout.sample_rows(source.dataset, settings), settings
-    )
+    sample = holdout.sample_rows(source.dataset, settings)
+    development, held = holdout.set_aside(source.dataset, sample, settings)
     _check_target(development)
     encoded = any(family.input in ENCODED_INPUTS for family in request.families)
     only_objects = all(family.object for family in request.families)  # they get every column
@@ -80,13 +76,18 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         raise InputError(f"No feature is left to learn from.{reasons} Text goes in data.text.")
     development = development.with_features(features)
     classes = tuple(label_values(held.labels or development.labels, development.reading).tolist())
-    metric = own_metric(request, task, classes) or metrics.choose(
-        settings.metric, task, len(development.labels)
-    )
+    metric = own_metric.chosen(request, task, classes)
     positive, notes = _positive(development, settings.data.positive)
+    scoring.check_metric(metric, development, held, positive)
+    scoring.check_log_target(request, development, held)
+    if in_gap := len(sample) - len(development) - len(held):
+        notes.append(f"cv.gap leaves out {counted(in_gap, 'row')} before the holdout.")
     findings = list(setup.left_out(unusable))
 
-    request, split_notes = search.with_default_split(candidates.resolve(request, development), development)
+    resolved = candidates.resolve(request, development)
+    request, weight_notes = scoring.for_weights(resolved, development, request.families_chosen)
+    request, split_notes = search.with_default_split(request, development)
+    notes += weight_notes
     search.check(request, task)
     settings, planned, searched = request.settings, None, None
     if request.kind == "study":
@@ -105,14 +106,14 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
             *setup.splitting(settings, development, held),
             *setup.rare_classes(settings, development, held),
         ]
-        if metric.name == "roc_auc" and len(held) and len(np.unique(held.y)) < 2:
-            raise InputError(
-                "ROC AUC needs two classes in the holdout. Make it larger, or use another metric."
-            )
+        experiment.check_holdout(held, metric)
+        scoring.check_weights(development, held, split_plan, settings.cv.kind == "loo")
+        scoring.check_decision(settings, metric, development, split_plan)
 
-    result_id = identity.of_result(request, source.digest, metric.name, positive, contenders)
+    choice = identity.of_choice(request, source.digest, metric.name, positive, contenders)
+    result_id = digest(choice, identity.of_afterwards(request), length=12)
     if settings.search.budgeted or settings.search.races:
-        searched, search_notes = search.plan(request, development, split_plan, grid, result_id)
+        searched, search_notes = search.plan(request, development, split_plan, grid, choice)
         notes += [*split_notes, *search_notes]
         result_id = searched.id_after(settings.search.steps or settings.search.time)
     scored = request.kind == "experiment" and len(held) > 0
@@ -133,6 +134,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         searches=searched is not None,
         budget=None if settings.search.steps else settings.search.time,
         blends=bool(settings.ensemble),
+        decides=settings.decision.wanted,
     )
     user_code = [candidates.code_of(family, request) for family in request.families]
     columns = [
@@ -155,7 +157,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         positive=positive,
         context=identity.of_cells(development, settings.seed),
         invocation=invocation.token,
-        rows={"sample": len(development) + len(held), "development": len(development), "holdout": len(held)},
+        rows={"sample": len(sample), "development": len(development), "holdout": len(held)},
         data=source.summary.model_copy(update={"columns": columns, "notes": [*source.summary.notes, *notes]}),
         findings=tuple(findings),
         provenance=provenance.record(request, source.digest, invocation, user_code) | {"format": FORMAT},

@@ -12,6 +12,7 @@ from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.errors import InputError, counted
 from foldwise.search import paths
 from foldwise.search.adaptive import spaces
+from foldwise.stages.planning import identity
 from foldwise.store.keys import digest
 
 # From this many development rows, one split ranks candidates about as well as five, in a fifth of the time.
@@ -52,7 +53,7 @@ def with_default_split(request: Request, development: Dataset) -> tuple[Request,
 def plan(
     request: Request, development: Dataset, split_plan: SplitPlan, grid: list[Candidate], inputs: str
 ) -> tuple[SearchPlan, list[str]]:
-    """The plan, and any notes. `inputs` is a hash of everything else that decides the result."""
+    """The plan, and any notes. `inputs` is a hash of everything else that decides the winner."""
     settings, folds = request.settings, split_plan.main.folds
     searched = spaces.of(request, development) if settings.search.budgeted else ()
     carried = spaces.carried(request, searched)
@@ -69,6 +70,7 @@ def plan(
     )
     planned = SearchPlan(
         key=digest(inputs, described, sampler, settings.search.races, length=12),
+        afterwards=identity.of_afterwards(request),
         spaces=searched,
         carried=carried,
         grid=tuple(grid),

@@ -1,0 +1,61 @@
+"""Which columns the winner relies on, and how its prediction moves with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from foldwise.config.plan import Plan
+from foldwise.data.dataset import Dataset
+from foldwise.evaluation.explaining import effects, importance, swapping, workload
+from foldwise.evaluation.explaining.importance import Unseen
+from foldwise.search.metrics import Truth
+from foldwise.search.own_metric import metric_of
+from foldwise.store.summary import Explanation
+
+_MOST_DRIVERS = 5
+
+
+@dataclass(frozen=True)
+class Explained:
+    importances: pd.DataFrame
+    effects: pd.DataFrame
+    summary: Explanation
+    note: str | None
+
+
+def explain(
+    plan: Plan,
+    parts: Sequence[Unseen],
+    dataset: Dataset,
+    development: Dataset,
+    on: Literal["holdout", "validation"],
+) -> Explained:
+    """`parts` hold rows of `dataset`."""
+    seed, every_column = plan.settings.seed, swapping.columns_of(dataset)
+    columns, n_rows = workload.screened(every_column, development), sum(len(part.rows) for part in parts)
+    work, truth = workload.of(parts[0].model, n_rows, len(columns)), Truth.of(dataset, plan.positive)
+    parts = [replace(part, rows=_sample(part.rows, work.rows / n_rows, dataset, seed)) for part in parts]
+    importances = importance.table(parts, dataset, truth, metric_of(plan), columns, work.shuffles, seed)
+    summary = Explanation(
+        measured_on=on,
+        rows=sum(len(part.rows) for part in parts),
+        shuffles=work.shuffles,
+        drivers=list(importances.loc[importances["low"] > 0, "column"][:_MOST_DRIVERS]),
+    )
+    helpful = list(importances.loc[importances["importance"] > 0, "column"])
+    note = f"Importances cover the {len(columns)} columns that are most correlated with the target."
+    moved = effects.table(parts, dataset, truth, helpful)
+    return Explained(importances, moved, summary, note if len(columns) < len(every_column) else None)
+
+
+def _sample(rows: np.ndarray, share: float, dataset: Dataset, seed: int) -> np.ndarray:
+    """A random share of the rows, with the classes in proportion and each of them present."""
+    if share >= 1:
+        return rows
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    strata = dataset.y[shuffled] if dataset.labels else np.zeros(len(rows))
+    each = (shuffled[strata == stratum] for stratum in np.unique(strata))
+    return np.sort(np.concatenate([own[: max(1, round(share * len(own)))] for own in each]))

@@ -1,0 +1,75 @@
+"""A model's output when one column's values come from other rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from foldwise.data.dataset import Dataset, Features
+from foldwise.data.raw import Raw
+from foldwise.data.reading.table import clean_name
+from foldwise.estimators.model import Model
+from foldwise.estimators.outputs import Output
+from foldwise.search.preparing import shape_of
+
+# Many swaps go into one call, since each call has a fixed cost for every column.
+_VALUES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Swap:
+    """`rows` of the data set, with the values of `column` taken from `donors`."""
+
+    column: str
+    rows: np.ndarray
+    donors: np.ndarray
+
+
+def columns_of(dataset: Dataset) -> list[str]:
+    """The user's own columns. Text columns are joined before a model sees them, and so count as one."""
+    features = dataset.features
+    own = [clean_name(label) for label in _frame(features)]
+    return list(
+        dict.fromkeys([*features.columns, *own, *([_text_name(dataset)] if features.documents else [])])
+    )
+
+
+def outputs(model: Model, dataset: Dataset, swaps: Sequence[Swap]) -> Iterator[Output]:
+    """The estimator's own output for each swap, in order."""
+    shape = replace(shape_of(dataset), n_labels=len(model.labels))
+    step = max(1, _VALUES_AT_ONCE // (len(swaps[0].rows) * len(columns_of(dataset))))
+    for start in range(0, len(swaps), step):
+        batch = swaps[start : start + step]
+        ends = np.cumsum([len(swap.rows) for swap in batch])
+        output = model._on(_swapped(dataset, batch), np.arange(ends[-1]), shape)
+        yield from (
+            output.take(slice(end - len(swap.rows), end)) for swap, end in zip(batch, ends, strict=True)
+        )
+
+
+def _swapped(dataset: Dataset, swaps: Sequence[Swap]) -> Features:
+    features, unchanged = dataset.features, np.concatenate([swap.rows for swap in swaps])
+    changed = {swap.column for swap in swaps}
+
+    def rows_for(name: str) -> np.ndarray:
+        if name not in changed:
+            return unchanged
+        return np.concatenate([swap.donors if swap.column == name else swap.rows for swap in swaps])
+
+    columns = {name: column[rows_for(name)] for name, column in features.columns.items()}
+    documents = features.documents
+    documents = documents and replace(documents, counts=documents.counts[rows_for(_text_name(dataset))])
+    own = {
+        label: column.iloc[rows_for(clean_name(label))].reset_index(drop=True)
+        for label, column in _frame(features).items()
+    }
+    return Features(columns, documents, Raw(pd.DataFrame(own)) if own else None)
+
+
+def _frame(features: Features) -> pd.DataFrame:
+    return features.raw.X if features.raw else pd.DataFrame()
+
+
+def _text_name(dataset: Dataset) -> str:
+    return " + ".join(dataset.reading["text"])

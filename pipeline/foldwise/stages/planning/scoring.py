@@ -1,0 +1,134 @@
+"""Refuses a metric, weights, a target transform or a decision that the data cannot support."""
+
+import math
+
+import numpy as np
+
+from foldwise.config.request import Family, Request
+from foldwise.config.settings import Settings
+from foldwise.data.dataset import Dataset
+from foldwise.data.splits.split_plan import SplitPlan
+from foldwise.errors import InputError, counted
+from foldwise.estimators import weighting
+from foldwise.estimators.outputs import Output
+from foldwise.search import building, candidates
+from foldwise.search.metrics import METRICS, Metric, Truth, plain_name
+from foldwise.search.own_metric import OwnMetric
+
+_ROWS_TO_TRY = 2_000
+
+
+def check_metric(metric: Metric, development: Dataset, held: Dataset, positive: int | None) -> None:
+    task, n_labels = development.task, len(development.labels)
+    if metric.task != task:
+        suited = ", ".join(name for name, other in METRICS.items() if other.task == task)
+        raise InputError(
+            f"metric={metric.name} is for {metric.task}, and the task is {task}. "
+            f"Choose from {suited}, or set data.task."
+        )
+    if metric.two_classes_only and n_labels != 2:
+        raise InputError(
+            f"metric={metric.name} needs two classes, and the target has {n_labels}. "
+            "Try f1_macro or log_loss."
+        )
+    if plain_name(metric.name) == "mape" and (zeros := int((development.y == 0).sum() + (held.y == 0).sum())):
+        raise InputError(
+            f"metric={metric.name} divides by the target, which is 0 in {counted(zeros, 'row')}. Try mae."
+        )
+    if isinstance(metric, OwnMetric) and not metric.from_cells:
+        if development.weights is not None and not metric.takes_weights:
+            raise InputError(f"With data.weight, {metric.name} needs a parameter named sample_weight.")
+        _try(metric, Truth.of(development, positive))
+
+
+def _try(metric: Metric, truth: Truth) -> None:
+    """Calls the metric on made-up predictions, so that a faulty one fails before any fit."""
+    rows = np.arange(len(truth.y))[:: math.ceil(len(truth.y) / _ROWS_TO_TRY)]
+    if truth.n_labels:
+        rows = np.union1d(rows, np.unique(truth.y, return_index=True)[1])
+    guess = np.roll(truth.y[rows], 1)
+    probability = (np.eye(truth.n_labels)[guess] + 1 / truth.n_labels) / 2 if truth.n_labels else None
+    try:
+        metric.score(truth.take(rows), Output(guess, probability))
+    except ValueError as error:
+        raise InputError(f"The metric does not work on this target: {error}") from None
+
+
+def check_log_target(request: Request, development: Dataset, held: Dataset) -> None:
+    if all(variant.target != "log" for variant in request.preprocess):
+        return
+    if development.task != "regression":
+        raise InputError(f"preprocess.target=log is for regression, and the task is {development.task}.")
+    fitted = (development, held) if request.settings.refit.include_holdout else (development,)
+    if len(rows := np.concatenate([part.rows[part.y <= 0] for part in fitted])):
+        raise InputError(
+            f"preprocess.target=log needs a target above 0, and '{development.reading['target']}' is 0 or "
+            f"less in {counted(len(rows), 'row')} (first in data row {rows.min() + 1})."
+        )
+
+
+def for_weights(request: Request, development: Dataset, named: bool) -> tuple[Request, list[str]]:
+    """Leaves out the default families that take no weights, with a note. `named` ones are refused."""
+    if development.weights is None:
+        return request, []
+    unable = [family for family in request.families if not _takes_weights(family, request, development)]
+    kept = tuple(family for family in request.families if family not in unable)
+    names = " and ".join(family.name for family in unable if not kept or (named and not family.auto))
+    if names:
+        raise InputError(
+            f"model={names} cannot take row weights. Choose another model, or unset data.weight."
+        )
+    notes = [f"{family.name} is left out, since it cannot take row weights." for family in unable]
+    return request.model_copy(update={"families": kept}), notes
+
+
+def _takes_weights(family: Family, request: Request, development: Dataset) -> bool:
+    try:
+        estimator = building.build(candidates.template(family, request, development.task), 0)
+        return weighting.keyword(estimator) is not None
+    except (TypeError, AttributeError):  # it cannot be built without a setting from its grid
+        return True
+
+
+def check_weights(development: Dataset, held: Dataset, split_plan: SplitPlan, pooled: bool) -> None:
+    if (weights := development.weights) is None:
+        return
+    parts = {"the holdout": held.weights} if len(held) else {}
+    for index in split_plan.main.folds[:1] if pooled else split_plan.main.folds:
+        split = split_plan.split(index)
+        parts[f"fold {index}'s training part"] = weights[split.train].sum(keepdims=True)
+        parts |= {} if pooled else {f"fold {index}": weights[split.validation].sum(keepdims=True)}
+    for name, part in parts.items():
+        if not np.any(part):
+            raise InputError(f"data.weight is 0 in every row of {name}. Remove the rows that weigh nothing.")
+
+
+def check_decision(settings: Settings, metric: Metric, development: Dataset, split_plan: SplitPlan) -> None:
+    decision, task, n_labels = settings.decision, development.task, len(development.labels)
+    if decision.has_threshold and (task != "classification" or n_labels != 2):
+        found = f"the target has {n_labels}" if task == "classification" else f"the task is {task}"
+        raise InputError(
+            f"decision.{'gains' if decision.gains else 'threshold'} needs two classes, and {found}. "
+            "To act on one class, make the target say whether a row is in it."
+        )
+    if (gains := decision.gains) and (gains.tp <= gains.fn or gains.tn <= gains.fp):
+        raise InputError(
+            "decision.gains leaves nothing to decide unless tp is above fn, and fp is below tn. "
+            "Costs are negative, as in 'decision.gains={tp:90,fp:-10}'."
+        )
+    if decision.threshold == "auto" and not decision.gains and (metric.uses_scores or metric.from_cells):
+        raise InputError(
+            f"decision.threshold=auto goes by the metric, and {metric.name} does not depend on a threshold. "
+            "Give decision.gains, or a metric such as f1, mcc or balanced_accuracy."
+        )
+    if decision.calibrate and task != "classification":
+        raise InputError(f"decision.calibrate is for classification, and the task is {task}.")
+    if decision.coverage:
+        if task != "regression":
+            raise InputError(f"decision.coverage is for regression, and the task is {task}.")
+        rows = len(np.unique(np.concatenate([split_plan.validation(at) for at in split_plan.main.folds])))
+        if rows < (needed := math.ceil(round(decision.coverage / (1 - decision.coverage), 6))):
+            raise InputError(
+                f"decision.coverage={decision.coverage} needs {needed:,} validation rows, "
+                f"and there are {rows:,}."
+            )
