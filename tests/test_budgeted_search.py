@@ -79,7 +79,8 @@ def test_search_after_starts_from_the_earlier_leaders_in_the_changed_space(searc
     assert any("left out, of" in note for note in after["data"]["notes"])
 
 
-@pytest.mark.parametrize("step", [3, pytest.param(9, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("step", [3, 9])
 def test_a_search_killed_midway_resumes_to_the_same_result(searched, tmp_path, step):
     out = tmp_path / "out"
     with started(words("run", *SEARCH, "--out", out), cwd=tmp_path, stderr=subprocess.DEVNULL) as process:

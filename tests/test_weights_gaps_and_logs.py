@@ -81,9 +81,14 @@ def test_foldwises_own_estimators_follow_the_heavy_rows(estimator):
 
 def test_a_few_heavy_rows_widen_the_holdouts_interval(tmp_path):
     def width(*words):
-        held = compute(tmp_path, *tables.words(frame, tmp_path), "model=logistic", "metric=brier", "explain=false", *words)[
-            "holdout"
-        ]
+        held = compute(
+            tmp_path,
+            *tables.words(frame, tmp_path),
+            "model=logistic",
+            "metric=brier",
+            "explain=false",
+            *words,
+        )["holdout"]
         return held["high"] - held["low"]
 
     frame = tables.calls(4000)

@@ -212,20 +212,12 @@ def test_what_it_does_not_support_is_refused():
             clone(search).set_params(estimator=estimator).fit(X, target)
 
 
-def expected_failures(search):
-    return EXCEPTIONS
-
-
-EXCEPTIONS = {}
-
-
 @pytest.mark.slow
 @parametrize_with_checks(
     [
         SearchCV(LogisticRegression(), {"C": [0.1, 1.0]}, cv=2, error_score="raise"),
         SearchCV(Ridge(), {"alpha": [0.1, 1.0]}, cv=2, error_score="raise"),
     ],
-    expected_failed_checks=expected_failures,
 )
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)

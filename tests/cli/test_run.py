@@ -47,6 +47,8 @@ def test_the_folder_and_the_json_line(first):
             "comparisons.csv",
             "predictions.parquet",
             "holdout.csv",
+            "importances.csv",
+            "effects.csv",
         ),
         *("model", "config.yaml", "provenance.json", "report.html", "exhibits.json"),
     }

@@ -13,7 +13,7 @@ def test_the_correction_equals_a_literal_loop_over_the_same_draws():
     generator = np.random.default_rng(0)
     y, predictions, groups = generator.normal(size=40), generator.normal(size=(4, 40)), np.arange(40) % 13
     scores = []
-    for weights in np.hstack(list(bootstrap._draws(groups, 5))).T:
+    for weights in np.hstack(list(bootstrap._draws(groups, 5, METRICS["rmse"]))).T:
         assert all(len(set(weights[groups == group])) == 1 for group in range(13))
         drawn, others = np.repeat(np.arange(40), weights.astype(int)), weights == 0
         best = min(predictions, key=lambda prediction: np.mean((y[drawn] - prediction[drawn]) ** 2))

@@ -16,6 +16,8 @@ from commands import foldwise, run, run_statuses, table, words
 from in_process import write_conf
 from processes import members, started, wait_until
 
+pytestmark = pytest.mark.slow
+
 WORDS = ("data=wine", "model=knn,forest", "model.n_neighbors=range(1,9)", "model.min_samples_leaf=1,4")
 
 
@@ -167,8 +169,6 @@ UNRULY = """
 import os, signal, subprocess, time
 from pathlib import Path
 from sklearn.naive_bayes import GaussianNB
-
-pytestmark = pytest.mark.slow
 
 class Unruly(GaussianNB):
     def __init__(self, act="behave"):

@@ -23,9 +23,7 @@ class Member:
 
 
 def table(members: list[Member]) -> pd.DataFrame:
-    return pd.DataFrame([_row(member) for member in members]).convert_dtypes(
-        convert_floating=False, convert_integer=False
-    )
+    return pd.DataFrame([_row(member) for member in members])
 
 
 def summary(members: list[Member], kind: str) -> dict[str, Any]:
@@ -42,7 +40,9 @@ def summary(members: list[Member], kind: str) -> dict[str, Any]:
 def _row(member: Member) -> dict[str, Any]:
     found = member.summary
     row: dict[str, Any] = {"id": member.entry.id, "name": member.entry.name}
-    row |= {key: str(value) if isinstance(value, list) else value for key, value in member.axes.items()}
+    row |= {
+        key: str(value) if isinstance(value, list | dict) else value for key, value in member.axes.items()
+    }
     row |= {"status": "ok" if found else "failed", "metric": found and found.metric}
     if isinstance(found, ExperimentSummary):
         row |= dict(found.winner) | {"params": json.dumps(found.winner.params, ensure_ascii=False)}

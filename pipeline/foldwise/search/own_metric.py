@@ -145,7 +145,7 @@ def _of_user(request: Request, task: str, classes: tuple[Any, ...]) -> OwnMetric
         method = "predict_proba" if settings.scoring.response == "probability" else "predict"
         given = make_scorer(given, response_method=method)
     shown, sign = (
-        f"{name} (own)" if metrics.built_in(name) else name,
+        f"{name} (own)" if name in METRICS or name.startswith("neg_") else name,
         1 if settings.scoring.higher_is_better else -1,
     )
     named = settings.data.positive is not None

@@ -11,13 +11,9 @@ def spaces(out, *words, **options):
 
 
 def test_a_budget_implies_auto_which_leaves_out_extras_and_unsuitable_families(tmp_path):
-    assert list(spaces(tmp_path, "search.time=5m")) == ["lightgbm", "mlp", "extra_trees", "logistic"]
-    assert list(spaces(tmp_path, "data=diabetes", "model=auto")) == [
-        "lightgbm",
-        "mlp",
-        "extra_trees",
-        "ridge",
-    ]
+    for_both = ["lightgbm", "mlp", "extra_trees", "kernel_ridge"]
+    assert list(spaces(tmp_path, "search.time=5m")) == [*for_both, "logistic"]
+    assert list(spaces(tmp_path, "data=diabetes", "model=auto")) == [*for_both, "ridge"]
     assert "svm" in spaces(tmp_path, "model=auto,svm", "search.steps=3")
 
 

@@ -13,7 +13,7 @@ from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.evaluation.explaining.swapping import Swap
 from foldwise.search.metrics import Truth
 
-_MOST_COLUMNS, _MOST_LABELS, _MOST_VALUES, _MOST_LEVELS = 4, 4, 12, 8
+_MOST_COLUMNS, _MOST_LABELS, _MOST_VALUES = 4, 4, 12
 _MOST_ROWS, _FEWEST_ROWS, _SHARE_OF_ROWS = 200, 40, 4
 
 
@@ -63,7 +63,7 @@ def _grid(column: Any) -> Iterator[tuple[str, str, int]]:
     """(kind, value, a row that has it): the commonest levels, or quantiles from 5% to 95%."""
     if is_category(column):
         codes, rows, counts = np.unique(column.codes, return_index=True, return_counts=True)
-        for at in np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS]):
+        for at in np.sort(np.argsort(-counts, kind="stable")[:_MOST_VALUES]):
             yield "category", "(missing)" if codes[at] < 0 else str(column.categories[codes[at]]), rows[at]
         return
     rows = np.argsort(column, kind="stable")[: (~np.isnan(column)).sum()]

@@ -86,8 +86,8 @@ def _coverage(decision: DecisionSummary) -> Chart:
     shares = [share or 0 for share in decision.covered_by_fifth or ()]
     bars = axes.bar(["lowest", "second", "middle", "fourth", "highest"], shares, color="#a9d0e7", width=0.6)
     axes.bar_label(bars, [f"{share:.0%}" for share in shares], label_type="center")
-    axes.axhline(decision.coverage or 0, **_GUIDE)
+    axes.axhline(decision.coverage or 0, color=canvas.ORANGE, linestyle="--", linewidth=1.2)
     axes.set_ylim(0, 1.02)
     axes.grid(False, axis="x")
     ticks.linear(axes.yaxis)
-    return canvas.chart(axes, "Coverage", f"On the {decision.measured_on} rows. The dotted line is the aim.")
+    return canvas.chart(axes, "Coverage", f"On the {decision.measured_on} rows. The dashed line is the aim.")

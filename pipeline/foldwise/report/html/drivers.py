@@ -12,6 +12,7 @@ from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _MOST_COLUMNS = 15
+_SMALL = (3.0, 2.6)
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,18 @@ def _importances(table: pd.DataFrame, metric: str) -> Chart:
 
 
 def _effect(name: str, rows: pd.DataFrame) -> Chart:
-    kind, by_label = rows["kind"].iloc[0], list(rows.groupby("label", sort=False, dropna=False))
+    kind = rows["kind"].iloc[0]
+    if kind == "category" and rows["label"].nunique() < 2:
+        rows = rows.sort_values("mean", ascending=False, kind="stable")
+    by_label = list(rows.groupby("label", sort=False, dropna=False))
     label = by_label[0][0]
     measure = "mean prediction" if pd.isna(label) else "probability"
     if measure == "probability" and len(by_label) == 1:
         measure += f" of '{canvas.shortened(unguarded(str(label)), 14)}'"
     if kind == "category":
-        axes = canvas.plot(measure, "", margins=(1.3, *canvas.MARGINS[1:]))
+        axes = canvas.plot(measure, "", _SMALL, (1.15, *canvas.MARGINS[1:]))
     else:
-        axes = canvas.plot(name, measure)
+        axes = canvas.plot(name, measure, _SMALL)
     entries = [(_series(axes, kind, own, at), unguarded(str(one))) for at, (one, own) in enumerate(by_label)]
     if len(entries) > 1:
         canvas.legend(axes, entries, loc="best")
@@ -72,7 +76,7 @@ def _effect(name: str, rows: pd.DataFrame) -> Chart:
 def _series(axes: Any, kind: str, rows: pd.DataFrame, series: int) -> Any:
     if kind == "category":
         places = np.arange(len(rows))
-        axes.set_yticks(places, [canvas.shortened(unguarded(value), 16) for value in rows["value"]])
+        axes.set_yticks(places, [canvas.shortened(unguarded(value), 14) for value in rows["value"]])
         axes.set_ylim(len(rows) - 0.5, -0.5)
         return axes.plot(rows["mean"], places, **canvas.look(series, linestyle="none", markersize=6))[0]
     if kind == "number":

@@ -1,0 +1,50 @@
+"""Runs the commands of docs/recipes.md, and checks what its text says of them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+from commands import BIN, ROOT
+from shared_data import shared
+
+pytestmark = pytest.mark.slow
+
+
+def follow(title, table, folder):
+    """The summaries by name, after running the recipe's commands."""
+    section = (ROOT / "docs/recipes.md").read_text().partition(f"## {title}\n")[2]
+    shutil.copy(shared(f"tables/{table}"), folder)
+    commands = re.findall(r"```sh\n(.*?)```", section, re.S)[0]
+    environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    subprocess.run(["bash", "-e", "-c", commands], cwd=folder, env=environment, check=True)
+    return {path.parts[-3]: json.loads(path.read_text()) for path in folder.glob("results/*/*/summary.json")}
+
+
+def test_an_imbalanced_campaign(tmp_path):
+    decision = follow("An imbalanced campaign", "bank.csv", tmp_path)["bank"]["decision"]
+    assert decision["threshold"] == pytest.approx(0.1, abs=0.04)
+    assert decision["gain"]["score"] > 2 * max(decision["gain_at_half"], decision["gain_on_everyone"])
+    calls = pd.read_csv(tmp_path / "calls.csv")
+    assert ((calls["prediction"] == "yes") == (calls["probability_yes"] >= decision["threshold"])).all()
+
+
+def test_a_forecast(tmp_path):
+    summary = follow("A forecast", "bike-day.csv", tmp_path)["bike-day"]
+    assert summary["rows"]["sample"] - summary["rows"]["development"] - summary["rows"]["holdout"] == 7
+    assert summary["winner"]["cv_mean"] < summary["baseline"]
+    forecast, truth = pd.read_csv(tmp_path / "forecast.csv"), pd.read_csv(tmp_path / "bike-day.csv")["cnt"]
+    covered = truth.between(forecast["low"], forecast["high"])[-summary["rows"]["holdout"] :]
+    assert summary["decision"]["covered"]["score"] == pytest.approx(covered.mean())
+
+
+def test_grouped_patients(tmp_path):
+    found = follow("Grouped patients", "parkinsons_updrs.data", tmp_path)
+    by_row, by_patient = found["by-row"], found["by-patient"]
+    assert by_row["explanation"]["drivers"][0] == "age"
+    assert by_patient["holdout"]["score"] > 3 * by_row["holdout"]["score"]
+    assert "no_better_than_baseline" in {warning["code"] for warning in by_patient["warnings"]}
+    assert by_patient["decision"]["mean_width"] > 10 * by_row["holdout"]["score"]
