@@ -52,7 +52,9 @@ def run(system, table, rivals_python):
             script = Path(__file__).with_name("rivals.py").resolve()
             measured = measure([rivals_python, script, system, task, *files, SECONDS], folder, **RARE_LOOKS)
         error = test_error(task, test["target"], pd.read_parquet(f"{folder}/{files[2]}"))
-    return {"error": error, "seconds": measured.seconds, "megabytes": measured.megabytes}
+    (said,) = measured.printed or [{}]
+    tried = said["search"]["steps"] if system == "foldwise" else said.get("tried")
+    return {"error": error, "seconds": measured.seconds, "megabytes": measured.megabytes, "tried": tried}
 
 
 def test_error(task, truth, predicted):

@@ -43,7 +43,7 @@ def measure(words, folder, seconds_between_looks=0.25):
         errors.seek(0)
         if process.returncode:
             sys.exit(errors.read().decode())
-        return Measured(seconds, peak / 1e6, [json.loads(line) for line in output])
+        return Measured(seconds, peak / 1e6, [json.loads(line) for line in output if line.startswith(b"{")])
 
 
 def foldwise(command, overrides, folder, cores=CORES, **options):

@@ -3,6 +3,7 @@
 rivals.py RIVAL TASK TRAIN.parquet TEST.parquet PREDICTIONS.parquet SECONDS
 """
 
+import json
 import sys
 import time
 
@@ -18,7 +19,7 @@ def autogluon(task, train, test, seconds):
 
     predictor = TabularPredictor("target", problem_type=task, eval_metric=METRICS[task], verbosity=0)
     predictor.fit(train, time_limit=seconds, num_bag_folds=5, num_stack_levels=0, num_cpus=CORES)
-    print("models:", ", ".join(predictor.model_names()), file=sys.stderr)
+    print(json.dumps({"tried": predictor.model_names()}))
     return predictor.predict(test) if task == "regression" else predictor.predict_proba(test)
 
 
@@ -84,7 +85,7 @@ def optuna(task, train, test, seconds):
     direction = "maximize" if task == "binary" else "minimize"
     study = optuna.create_study(direction=direction, sampler=optuna.samplers.TPESampler(seed=0))
     study.optimize(objective, timeout=seconds)
-    print(f"trials: {len(study.trials)}", file=sys.stderr)
+    print(json.dumps({"tried": len(study.trials)}))
     best = study.best_trial
     booster = lightgbm.train(fixed | best.params, lightgbm.Dataset(X, y), best.user_attrs["rounds"])
     predicted = booster.predict(test)

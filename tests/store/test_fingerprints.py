@@ -87,10 +87,10 @@ def test_all_code_that_predicts_is_in_the_bundle(tmp_path, rows, words):
 
 KEYS = """
 import json
-from foldwise.search.cached_fitter import _source_of
+from foldwise.search.cached_fitter import _built_in_source
 from foldwise.search.metrics import METRICS
 from foldwise.store import fingerprints as f
-print(json.dumps([f.of_files(f.deciding_code()), f.of_files(f.fitting_code()), _source_of(METRICS["rmse"])]))
+print(json.dumps([f.of_files(f.deciding_code()), f.of_files(f.fitting_code()), _built_in_source(METRICS["rmse"])]))
 """
 
 
@@ -111,10 +111,10 @@ def unedited(tmp_path_factory):
 
 
 NEW_METRIC = "def _cubed(truth, output):\n    return output.prediction[None] ** 3\n\n\nMETRICS = {"
-NEW_ROW = 'Metric("cubed", "regression", -1, _cubed),\n        Metric("mae",'
+NEW_ROW = 'Metric("cubed", "regression", -1, _cubed),\n        _error("mae",'
 EDITS = {
     "a new metric": (
-        [("search/metrics.py", "METRICS = {", NEW_METRIC), ("search/metrics.py", 'Metric("mae",', NEW_ROW)],
+        [("search/metrics.py", "METRICS = {", NEW_METRIC), ("search/metrics.py", '_error("mae",', NEW_ROW)],
         [True, False, False],
     ),
     "a changed metric": (

@@ -270,7 +270,8 @@ class RidgePath(ParameterPath):
 
     def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
         alpha = arguments.get(self.setting)
-        tall = isinstance(data.X, np.ndarray) and data.X.dtype == float and data.X.shape[0] >= data.X.shape[1]
+        matrix = isinstance(data.X, np.ndarray) and data.X.ndim == 2 and data.X.dtype == float
+        tall = matrix and data.X.shape[0] >= data.X.shape[1]
         intercept = arguments.get("fit_intercept")
         plain = arguments.keys() <= {"alpha", "fit_intercept"} and intercept in (None, 0, 1)
         return tall and plain and data.weights is None and isinstance(alpha, int | float) and alpha > 0

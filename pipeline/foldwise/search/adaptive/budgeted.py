@@ -67,7 +67,8 @@ class BudgetedSearch:
 
     def conclude(self) -> Outcome:
         if self._best is None and self._out_of_time:
-            self._save(self._spent)
+            # Start-up alone is not held against the next budget.
+            self._save(self._spent if any(self._journal.steps()) else 0.0)
             raise RunError(
                 f"search.time={self._budget:g} is too short to cross-validate and refit one model "
                 f"({self._spent:.1f} s spent so far). Finished fits are kept: run again with a larger "
