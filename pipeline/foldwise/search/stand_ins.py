@@ -17,7 +17,7 @@ from foldwise.search import refitting
 
 # Of an ensemble, only the members with the most weight are fitted again.
 MOST_MEMBERS = 3
-MOST_TRAINING_ROWS = 10_000
+MOST_TRAINING_ROWS = 5_000
 _ENOUGH_VALIDATION_ROWS, _MOST_FOLDS = 300, 5
 
 

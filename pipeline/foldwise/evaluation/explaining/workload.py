@@ -14,7 +14,7 @@ _MOST_ROWS, _MOST_SHUFFLES = 2_000, 5
 _FEWEST_ROWS, _FEWEST_ROWS_IF_WIDE, _WIDE = 100, 50, 100
 # In rough microseconds: the whole allowance, and a row's cost for each column, tree and stored number.
 ALLOWANCE = 1.5e6
-_PER_COLUMN, _PER_TREE, _PER_NUMBER, _PER_NEIGHBOUR = 0.05, 0.08, 0.0002, 0.015
+_PER_COLUMN, _PER_TREE, _PER_NUMBER, _PER_NEIGHBOUR = 0.05, 0.15, 0.0002, 0.015
 
 
 @dataclass(frozen=True)
