@@ -85,6 +85,13 @@ def test_all_code_that_predicts_is_in_the_bundle(tmp_path, rows, words):
     assert seen <= set(fingerprints.model_code())
 
 
+def test_cells_and_models_depend_on_no_metric_and_no_upper_layer():
+    paths = {str(file.relative_to(PACKAGE)) for file in fingerprints.fitting_code()}
+    assert not {
+        path for path in paths if path.startswith(("api", "workflow", "evaluation", "search/metrics"))
+    }
+
+
 KEYS = """
 import json
 from foldwise.search.cached_fitter import _built_in_source

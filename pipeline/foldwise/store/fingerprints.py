@@ -151,6 +151,12 @@ def _imports(file: Path) -> list[str]:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError):
         return []  # reported when the estimator is imported
+    # Imports for type checkers never run. Following them would put all of foldwise into every cell's key.
+    guards = (
+        node for node in nodes if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    )
+    unused = {inner for guard in guards for statement in guard.body for inner in ast.walk(statement)}
+    nodes = [node for node in nodes if node not in unused]
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     froms = [node for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     return (
