@@ -11,7 +11,14 @@ import pandas as pd
 from measure import foldwise
 
 ROWS, FRESH_ROWS, FEATURES = 200, 5_000, 10
-WORDS = ("data.target=y", "holdout.column=part", "holdout.value=fresh", "metric=roc_auc", "search.steps=30")
+WORDS = (
+    "data.target=y",
+    "holdout.column=part",
+    "holdout.value=fresh",
+    "metric=roc_auc",
+    "search.steps=30",
+    "explain=false",
+)
 
 
 def write_table(path, signal, seed):
@@ -44,6 +51,6 @@ def simulate(signal, replications):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=40)
+    parser.add_argument("--replications", type=int, default=20)
     count = parser.parse_args().replications
     print(pd.DataFrame({"noise": simulate(0, count), "signal": simulate(1, count)}).T.round(3).to_string())

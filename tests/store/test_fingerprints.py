@@ -97,7 +97,8 @@ import json
 from foldwise.search.cached_fitter import _built_in_source
 from foldwise.search.metrics import METRICS
 from foldwise.store import fingerprints as f
-print(json.dumps([f.of_files(f.deciding_code()), f.of_files(f.fitting_code()), _built_in_source(METRICS["rmse"])]))
+of_metric = _built_in_source(METRICS["rmse"])
+print(json.dumps([f.of_files(f.deciding_code()), f.of_files(f.fitting_code()), of_metric]))
 """
 
 
