@@ -105,10 +105,7 @@ def _parts(competition: Competition) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     units = scored.rows if development.groups is None or timed else development.groups[scored.rows]
     if len(scored.cells) > 1:
         _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
-        labels, most = (
-            np.repeat(np.arange(len(scored.cells)), scored.n_validation)[first][unit_of],
-            _MOST_PARTS,
-        )
+        labels, most = scored.folds[first][unit_of], _MOST_PARTS
     else:
         in_time = timed and development.times is not None
         labels, most = development.times[scored.rows] if in_time else units, _PARTS_OF_ONE_SPLIT  # type: ignore[index]

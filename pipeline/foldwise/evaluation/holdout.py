@@ -29,7 +29,8 @@ def scored(
     estimate, note = estimates.on_holdout(plan, held, truth, output)
     comparable, notes = estimate, [note]
     # Validation scores are from before the decision, so only the like of them can be a surprise.
-    if output is not plain and (plain.probability is not None or not metric_of(plan).uses_scores):
+    changed = output.prediction is not plain.prediction  # an interval leaves the predictions alone
+    if changed and (plain.probability is not None or not metric_of(plan).uses_scores):
         comparable = estimates.on_holdout(plan, held, truth, plain)[0]
         if not np.isclose(comparable.score or 0, estimate.score or 0, rtol=1e-3):
             notes.append(

@@ -68,6 +68,11 @@ class ScoreTable:
         return np.concatenate(self.validation)
 
     @cached_property
+    def folds(self) -> np.ndarray:
+        """The fold of each pooled prediction."""
+        return np.repeat(np.arange(len(self.cells), dtype=np.int32), self.n_validation)
+
+    @cached_property
     def pooled_truth(self) -> Truth:
         return self._truth.take(self.rows)
 

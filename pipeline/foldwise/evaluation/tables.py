@@ -104,7 +104,7 @@ def predictions(scored: ScoreTable, development: Dataset) -> Iterator[pa.Table]:
     """The validation predictions of the candidates that did not fail, in pieces that share their columns."""
     labels = label_values(development.labels, development.reading)
     usable = [at for at, error in enumerate(scored.errors) if not error]
-    fold = np.repeat(np.arange(len(scored.cells), dtype=np.int32), scored.n_validation)
+    fold = scored.folds
     step = max(1, _ROWS_AT_ONCE // len(fold))
     for start in range(0, len(usable), step):
         part = usable[start : start + step]

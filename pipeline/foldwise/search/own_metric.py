@@ -1,6 +1,5 @@
 """A metric from outside the table: the user's own function, or one of scikit-learn's scorers."""
 
-import inspect
 import math
 import warnings
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 from foldwise.config.plan import Plan
 from foldwise.config.request import Request
 from foldwise.errors import InputError, unknown
+from foldwise.estimators import weighting
 from foldwise.estimators.outputs import Output
 from foldwise.search import building, metrics
 from foldwise.search.metrics import METRICS, Metric, Truth
@@ -48,8 +48,7 @@ class OwnMetric(Metric):
 
     @property
     def takes_weights(self) -> bool:
-        parameters = inspect.signature(self.scorer._score_func).parameters.values()
-        return any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in parameters)
+        return weighting.accepted_by(self.scorer._score_func)
 
     def of_cell(self, truth: Truth, output: Output, scores: Scores | None) -> float:
         if self.on_cells is None:

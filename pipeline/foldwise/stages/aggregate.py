@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from foldwise.config.plan import Plan
@@ -71,9 +70,8 @@ def run(
     pictures = {"fitted": plot_data.fitted_curves(in_sample, rows)}
     validation = None
     if plan.entry.decides:
-        fold_of = np.repeat(np.arange(len(scored.cells)), scored.n_validation)
         in_logs = all(one.logs_target for one in (blend.members if blend else [best]))
-        validation = Validation(scored.pooled_output(selected.winner), scored.rows, fold_of, in_logs)
+        validation = Validation(scored.pooled_output(selected.winner), scored.rows, scored.folds, in_logs)
     files.write_object(chosen, Chosen(best, content, pictures, blend, validation))
     columns = [*plan.features, *rows.reading["text"], *filter(None, [plan.settings.data.weight])]
     key = digest(best.key, columns, plan.rows["development"], length=12)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from foldwise.data.dataset import Dataset, is_category
 from foldwise.estimators.outputs import Output
+from foldwise.estimators.preprocessor import MISSING
 from foldwise.evaluation.explaining import swapping
 from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.evaluation.explaining.swapping import Swap
@@ -64,7 +65,7 @@ def _grid(column: Any) -> Iterator[tuple[str, str, int]]:
     if is_category(column):
         codes, rows, counts = np.unique(column.codes, return_index=True, return_counts=True)
         for at in np.sort(np.argsort(-counts, kind="stable")[:_MOST_VALUES]):
-            yield "category", "(missing)" if codes[at] < 0 else str(column.categories[codes[at]]), rows[at]
+            yield "category", MISSING if codes[at] < 0 else str(column.categories[codes[at]]), rows[at]
         return
     rows = np.argsort(column, kind="stable")[: (~np.isnan(column)).sum()]
     distinct, first = np.unique(column[rows], return_index=True)
