@@ -204,6 +204,8 @@ rule refit:
         predictions=touch(".work/{key}/result/holdout.csv"),
         importances=touch(".work/{key}/result/importances.csv"),
         effects=touch(".work/{key}/result/effects.csv"),
+        trained_rows=".work/{key}/result/training.npy",
+        trained_columns=".work/{key}/result/training.json",
         plots=".work/{key}/result/exhibits.json",
         summary=".work/{key}/result/summary.json",
     log:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foldwise.api.comparing import compare
     from foldwise.api.functions import run, study
     from foldwise.api.result import Result, load_result
     from foldwise.api.search_cv import SearchCV
@@ -18,6 +19,7 @@ __all__ = [
     "Result",
     "RunError",
     "SearchCV",
+    "compare",
     "count_terms",
     "load_model",
     "load_result",
@@ -31,6 +33,7 @@ _HOMES = {
     "Result": "api.result",
     "RunError": "errors",
     "SearchCV": "api.search_cv",
+    "compare": "api.comparing",
     "count_terms": "data.documents",
     "load_model": "estimators.loading",
     "load_result": "api.result",

@@ -58,6 +58,14 @@ _PREDICT = """examples:
   foldwise predict results/houses/<id> new.csv
   foldwise predict results/houses/<id> new.xlsx -o prices.parquet --keep id address
   foldwise predict results/houses/<id> new.csv data.encoding=cp1252"""
+_COMPARE = """examples:
+  foldwise compare results/churn/<id> june.csv                        score one model on new labelled rows
+  foldwise compare models:/churn@champion results/churn/<id> june.csv is the second one better?
+  foldwise compare results/churn/<id> results/churn/<other id>        on the splits that they share
+Rows that either model was trained on are left out. Columns that have moved since training are named."""
+_REGISTER = """examples:
+  foldwise register results/churn/<id> --name churn --alias champion
+  foldwise register results/churn/<id> --name churn --alias champion --if-better june.csv"""
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -110,6 +118,14 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "-o --output": {"type": Path, "metavar": "OUT", "help": ".csv or .parquet (default: CSV on stdout)"},
     "--keep": {"nargs": "+", "action": "extend", "default": [], "metavar": "COL", "help": "columns to copy"},
     "--top": {"type": _positive, "default": 5, "metavar": "N", "help": "labels for each text (default: 5)"},
+    "--name": {"required": True, "help": "the registered model"},
+    "--alias": {"help": "an alias to point at this version (default with --if-better: champion)"},
+    "--if-better": {
+        "type": Path,
+        "metavar": "FILE",
+        "help": "move the alias only if it wins on these labelled rows",
+    },
+    "--keep-seen": {"action": "store_true", "help": "also score rows that equal training rows"},
     "--port": {"type": _positive, "help": "default: 5000, or a free one"},
 }
 
@@ -125,8 +141,12 @@ def _parser() -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=about, description=about, epilog=epilog, formatter_class=raw)
         for names in takes:
             added.add_argument(*names.split(), **_ARGUMENTS[names])
+        if "--keep-seen" in takes:
+            about_out = "the folder of the MLflow store (default: that of the result)"
+            added.add_argument("--out", type=_folder, metavar="DIR", help=about_out)
         if keys:
-            added.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help=keys)
+            metavar = "A [B] [FILE] [KEY=VALUE]" if name == "compare" else "KEY=VALUE"
+            added.add_argument("overrides", nargs="*", metavar=metavar, help=keys)
 
     flags = ["--out", "--cores", "--conf", "-n --dry-run", "--json", "--profile", "-v --verbose"]
     flags, keys = [*flags, "-m --multirun"], "settings, in Hydra's syntax"
@@ -136,6 +156,13 @@ def _parser() -> argparse.ArgumentParser:
     command("predict", "apply an experiment's winner to a new file", flags, keys, _PREDICT)
     flags, keys = ["result", "--cores"], "data.path or holdout.path, if the files have moved"
     command("verify", "compute a result again without the cache, and say what differs", flags, keys)
+    keys = "metric=NAME, tracking.uri=URI, or how to read FILE: data.separator=';'"
+    about = "score a model on new rows, or test whether one of two is better"
+    command(
+        "compare", about, ["--json", "--keep-seen"], f"results or models:/NAME@ALIAS; then {keys}", _COMPARE
+    )
+    flags = ["result", "--name", "--alias", "--if-better", "--keep-seen", "--json"]
+    command("register", "put a result's model in MLflow's registry", flags, keys, _REGISTER)
     command("list", "show what has been run", ["--out", "--json"])
     keys = "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)"
     command("ui", "open the MLflow UI on the latest leaderboard, at 127.0.0.1", ["--out", "--port"], keys)

@@ -1,5 +1,6 @@
 """How two results of the same config differ."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,12 @@ from foldwise.store.results import Result
 _NOT_FIGURES = ("id", "looks", "rows_key", "winner_key", "warnings", "data", "stopped_by")
 # Free text, which a later version may word differently.
 _PROSE = ("verdict", "notes", "reason", "error")
-_MOST_SHOWN = 8
+# The tests and intervals, which follow from the predictions by a method that has a version of its own.
+_BY_METHOD = re.compile(
+    r"summary\.json (corrected|not_shown_to_differ|holdout (low|high)) "
+    r"|comparisons\.csv (differs in (p_adjusted|differs)\b|had 0 rows)"
+)
+_MOST_SHOWN = 16
 
 
 def of_inputs(recorded: Result, now: Result) -> list[str]:
@@ -33,8 +39,9 @@ def of_inputs(recorded: Result, now: Result) -> list[str]:
     return found + [f"code: the estimator of {family} has changed" for family in changed]
 
 
-def of_figures(recorded: Result, now: Result) -> list[str]:
-    found = list(_in_values(recorded.summary_json, now.summary_json, "summary.json"))[:_MOST_SHOWN]
+def of_figures(recorded: Result, now: Result) -> tuple[list[str], list[str]]:
+    """The figures that were not reproduced, and those that a newer method gives differently."""
+    found = list(_in_values(recorded.summary_json, now.summary_json, "summary.json"))
     names = {
         path.name
         for result in (recorded, now)
@@ -51,7 +58,12 @@ def of_figures(recorded: Result, now: Result) -> list[str]:
             found += _in_tables(recorded.table(name), now.table(name), name)
         except ValueError as error:
             found.append(f"{name} cannot be read ({error})")
-    return [f"figures: {line}" for line in found]
+    older = recorded.provenance.get("methods", 1) < now.provenance["methods"]
+    revised = [line for line in found if older and _BY_METHOD.match(line)]
+    return (
+        [f"figures: {line}" for line in found if line not in revised][:_MOST_SHOWN],
+        [f"newer method: {line}" for line in revised],
+    )
 
 
 def _in_values(before: Any, after: Any, where: str) -> Iterator[str]:
@@ -76,4 +88,4 @@ def _in_tables(before: pd.DataFrame, after: pd.DataFrame, name: str) -> list[str
         if not old.equals(new) and not (old.dtype == object and old.map(repr).equals(new.map(repr))):
             numeric = old.dtype.kind == new.dtype.kind == "f"
             changed.append(f"{column} (by up to {(old - new).abs().max():.3g})" if numeric else column)
-    return [f"{name} differs in {', '.join(changed[:_MOST_SHOWN])}"] if changed else []
+    return [f"{name} differs in {column}" for column in changed]

@@ -34,13 +34,16 @@ def main(arguments: Namespace) -> int:
         if outcome.result is None:
             print(f"differs\nfigures: the recomputation failed: {outcome.error}")
             return 1
-        inputs, figures = (
-            differences.of_inputs(recorded, outcome.result),
-            differences.of_figures(recorded, outcome.result),
-        )
+        inputs = differences.of_inputs(recorded, outcome.result)
+        figures, revised = differences.of_figures(recorded, outcome.result)
     same_data = recorded.provenance["data_hash"] == outcome.result.provenance["data_hash"]
     identical = same_data and not figures
-    terminal.say("\n".join(["identical" if identical else "differs", *inputs, *figures]), terminal.console())
+    lines = ["identical" if identical else "differs", *inputs, *figures, *revised]
+    if identical and revised:
+        lines.append(
+            "The scores, the winner and the predictions are the same. Tests and intervals have been revised."
+        )
+    terminal.say("\n".join(lines), terminal.console())
     return int(not identical)
 
 

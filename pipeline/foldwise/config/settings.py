@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
@@ -233,7 +234,11 @@ class Tracking(Section):
     @property
     def store(self) -> str | None:
         """The URI to log to, or None for the SQLite store in --out."""
-        return self.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
+        uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
+        # A relative path is from where the command was given; the working folder changes later.
+        if relative := re.fullmatch(r"(sqlite:///|file:|(?![\w+.-]+:|databricks))([^/:].*)", uri or ""):
+            return f"{relative[1]}{Path.cwd() / relative[2]}"
+        return uri
 
 
 class Settings(Section):

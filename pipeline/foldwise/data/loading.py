@@ -123,7 +123,7 @@ def _from_table(
     features = Features.from_frame(frame, names, list(data.text))
     if raw:
         features, reading["raw"] = replace(features, raw=raw[0]), raw[1]
-    weights = _weights(frame[data.weight], rows, target.present) if data.weight else None
+    weights = weights_of(frame[data.weight], rows, target.present) if data.weight else None
     dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading, weights)
     described = [
         ColumnSummary(name=name, role=role_of[name], kind=column.kind, missing=column.missing)
@@ -212,7 +212,7 @@ def _times(frame: pd.DataFrame, column: Column | None) -> np.ndarray | None:
     return pd.factorize(frame[column.name], sort=True)[0]
 
 
-def _weights(column: pd.Series, rows: np.ndarray, present: np.ndarray) -> np.ndarray:
+def weights_of(column: pd.Series, rows: np.ndarray, present: np.ndarray) -> np.ndarray:
     if column.dtype.kind != "f":
         raise InputError(f"data.weight: '{column.name}' does not hold numbers.")
     weights = column.to_numpy(dtype=float)

@@ -1,7 +1,5 @@
 """Loading a saved model."""
 
-import pickle
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +10,7 @@ from pathlib import Path
 from sklearn.exceptions import InconsistentVersionWarning
 
 from foldwise.errors import InputError, RunError
+from foldwise.estimators import bundled
 from foldwise.estimators.model import Model
 from foldwise.store import files
 
@@ -24,18 +23,9 @@ def load_model(result: str | PathLike[str]) -> Model:
     folder = Path(result) / "model"
     if not (folder / RECORD).is_file():
         raise InputError(f"{result} holds no model. Only `foldwise run` makes one; a study does not.")
-    # The user's estimator as it was when the model was fitted.
-    code = str((folder / "code").absolute())
-    sys.path.insert(0, code)
-    writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        with versions_explained(folder), warnings.catch_warnings():
-            warnings.simplefilter("ignore", InconsistentVersionWarning)
-            model = pickle.loads((folder / "model.pkl").read_bytes())
-    finally:
-        sys.dont_write_bytecode = writes_bytecode
-        sys.path.remove(code)
-        sys.path.append(code)
+    with versions_explained(folder), warnings.catch_warnings():
+        warnings.simplefilter("ignore", InconsistentVersionWarning)
+        model = bundled.load(folder / "code", lambda: files.read_pickle(folder / "model.pkl"))
     if "scikit-learn" in (changed := _changed_versions(folder)):
         warnings.warn(
             f"This model was fitted with {changed['scikit-learn']}. {_remedy(folder)}", stacklevel=2

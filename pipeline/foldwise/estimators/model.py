@@ -13,7 +13,7 @@ from foldwise.data.dataset import Dataset, Features
 from foldwise.data.labels import label_values
 from foldwise.data.reading import Column
 from foldwise.errors import InputError
-from foldwise.estimators import inputs, outputs, weighting
+from foldwise.estimators import bundled, inputs, outputs, weighting
 from foldwise.estimators.decision import Decision
 from foldwise.estimators.encoder import Encoder, category_arguments
 from foldwise.estimators.objects import Steps, in_codes
@@ -169,16 +169,16 @@ class Model(BaseEstimator):
         return inputs.of_python(X, self.reading, self.vocabulary, typed)
 
     def _of_python(self, X: Any) -> Output:
-        shape = Shape(self.task, len(self.labels), RANKED_LABELS)
-        features = self._features(X)
-        return self._decided(self._on(features, np.arange(features.count_rows()), shape))
+        return self._of_features(self._features(X))
 
     def _output(self, frame: pd.DataFrame, top: int = RANKED_LABELS) -> Output:
         """The output for a file's rows, as the reader gives them."""
-        features = inputs.of_read(frame, self.reading, self.vocabulary)
-        return self._decided(
-            self._on(features, np.arange(len(frame)), Shape(self.task, len(self.labels), top))
-        )
+        return self._of_features(inputs.of_read(frame, self.reading, self.vocabulary), top)
+
+    def _of_features(self, features: Features, top: int = RANKED_LABELS) -> Output:
+        shape = Shape(self.task, len(self.labels), top)
+        with bundled.code_of(self):
+            return self._decided(self._on(features, np.arange(features.count_rows()), shape))
 
     def _decided(self, output: Output) -> Output:
         return self.decision.applied(output) if self.decision else output

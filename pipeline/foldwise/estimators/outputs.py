@@ -1,7 +1,7 @@
 """A fitted estimator's predictions, probabilities and scores, in one format for every family."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -36,9 +36,7 @@ class Output:
         def join(parts: list[Any]) -> Any:
             return None if any(part is None for part in parts) else np.concatenate(parts)
 
-        return cls(
-            *(join([getattr(o, name) for o in outputs]) for name in ("prediction", "probability", "decision"))
-        )
+        return cls(*(join([getattr(one, part.name) for one in outputs]) for part in fields(cls)))
 
 
 def of(estimator: Any, X: Any, shape: Shape) -> Output:

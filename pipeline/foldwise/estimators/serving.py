@@ -7,12 +7,15 @@ that replaces its private functions. Other models are not affected.
 """
 
 import os
+import pickle
 import sys
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from foldwise.estimators import bundled
 from foldwise.estimators.model import Model
 
 # A CSV request cannot carry parameters, so the server's environment can set this one instead.
@@ -34,9 +37,7 @@ class Served:
 
 
 def _load_pyfunc(path: str) -> Served:
-    import mlflow.sklearn
-
-    model = mlflow.sklearn.load_model(path)
+    model = bundled.load(Path(path) / "code", lambda: pickle.loads((Path(path) / "model.pkl").read_bytes()))
     _own_columns.add(tuple(model.feature_names_in_))
     _skip_casting()
     if server := sys.modules.get("mlflow.pyfunc.scoring_server"):

@@ -25,16 +25,17 @@ _BLOCKING = {
 def how_good(summary: ExperimentSummary) -> str:
     validation = Estimate(score=summary.winner.cv_mean, low=None, high=None)
     found = summary.holdout or summary.nested or summary.corrected or validation
-    where = "In cross-validation, which flatters the winner" if found is validation else "By cross-validation"
+    where = (
+        "In cross-validation, which flatters the winner"
+        if found is validation and summary.had_a_choice
+        else "By cross-validation"
+    )
     if summary.holdout:
         where = f"On {counted(summary.rows['holdout'], 'row')} that it had never seen"
     write, meaning = _MEANINGS.get(summary.metric, (number, "its {metric} is {}"))
     meaning = meaning.format(with_interval(found, write), positive=summary.positive, metric=summary.metric)
-    constant = (
-        ""
-        if summary.baseline is None
-        else f" For a constant guess, that figure is {write(summary.baseline)}."
-    )
+    baseline = summary.holdout.baseline if summary.holdout else summary.baseline
+    constant = "" if baseline is None else f" For a constant guess, that figure is {write(baseline)}."
     return f"{where}, {meaning}.{constant}"
 
 

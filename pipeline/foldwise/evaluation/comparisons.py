@@ -1,4 +1,4 @@
-"""Paired comparisons on shared splits, with Nadeau and Bengio's correction for their overlap."""
+"""Paired t tests on the scores of shared splits, with Nadeau and Bengio's correction for their overlap."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,6 @@ class Comparisons:
     high: np.ndarray
     t: np.ndarray
     p_one_sided: np.ndarray
-    p_adjusted: np.ndarray
 
 
 def corrected_error(scores: np.ndarray, validation_per_train: float) -> np.ndarray:
@@ -41,11 +40,4 @@ def compare(winner: np.ndarray, others: np.ndarray, validation_per_train: float)
         t = np.where(mean == 0, 0.0, mean / error)
     p = stats.t.sf(t, len(winner) - 1)
     margin = half_width(error, len(winner))
-    return Comparisons(mean, mean - margin, mean + margin, t, p, holm(p))
-
-
-def holm(p: np.ndarray) -> np.ndarray:
-    order = np.argsort(p, kind="stable")
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
-    return adjusted
+    return Comparisons(mean, mean - margin, mean + margin, t, p)

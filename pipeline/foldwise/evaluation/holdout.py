@@ -1,17 +1,21 @@
 """Scores the refitted winner on the holdout."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from foldwise.config.plan import Plan
 from foldwise.data.dataset import Dataset
+from foldwise.estimators.model import Model
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import estimates, plot_data
 from foldwise.evaluation.checks import leaks, results
 from foldwise.evaluation.wording import with_interval
+from foldwise.search import refitting
 from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import metric_of
+from foldwise.search.preparing import shape_of
 from foldwise.store.summary import ExperimentSummary, HoldoutScore
 
 
@@ -47,9 +51,26 @@ def scored(
         *results.holdout_reused(looks),
     ]
     score = HoldoutScore(
-        **dict(estimate), looks=looks, rows_key=str(plan.entry.holdout_key), winner_key=winners[0]
+        **dict(estimate),
+        looks=looks,
+        rows_key=str(plan.entry.holdout_key),
+        winner_key=winners[0],
+        baseline=_of_constant(plan, development, held, truth),
     )
     return summary.extended(found, notes, holdout=score)
+
+
+def output_on(model: Model, held: Dataset) -> Output:
+    """Before any decision."""
+    return model._on(held.features, np.arange(len(held)), replace(shape_of(held), n_labels=len(model.labels)))
+
+
+def _of_constant(plan: Plan, development: Dataset, held: Dataset, truth: Truth) -> float | None:
+    baseline = next(candidate for candidate in plan.candidates if candidate.is_baseline)
+    try:
+        return metric_of(plan).score(truth, output_on(refitting.refit(plan, baseline, development), held))
+    except ValueError:  # a user's metric may be undefined for a constant
+        return None
 
 
 def pictures(truth: Truth, output: Output, labels: tuple[str, ...]) -> dict[str, Any]:

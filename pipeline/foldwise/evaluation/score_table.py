@@ -41,10 +41,10 @@ class ScoreTable:
         self.errors: list[str | None] = [None] * count
         self.scores = np.full((count, len(splits)), np.nan)
         self.means = np.full(count, np.nan)
-        truths = [truth.take(rows) for rows in self.validation]
+        self.truths = [truth.take(rows) for rows in self.validation]
         for candidate in range(count if splits else 0):
             try:
-                self._score(candidate, truths)
+                self._score(candidate)
             except ValueError as error:  # the metric cannot use what this candidate gives
                 self.errors[candidate] = str(error)
 
@@ -89,14 +89,15 @@ class ScoreTable:
     def has_spread(self) -> bool:
         return not self.pooled and len(self.cells) > 1
 
+    def by_fold(self, candidate: int) -> list[Output]:
+        return [output for fold in range(len(self.cells)) if (output := self.output(candidate, fold))]
+
     def output(self, candidate: int, fold: int) -> Output | None:
         output = self.cells[fold][candidate].output
         return output and output.take(slice(self.n_validation[fold]))
 
     def pooled_output(self, candidate: int) -> Output:
-        return Output.joined(
-            [output for fold in range(len(self.cells)) if (output := self.output(candidate, fold))]
-        )
+        return Output.joined(self.by_fold(candidate))
 
     def first_by_scorer(self, name: str) -> int:
         """The winner as GridSearchCV finds it: by a scorer's own figures, with no tolerance for ties."""
@@ -104,8 +105,8 @@ class ScoreTable:
         numbers = np.array([[s if isinstance(s, float) else np.nan for s in row] for row in scores])
         return self.contenders[np.nan_to_num(numbers.mean(axis=1), nan=-np.inf).argmax()]
 
-    def _score(self, candidate: int, truths: list[Truth]) -> None:
-        for fold, truth in enumerate(truths):
+    def _score(self, candidate: int) -> None:
+        for fold, truth in enumerate(self.truths):
             output = self.output(candidate, fold)
             if output is None:
                 self.errors[candidate] = (

@@ -6,6 +6,7 @@ import pandas as pd
 
 from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
+from foldwise.evaluation.evidence import Evidence
 from foldwise.evaluation.score_table import ScoreTable
 from foldwise.evaluation.selection.rules import Selected
 from foldwise.search.ordering import first_best
@@ -17,6 +18,7 @@ from foldwise.store.summary import (
     Nested,
     Scored,
     Selection,
+    TestedOn,
 )
 
 _FEW_FOLDS = 10
@@ -68,12 +70,23 @@ def of_selection(
         ),
         baseline=None if scored.errors[baseline] else scored.means[baseline],
         not_shown_to_differ=[name for name in level if name != scored.candidates[baseline].id]
-        if scored.has_spread
+        if len(comparisons)
         else None,
         repeats_would_help=cv.kind in ("kfold", "shuffle") and cv.shuffle and len(scored.cells) <= _FEW_FOLDS,
         corrected=corrected,
         nested=nested,
         search=plan.search.summary if plan.search else None,
+    )
+
+
+def tested_on(evidence: Evidence | None) -> TestedOn | None:
+    if evidence is None:
+        return None
+    units = evidence.units
+    return (
+        TestedOn(unit=units.name, count=units.count)
+        if units
+        else TestedOn(unit="folds", count=len(evidence.scored.cells))
     )
 
 

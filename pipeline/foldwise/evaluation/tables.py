@@ -15,7 +15,9 @@ from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.estimators.model import decode, output_columns
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import comparisons
+from foldwise.evaluation.evidence import Evidence
 from foldwise.evaluation.score_table import ScoreTable
+from foldwise.evaluation.units import Units
 from foldwise.search import ordering
 from foldwise.search.metrics import Truth
 
@@ -86,33 +88,49 @@ def coefficients(scored: ScoreTable) -> pd.DataFrame:
     return pd.DataFrame(records, columns=["candidate", "fold", "term", "value"])
 
 
-def against_winner(scored: ScoreTable, winner: int) -> pd.DataFrame:
+def against_winner(scored: ScoreTable, winner: int, evidence: Evidence | None) -> pd.DataFrame:
     gains = scored.gains
     others = [at for at in ordering.ranked(gains.overall) if at != winner]
-    if not scored.has_spread or not others:
-        return pd.DataFrame(columns=["candidate", *comparisons.Comparisons.__annotations__, "differs"])
-    compared = comparisons.compare(
-        gains.by_split[winner], gains.by_split[others], scored.validation_per_train
-    )
-    ids = [scored.candidates[at].id for at in others]
-    return pd.DataFrame(
-        {"candidate": ids, **asdict(compared), "differs": compared.p_adjusted < comparisons.LEVEL}
-    )
+    columns = [
+        "candidate",
+        *comparisons.Comparisons.__annotations__,
+        "p_adjusted",
+        "differs",
+        "lead_low",
+        "lead_high",
+    ]
+    if not evidence or not others:
+        return pd.DataFrame(columns=columns)
+    leads = evidence.leads(winner, others)
+    found = asdict(leads) | {
+        "candidate": [scored.candidates[at].id for at in others],
+        "difference": gains.overall[winner] - gains.overall[others],
+        "differs": leads.p_adjusted < comparisons.LEVEL,
+    }
+    if scored.has_spread:
+        by_fold = gains.by_split[winner], gains.by_split[others]
+        found |= asdict(comparisons.compare(*by_fold, scored.validation_per_train))
+    return pd.DataFrame(found).reindex(columns=columns)
 
 
-def predictions(scored: ScoreTable, development: Dataset) -> Iterator[pa.Table]:
+def predictions(scored: ScoreTable, development: Dataset, units: Units) -> Iterator[pa.Table]:
     """The validation predictions of the candidates that did not fail, in pieces that share their columns."""
     labels = label_values(development.labels, development.reading)
     usable = [at for at, error in enumerate(scored.errors) if not error]
     fold = scored.folds
-    step = max(1, _ROWS_AT_ONCE // len(fold))
+    step, shared = max(1, _ROWS_AT_ONCE // len(fold)), _of_rows(scored, labels, units)
+    # Probabilities can saturate, and some classifiers have none: ROC AUC then ranks rows by these scores.
+    scores = any(output and output.decision is not None for output in (scored.output(at, 0) for at in usable))
     for start in range(0, len(usable), step):
         part = usable[start : start + step]
         outputs = [scored.pooled_output(at) for at in part]
         if development.task == "classification":
             absent = np.full((len(fold), len(labels)), np.nan)
             outputs = [
-                Output(o.prediction, absent if o.probability is None else o.probability) for o in outputs
+                Output(
+                    o.prediction, *(absent if part is None else part for part in (o.probability, o.decision))
+                )
+                for o in outputs
             ]
         joined = Output.joined(outputs)
         columns = {
@@ -128,7 +146,27 @@ def predictions(scored: ScoreTable, development: Dataset) -> Iterator[pa.Table]:
             if ranked
             else output_columns(joined, labels)
         )
+        columns |= _score_columns(joined, labels) if scores else {}
+        again = np.tile(np.arange(len(fold)), len(part))
+        columns |= {name: column.take(again) for name, column in shared.items()}
         yield pa.table({name: pa.array(column, from_pandas=True) for name, column in columns.items()})
+
+
+def _of_rows(scored: ScoreTable, labels: np.ndarray, units: Units) -> dict[str, pa.Array]:
+    """What it takes to score the predictions again."""
+    truth = scored.pooled_truth
+    if truth.y.ndim == 2:
+        offsets = np.concatenate([[0], np.cumsum(truth.y.sum(axis=1))])
+        columns = {"truth": pa.ListArray.from_arrays(offsets, pa.array(labels).take(truth.y.nonzero()[1]))}
+    else:
+        columns = {"truth": pa.array(decode(truth.y, labels))}
+    columns |= {} if truth.weights is None else {"weight": pa.array(truth.weights)}
+    return columns | ({} if units.name == "rows" else {"block": pa.array(units.codes)})
+
+
+def _score_columns(output: Output, labels: np.ndarray) -> dict[str, np.ndarray]:
+    by_class = () if output.decision is None else output.decision.T
+    return {f"score_{label}": column for label, column in zip(labels, by_class, strict=False)}
 
 
 def _label_lists(rankings: np.ndarray, labels: np.ndarray) -> pa.Array:
@@ -144,9 +182,7 @@ def holdout(dataset: Dataset, output: Output) -> pd.DataFrame:
     table = pd.DataFrame({"row": dataset.rows, "truth": truth, **output_columns(output, labels)})
     if dataset.weights is not None:
         table["weight"] = dataset.weights
-    if output.decision is not None and output.probability is None:
-        scores = {f"score_{label}": column for label, column in zip(labels, output.decision.T, strict=False)}
-        table = table.assign(**scores)
+    table = table.assign(**_score_columns(output, labels))
     return joined_lists(table) if dataset.y.ndim == 2 else table
 
 

@@ -50,20 +50,16 @@ def _how_clearly(summary: ExperimentSummary) -> str | None:
     if not rivals:
         return None
     if level is None:
-        return (
-            f"{'Pooled predictions give' if summary.pooled else 'One split gives'} no test "
-            "of whether its lead is real."
-        )
+        return "There are too few validation rows or groups to test whether its lead is real."
     if not level:
         return f"It is shown to beat {'its rival' if rivals == 1 else f'all {rivals:,} rivals'}."
     if len(level) == rivals:
         finding = "Its rival is not shown" if rivals == 1 else f"None of its {rivals:,} rivals is shown"
     else:
         finding = f"{len(level):,} of its {rivals:,} rivals {'is' if len(level) == 1 else 'are'} not shown"
-    advice = (
-        ", though so few folds have little power (cv.repeats adds some)" if summary.repeats_would_help else ""
-    )
-    return f"{finding} to differ from it{advice}."
+    tested = summary.tested_on
+    basis = f" on {tested.count:,} {tested.unit}" if tested else ""
+    return f"{finding} to differ from it{basis}."
 
 
 def _what_to_expect(summary: ExperimentSummary) -> str | None:
@@ -71,9 +67,12 @@ def _what_to_expect(summary: ExperimentSummary) -> str | None:
     if summary.nested:
         parts.append(f"by nested cross-validation, expect {with_interval(summary.nested)}")
     elif summary.corrected:
-        parts.append(f"corrected for selection bias, expect {with_interval(summary.corrected)}")
+        basis = "corrected for selection bias," if summary.had_a_choice else "on new data,"
+        parts.append(f"{basis} expect {with_interval(summary.corrected)}")
     if summary.holdout:
         rows = counted(summary.rows["holdout"], "holdout row")
-        parts.append(f"on the {rows} it scored {with_interval(summary.holdout)}")
+        constant = summary.holdout.baseline
+        against = "" if constant is None else f", against {number(constant)} for a constant"
+        parts.append(f"on the {rows} it scored {with_interval(summary.holdout)}{against}")
     sentence = "; ".join(parts)
     return f"{sentence[0].upper()}{sentence[1:]}." if parts else None

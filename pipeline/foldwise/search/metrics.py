@@ -91,6 +91,21 @@ class Metric:
             return _mean_area(self.area, truth, output, weights)
         terms = self.terms(truth, output)
         sums = np.vstack([terms, np.ones(terms.shape[1])]) @ weights
+        return self._of_sums(sums)
+
+    def without_each(self, truth: Truth, output: Output, blocks: np.ndarray) -> np.ndarray:
+        """The metric with each block of rows left out in turn and, last, with none left out."""
+        count = blocks.max() + 2
+        if self.terms is None:
+            return self.weighted(truth, output, (blocks[:, None] != np.arange(count)).astype(float))
+        terms, weights = self.terms(truth, output), 1 if truth.weights is None else truth.weights
+        sums = np.array(
+            [np.bincount(blocks, term * weights, count) for term in (*terms, np.ones(len(blocks)))]
+        )
+        return self._of_sums(sums.sum(axis=1, keepdims=True) - sums)
+
+    def _of_sums(self, sums: np.ndarray) -> np.ndarray:
+        """`sums` holds each term's weighted sum and, last, the sum of the weights."""
         return self.factor * self.formula(_ratio(sums[:-1], sums[-1], np.nan))
 
 

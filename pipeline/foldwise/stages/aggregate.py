@@ -7,10 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from foldwise.config.plan import Plan
+from foldwise.data.dataset import Dataset
 from foldwise.data.writing import write_pieces, write_table
 from foldwise.evaluation import ensembling, estimates, plot_data, summary, tables
 from foldwise.evaluation.checks import leaks, results
 from foldwise.evaluation.choice import Blend, Chosen, Competition, Validation
+from foldwise.evaluation.evidence import Evidence
+from foldwise.evaluation.units import Units
 from foldwise.search import ordering
 from foldwise.store import files
 from foldwise.store.keys import digest
@@ -44,7 +47,9 @@ def run(
         return
 
     in_sample = None if split_plan.in_sample is None else competition.scores([split_plan.in_sample])
-    compared = tables.against_winner(scored, selected.winner)
+    units = Units.of(rows, scored.rows, plan.settings.cv.in_time_order)
+    evidence = Evidence.of(scored, units, plan.settings.seed, hurried=plan.settings.search.budgeted)
+    compared = tables.against_winner(scored, selected.winner, evidence)
     write_table(tables.leaderboard(scored, in_sample), leaderboard)
     write_table(tables.folds(scored, split_plan, competition.truth), fold_scores)
     write_table(compared, comparisons)
@@ -52,11 +57,12 @@ def run(
         write_table(terms, coefficients)
     if plan.request.scorers and plan.request.scorers.on_cells:
         files.write_text(scorers, json.dumps(tables.scorer_results(scored)))
-    write_pieces(tables.predictions(scored, rows), predictions)
+    write_pieces(tables.predictions(scored, rows, units), predictions)
 
-    corrected, why_not_corrected = estimates.corrected(plan, scored, rows, selected.winner)
+    corrected, why_not_corrected = estimates.corrected(plan, evidence, selected.winner)
     nested, why_not_nested = estimates.nested(competition)
     content = summary.of_selection(plan, rows, scored, selected, compared, corrected, nested)
+    content = content.extended(tested_on=summary.tested_on(evidence))
     content = content.extended(
         _findings(competition, selected.winner, content, compared), [why_not_corrected, why_not_nested]
     )
@@ -99,16 +105,19 @@ def _findings(
     yield from results.fit_warning(best, [cells[winner].warning for cells in scored.cells])
     gridded = not plan.settings.search.budgeted
     if gridded:  # the whole grid, even if a race has dropped some of it
-        yield from results.grid_edge(plan.search.grid if plan.search else candidates, best)
-    if not scored.errors[scored.baseline]:
-        pooled = scored.means[scored.baseline]
-        if content.corrected:
-            pooled = scored.metric.score(scored.pooled_truth, scored.pooled_output(scored.baseline))
-        p_values = dict(zip(compared["candidate"], compared["p_one_sided"], strict=True))
-        yield from results.baseline(
-            content, scored.metric, pooled, p_values.get(candidates[scored.baseline].id)
-        )
+        grid = plan.search.grid if plan.search else candidates
+        means = {candidates[at].id: scored.means[at] for at in scored.contenders}
+        yield from results.grid_edge(grid, best, means, scored.metric.perfect)
+    against = compared[compared["candidate"] == candidates[scored.baseline].id].to_dict("records")
+    yield from results.baseline(
+        content, scored.metric, against[0] if against else None, _is_lopsided(development)
+    )
     settings = ordering.ordered_settings(candidates, best.family) if gridded else []
     yield from results.size_drift(
         settings, scored.n_train.mean(), summary.refit_rows(plan), plan.settings.selection
     )
+
+
+def _is_lopsided(development: Dataset) -> bool:
+    counts = development.label_counts() if development.task == "classification" else [1]
+    return max(counts) >= 2 * min(counts)

@@ -1,6 +1,5 @@
 """Fits the winner on all development rows, scores it once on the holdout, and explains it."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +11,20 @@ from foldwise.data.writing import write_table
 from foldwise.errors import RunError
 from foldwise.estimators.inputs import typical_row
 from foldwise.estimators.model import Model
-from foldwise.evaluation import bootstrap, plot_data, tables, verdict
 from foldwise.evaluation import holdout as scoring
+from foldwise.evaluation import plot_data, tables, verdict
 from foldwise.evaluation.choice import Chosen
+from foldwise.evaluation.comparing.training import Training
 from foldwise.evaluation.decisions import deciding
 from foldwise.evaluation.explaining.explanation import Explained, explain
 from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.evaluation.summary import refit_rows
+from foldwise.evaluation.units import Units
 from foldwise.evaluation.winner import Winner
 from foldwise.search import fitting, refitting
 from foldwise.search.metrics import Truth
-from foldwise.search.preparing import shape_of
 from foldwise.store import files
+from foldwise.store.summary import ExperimentSummary
 
 _NO_SCORE_OF_ITS_OWN = (
     "The saved model was refitted on every row, the holdout included, so it has no score of its own: "
@@ -48,6 +49,8 @@ def run(
     predictions: Path,
     importances: Path,
     effects: Path,
+    trained_rows: Path,
+    trained_columns: Path,
     plots: Path,
     summary: Path,
 ) -> None:
@@ -62,45 +65,56 @@ def run(
     fitted = best.on(rows, "development")
     fitted.decision = made.decision if made else None
     if len(held):
-        plain = fitted._on(
-            held.features, np.arange(len(held)), replace(shape_of(held), n_labels=len(fitted.labels))
-        )
+        plain = scoring.output_on(fitted, held)
         output, truth = fitted._decided(plain), Truth.of(held, plan.positive)
         write_table(tables.holdout(held, output), predictions)
         pictures |= scoring.pictures(truth, output, held.labels) if plan.task == "classification" else {}
         winners = [key, *scored_before, *(files.read_json(path)["key"] for path in earlier_winners)]
         content = scoring.scored(plan, content, rows, held, plain, output, list(filter(None, winners)))
-        made = made and deciding.measured(made, plan, truth, plain, bootstrap.units_of(held)[0], "holdout")
+        made = made and deciding.measured(made, plan, truth, plain, Units.of(held).codes, "holdout")
     if made:
         content, pictures["thresholds"] = (
             content.extended(notes=made.notes, decision=made.summary),
             made.curves,
         )
     if plan.settings.explain and plan.task != "multilabel":
-        try:
-            explained = _explained(best, fitted, rows, held, split_plan)
-        except (
-            Exception
-        ) as error:  # a user's estimator may refuse shuffled rows, which must not cost the result
-            content = content.extended(notes=[f"No importances: {fitting.reason(error)}"])
-        else:
-            content = content.extended(notes=[explained.note], explanation=explained.summary)
-            write_table(explained.importances, importances)
-            if len(explained.effects):
-                write_table(explained.effects, effects)
+        content = _with_explanation(content, best, fitted, rows, held, split_plan, importances, effects)
+    trained = rows
     if len(held) and plan.settings.refit.include_holdout:
-        whole = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
-        fitted, content = best.on(whole, "sample"), content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
+        trained = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
+        fitted, content = best.on(trained, "sample"), content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
         if made and fitted.labels != rows.labels:
             raise RunError(
                 "The holdout has a class that the decision was not made for: unset refit.include_holdout."
             )
         fitted.decision = made.decision if made else None
     fitted.example = typical_row(rows.features, fitted.reading)
+    Training.of(fitted, trained).write(trained_rows, trained_columns)
     pictures["splits"] = plot_data.split_picture(split_plan, rows, held)
     files.write_pickle(model, fitted)
     files.write_json(plots, pictures)
     files.write_json(summary, content.extended(verdict=verdict.of_experiment(content)))
+
+
+def _with_explanation(
+    content: ExperimentSummary,
+    best: Winner,
+    fitted: Model,
+    development: Dataset,
+    held: Dataset,
+    split_plan: SplitPlan,
+    importances: Path,
+    effects: Path,
+) -> ExperimentSummary:
+    # A user's estimator may refuse shuffled rows, which must not cost the result.
+    try:
+        explained = _explained(best, fitted, development, held, split_plan)
+    except Exception as error:
+        return content.extended(notes=[f"No importances: {fitting.reason(error)}"])
+    write_table(explained.importances, importances)
+    if len(explained.effects):
+        write_table(explained.effects, effects)
+    return content.extended(notes=[explained.note], explanation=explained.summary)
 
 
 def _explained(

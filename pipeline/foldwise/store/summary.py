@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 # The version of the result folder's layout. Raising it needs a migration, and a fixture of the old format.
 FORMAT = 1
+# The version of the tests and intervals. `verify` does not hold a result to the figures of a later one.
+METHODS = 2
 
 
 class Record(BaseModel):
@@ -67,6 +69,16 @@ class HoldoutScore(Estimate):
     looks: int
     rows_key: str
     winner_key: str
+    # The score, on the same rows, of a constant that was fitted to the development rows.
+    baseline: float | None = None
+
+
+class TestedOn(Record):
+    """The independent observations behind the comparisons and the corrected score."""
+
+    # rows, groups, blocks of time or folds
+    unit: str
+    count: int
 
 
 class Scored(Record):
@@ -183,12 +195,17 @@ class ExperimentSummary(Summary):
     corrected: Corrected | None
     nested: Nested | None
     holdout: HoldoutScore | None = None
+    tested_on: TestedOn | None = None
     search: SearchSummary | None = None
     # Both are set if an ensemble competed, whether or not it won.
     ensemble: EnsembleSummary | None = None
     best_single: Scored | None = None
     decision: DecisionSummary | None = None
     explanation: Explanation | None = None
+
+    @property
+    def had_a_choice(self) -> bool:
+        return self.candidates - self.failed > 1 or bool(self.search and self.search.dropped)
 
     @property
     def ensemble_won(self) -> bool:

@@ -57,8 +57,12 @@ def read_like(
     had_header: bool,
     file_columns: Sequence[str],
     verbatim: Collection[str] = (),
+    optional: Collection[str] = (),
 ) -> Table:
-    """Reads only `columns`, with their types from training. `verbatim` may name any column in the file."""
+    """Reads `columns` with their types from training, and infers the types of any `optional` ones.
+
+    `verbatim` may name any column in the file.
+    """
     layout = partial(
         find_layout_like, options=options, columns=columns, file_columns=file_columns, had_header=had_header
     )
@@ -72,7 +76,8 @@ def read_like(
                 failures.append((len(columns) - 0.5, error))  # more useful than "all columns are missing"
                 continue
             if not (absent := _missing_columns(columns, source.names)):
-                return collect(source, options, {c.name: c for c in columns}, verbatim=verbatim)
+                wanted: dict[str, Column | None] = {name: None for name in optional if name in source.names}
+                return collect(source, options, wanted | {c.name: c for c in columns}, verbatim=verbatim)
             failures.append((len(absent), _missing_columns_error(columns, source.names)))
         raise min(failures, key=lambda failure: failure[0])[1]
 

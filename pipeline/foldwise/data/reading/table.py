@@ -33,6 +33,7 @@ class Table:
     has_header: bool
     verbatim: dict[str, pd.Series]  # requested columns as written in the file
     notes: tuple[str, ...]
+    doubts: tuple[str, ...] = ()  # signs that a later file is not what the model was trained on
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,20 @@
 """Warnings about what an experiment found."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from foldwise.config.plan import Candidate
 from foldwise.errors import counted
 from foldwise.evaluation.wording import number
 from foldwise.search import ordering
-from foldwise.search.metrics import Metric
+from foldwise.search.metrics import Metric, plain_name
 from foldwise.store.summary import Estimate, ExperimentSummary, Finding
 
 _DRIFT_SHARE = 0.6
+# Shares of the error: a step that removes less is flat, and a model that removes more of a constant's is
+# useful.
+_FLAT, _USEFUL = 0.002, 0.1
 _MOST_FAILURES_LISTED = 10
 
 
@@ -38,7 +43,10 @@ def fit_warning(winner: Candidate, warnings: Sequence[str | None]) -> Iterator[F
         )
 
 
-def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Finding]:
+def grid_edge(
+    candidates: Sequence[Candidate], winner: Candidate, means: Mapping[str, float], perfect: float
+) -> Iterator[Finding]:
+    """`means` holds the finalists' scores by id."""
     for setting in ordering.ordered_settings(candidates, winner.family):
         values = {other.params[setting] for other in candidates if other.family == winner.family}
         numbers, value = sorted(filter(ordering.is_number, values)), winner.params[setting]
@@ -48,6 +56,10 @@ def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Fi
         )
         lowest, highest = value == numbers[0] and not floor, value == numbers[-1] and None not in values
         if (lowest or highest) and len(numbers) >= 3:
+            inward = winner.params | {setting: numbers[1 if lowest else -2]}
+            beside = next((c.id for c in candidates if (c.family, c.params) == (winner.family, inward)), "")
+            if beside in means and _is_flat(means[winner.id], means[beside], perfect):
+                continue
             side = "lowest" if lowest else "highest"
             yield Finding(
                 code="grid_edge",
@@ -57,28 +69,40 @@ def grid_edge(candidates: Sequence[Candidate], winner: Candidate) -> Iterator[Fi
             )
 
 
+def _is_flat(edge: float, beside: float, perfect: float) -> bool:
+    """Whether the last step of a grid removed next to none of the error."""
+    left = abs(beside) if math.isnan(perfect) else abs(perfect - beside)
+    return abs(edge - beside) <= _FLAT * left + ordering.TIE
+
+
 def baseline(
-    summary: ExperimentSummary, metric: Metric, pooled_baseline: float, p_against_baseline: float | None
+    summary: ExperimentSummary, metric: Metric, against: Mapping[Any, Any] | None, lopsided: bool
 ) -> Iterator[Finding]:
+    """`against` is the baseline's row of comparisons.csv. `lopsided` says that the classes differ in size."""
     winner, constant = summary.winner.cv_mean, summary.baseline
-    sign = metric.sign
     if constant is None:
         return
-    corrected = summary.corrected
-    if corrected and (worst := corrected.low if sign > 0 else corrected.high) is not None:
-        shown = sign * (worst - pooled_baseline) > 0
+    ahead, room = metric.sign * (winner - constant), abs(metric.perfect - constant)
+    # With a handful of rows even a huge gain can be non-significant; do not warn about that.
+    if ahead > ordering.TIE and (against is None or against["differs"] or ahead > 0.75 * room):
+        return
+    message = (
+        f"The winner ({number(winner)}) is not shown to beat a constant prediction ({number(constant)})."
+    )
+    # Only a test that would have seen a useful gain says anything about the features.
+    if against is None or not against["lead_high"] <= _USEFUL * room:
+        tested = summary.tested_on
+        basis = f"{tested.count:,} {tested.unit}" if tested else "So few rows"
+        reach = f": it may be up to {number(against['lead_high'])} ahead" if against else ""
+        more = tested.unit if tested and tested.unit == "groups" else "rows"
+        remedy = f"{basis} cannot tell{reach}. More {more} would settle it."
     else:
-        shown = p_against_baseline is None or p_against_baseline < 0.05
-    # With few or uneven folds even a huge gain can be non-significant; do not warn about that.
-    far_ahead = abs(metric.perfect - winner) < abs(metric.perfect - constant) / 4
-    if sign * (winner - constant) <= ordering.TIE or not (shown or far_ahead):
-        yield Finding(
-            code="no_better_than_baseline",
-            message=f"The winner ({number(winner)}) is not shown to beat a constant prediction "
-            f"({number(constant)}).",
-            remedy="Look for better features or more rows; with unequal classes, "
-            "try metric=balanced_accuracy or roc_auc.",
+        remedy = f"It is at most {number(max(against['lead_high'], 0))} ahead: try other features or models."
+    if lopsided and plain_name(summary.metric) == "accuracy":
+        remedy += (
+            " With unequal classes accuracy hides a useful ranking: try metric=roc_auc or balanced_accuracy."
         )
+    yield Finding(code="no_better_than_baseline", message=message, remedy=remedy)
 
 
 def size_drift(settings: Sequence[str], train_rows: float, refit_rows: int, rule: str) -> Iterator[Finding]:

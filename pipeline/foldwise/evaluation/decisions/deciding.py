@@ -10,9 +10,9 @@ from foldwise.data.dataset import Dataset
 from foldwise.errors import RunError
 from foldwise.estimators.decision import Decision
 from foldwise.estimators.outputs import Output
-from foldwise.evaluation import bootstrap
 from foldwise.evaluation.choice import Validation
 from foldwise.evaluation.decisions import calibration, conformal, measuring, threshold
+from foldwise.evaluation.units import Units
 from foldwise.search.metrics import Metric, Truth
 from foldwise.search.own_metric import metric_of
 from foldwise.store.summary import DecisionSummary
@@ -40,7 +40,7 @@ class Decided:
 def decide(plan: Plan, development: Dataset, validation: Validation) -> Decided:
     asked, output = plan.settings.decision, validation.output
     truth = Truth.of(development, plan.positive).take(validation.rows)
-    units = bootstrap.units_of(development)[0][validation.rows]
+    units = Units.of(development, validation.rows).codes
     parts = np.unique(units, return_inverse=True)[1] % _PARTS
     decision, notes, facts = Decision(), [], dict[str, Any](coverage=asked.coverage)
     if asked.coverage:

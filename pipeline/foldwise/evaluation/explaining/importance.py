@@ -13,6 +13,7 @@ from foldwise.estimators.outputs import Output
 from foldwise.evaluation import bootstrap
 from foldwise.evaluation.explaining import swapping
 from foldwise.evaluation.explaining.swapping import Swap
+from foldwise.evaluation.units import Units
 from foldwise.search.metrics import Metric, Truth
 
 _DRAWS, _DRAWS_IF_SLOW = 100, 16
@@ -44,7 +45,7 @@ def table(
         swaps = [Swap(column, part.rows, order) for column in columns for order in orders]
         streams.append(swapping.outputs(part.model, dataset, [Swap("", part.rows, part.rows), *swaps]))
     joined = (Output.joined(pieces) for pieces in zip(*streams, strict=True))
-    truth, plain, units = truth.take(rows), next(joined), bootstrap.units_of(dataset)[0][rows]
+    truth, plain, units = truth.take(rows), next(joined), Units.of(dataset, rows).codes
     draws = bootstrap.counts(units, _DRAWS_IF_SLOW if metric.is_slow else _DRAWS, generator)
     score, drawn = metric.score(truth, plain), metric.weighted(truth, plain, draws)
     repeated = np.tile(np.arange(len(rows)), shuffles)

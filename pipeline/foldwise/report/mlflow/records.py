@@ -59,9 +59,9 @@ def parent(result: Result) -> Record:
             scores["ensemble"] = {"cv_mean": summary.ensemble.cv_mean}
             scores["best_single"] = {"cv_mean": summary.best_single.cv_mean}
         scores["winner"] = winner.model_dump(include={"cv_mean", "cv_sd"})
-    warnings = "".join(f"\n- {warning.code}: {_as_markdown(warning.message)}" for warning in summary.warnings)
+    warnings = "".join(f"\n- {warning.code}: {as_markdown(warning.message)}" for warning in summary.warnings)
     tags = {
-        "mlflow.note.content": f"{_as_markdown(summary.verdict)}\n{warnings}"[:_LONGEST_VALUE],
+        "mlflow.note.content": f"{as_markdown(summary.verdict)}\n{warnings}"[:_LONGEST_VALUE],
         "mlflow.source.name": "foldwise",
         "foldwise.data_hash": provenance["data_hash"],
         "foldwise.reproduce": provenance["reproduce"][:_LONGEST_VALUE],
@@ -92,7 +92,7 @@ def _not_a_finalist(row: dict[Any, Any], metric: str) -> Record:
     metrics = _metrics({"step": row["step"], "folds_seen": row["folds"], "mean_so_far": row["mean"]})
     tags = {"foldwise.candidate": row["candidate"], "foldwise.metric": metric, "foldwise.fate": row["fate"]}
     if failed:
-        tags["mlflow.note.content"] = _as_markdown(row["error"])
+        tags["mlflow.note.content"] = as_markdown(row["error"])
     name = f"({row['fate']}) {describe(row['family'], params)}"[:240]
     shown = _params({"family": row["family"], **params}, keep_none=True)
     return Record(row["candidate"], "candidate", name, shown, metrics, tags, failed)
@@ -113,7 +113,7 @@ def _candidates(result: Result) -> Iterator[Record]:
             ]
         tags = {"foldwise.candidate": row["candidate"], "foldwise.metric": result.summary.metric}
         if failed:
-            tags["mlflow.note.content"] = _as_markdown(row["error"])
+            tags["mlflow.note.content"] = as_markdown(row["error"])
         if row["candidate"] == result.experiment.winner.candidate:
             tags["foldwise.winner"] = "true"
         shown = _params({"family": row["family"], **params}, keep_none=True)
@@ -168,7 +168,7 @@ def _metrics(content: dict[str, Any]) -> list[tuple[str, float, int]]:
     return [(key, float(value), 0) for key, value in numbers if math.isfinite(value)]
 
 
-def _as_markdown(text: str) -> str:
+def as_markdown(text: str) -> str:
     """Escapes Markdown: the UI renders descriptions, which contain the user's names and labels."""
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"[\\`*\[\]]", lambda match: f"&#{ord(match[0])};", text)

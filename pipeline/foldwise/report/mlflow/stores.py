@@ -15,21 +15,23 @@ from foldwise.store import files
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 
-_LOCATIONS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-}
+_LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 
 
 @cache
 def connect(out: Out, uri: str | None) -> MlflowClient:
     if uri:
-        return MlflowClient(uri)
+        return MlflowClient(uri, uri)
     prepare_embedded(out)
     # A URI cannot express every path (`?` ends it), so open the file relative to its folder.
     os.chdir(out.root)
-    return MlflowClient(f"sqlite:///{out.database.name}")
+    return MlflowClient(own := f"sqlite:///{out.database.name}", own)
 
 
 def prepare_embedded(out: Out) -> None:
@@ -88,7 +90,7 @@ def _follow_move(out: Out) -> None:
             if place.startswith("file:") and marker in place
         }
         for old in before - {here}:
-            for table, column in _LOCATIONS.items():
+            for table, column in _LOCATIONS:
                 connection.execute(
                     f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
                     f"WHERE substr({column}, 1, length(:old)) = :old",

@@ -6,7 +6,16 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelOutput, Metric, Param, Run
+from mlflow.entities import (
+    Dataset,
+    DatasetInput,
+    InputTag,
+    LoggedModel,
+    LoggedModelOutput,
+    Metric,
+    Param,
+    Run,
+)
 
 from foldwise.errors import RunError, explain
 from foldwise.report.mlflow import records, stores, views
@@ -20,19 +29,27 @@ _TOO_LARGE_TO_COPY = ("predictions.parquet",)
 
 def log(out: Out, uri: str | None, result: Result) -> int:
     """Returns how many runs it added or completed."""
-    with _explained():
+    with explained():
         return _Writer(stores.connect(out, uri), out, result).write()
+
+
+def logged_model(out: Out, uri: str | None, result: Result) -> LoggedModel:
+    """Logs the result first, if the store lacks it."""
+    with explained():
+        writer = _Writer(stores.connect(out, uri), out, result)
+        writer.write()
+        return writer.model(writer.parents()[0])
 
 
 def experiment_of(out: Out, uri: str | None, result: Result) -> str | None:
     """The id of the MLflow experiment that holds a result, if it has been logged whole."""
-    with _explained():
+    with explained():
         found = stores.connect(out, uri).get_experiment_by_name(result.summary.name)
     return found.experiment_id if found and views.tag_of(result.summary.id) in found.tags else None
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -47,7 +64,7 @@ class _Writer:
         self._time = int(datetime.fromisoformat(result.provenance["created"]).timestamp() * 1000)
 
     def write(self) -> int:
-        found = self._search("tags.`foldwise.unit` = 'parent'")
+        found = self.parents()
         if found and found[0].info.status in _DONE:
             return 0
         existing = {run.data.tags["foldwise.unit"]: run for run in self._search()}
@@ -66,6 +83,9 @@ class _Writer:
         # Finish the parent last, so that a finished parent means all its child runs are complete.
         self._client.set_terminated(parent.info.run_id)
         return len(unfinished) + 1
+
+    def parents(self) -> list[Run]:
+        return self._search("tags.`foldwise.unit` = 'parent'")
 
     def _search(self, condition: str = "") -> list[Run]:
         query = " and ".join(filter(None, [f"tags.`foldwise.id` = '{self._id}'", condition]))
@@ -105,13 +125,15 @@ class _Writer:
             elif path.name not in _TOO_LARGE_TO_COPY:
                 self._client.log_artifact(run_id, str(path))
         if (self._result.folder / "model").is_dir():
-            self._log_model(parent)
+            self.model(parent)
 
-    def _log_model(self, parent: Run) -> None:
+    def model(self, parent: Run) -> LoggedModel:
         run_id = parent.info.run_id
         found = self._client.search_logged_models([self._experiment], f"source_run_id = '{run_id}'")
         model = found[0] if found else self._client.create_logged_model(self._experiment, "model", run_id)
-        self._client.log_model_artifacts(model.model_id, str(self._result.folder / "model"))
-        self._client.finalize_logged_model(model.model_id, "READY")
+        if model.status != "READY":
+            self._client.log_model_artifacts(model.model_id, str(self._result.folder / "model"))
+            self._client.finalize_logged_model(model.model_id, "READY")
         if not (parent.outputs and parent.outputs.model_outputs):
             self._client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
+        return model

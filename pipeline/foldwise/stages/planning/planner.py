@@ -17,7 +17,7 @@ from foldwise.stages.planning import experiment, identity, provenance, scoring, 
 from foldwise.store import files
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
-from foldwise.store.summary import FORMAT, DataSummary
+from foldwise.store.summary import FORMAT, METHODS, DataSummary
 from foldwise.studies import planning as study_planning
 
 
@@ -160,7 +160,8 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         rows={"sample": len(sample), "development": len(development), "holdout": len(held)},
         data=source.summary.model_copy(update={"columns": columns, "notes": [*source.summary.notes, *notes]}),
         findings=tuple(findings),
-        provenance=provenance.record(request, source.digest, invocation, user_code) | {"format": FORMAT},
+        provenance=provenance.record(request, source.digest, invocation, user_code)
+        | {"format": FORMAT, "methods": METHODS},
     )
 
 

@@ -1,0 +1,79 @@
+"""`foldwise compare`."""
+
+import json
+import re
+import tempfile
+import warnings
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from foldwise.cli import terminal
+from foldwise.config.compose import overrides
+from foldwise.config.compose.validation import keys_of, validated
+from foldwise.config.settings import Dialect, Tracking
+from foldwise.data import sources
+from foldwise.errors import InputError
+from foldwise.evaluation.comparing import on_rows, on_splits
+from foldwise.evaluation.comparing.outcome import Comparison
+from foldwise.store import files
+from foldwise.store.layout import Out
+from foldwise.store.results import Result
+
+REGISTERED = "models:/"
+
+
+def main(arguments: Namespace) -> int:
+    words = arguments.overrides
+    keys = [word for word in words if re.match(r"[a-z_.]+=", word) and not Path(word).exists()]
+    options, named = Options(keys), [word for word in words if word not in keys]
+    file = None
+    if len(named) > 1 and not named[-1].startswith(REGISTERED) and not Path(named[-1]).is_dir():
+        file = sources.existing("FILE", Path(named.pop())).absolute()
+    if len(named) not in ((1, 2) if file else (2,)):
+        raise InputError(
+            "Give two results, or one or two and then a labelled FILE: foldwise compare A [B] [FILE]."
+        )
+    local = {name: Result.at(Path(name)) for name in named if not name.startswith(REGISTERED)}
+    out = out_for(arguments.out, *local.values())
+    with tempfile.TemporaryDirectory(prefix="foldwise-compare-") as scratch:
+        results = [local.get(name) or _registered(name, out, options.uri, Path(scratch)) for name in named]
+        found = options.compare(results, file, arguments.keep_seen)
+    if arguments.json:
+        print(json.dumps(files.plain(found) | {"verdict": found.verdict}))
+    heads = [f"{letter}  {name}" for letter, name in zip("AB", named, strict=False)]
+    terminal.say("\n".join([*heads, *found.lines()]), None if arguments.json else terminal.console())
+    return 0
+
+
+class Options:
+    """The KEY=VALUE settings of `compare` and `register`."""
+
+    def __init__(self, words: list[str]) -> None:
+        given: dict[str, Any] = overrides.only(words, ["metric", "tracking.uri", *keys_of(Dialect, "data.")])
+        self.metric, self.uri = given.pop("metric", None), Tracking(uri=given.pop("tracking.uri", None)).store
+        dialect = {key.removeprefix("data."): value for key, value in given.items()}
+        self.dialect = validated(Dialect, dialect, "data.").model_dump(exclude_unset=True)
+
+    def compare(self, results: list[Result], file: Path | None, keep_seen: bool) -> Comparison:
+        if file is None:
+            return on_splits.compare(results, self.metric)
+        with warnings.catch_warnings(record=True) as heard:
+            found = on_rows.compare(results, file, self.metric, self.dialect, keep_seen)
+        said = dict.fromkeys([*found.notes, *(str(warning.message) for warning in heard)])
+        return found.model_copy(update={"notes": list(said)})
+
+
+def out_for(given: Path | None, *results: Result) -> Out:
+    """--out, or else the folder that a result was run into."""
+    homes = (Out(result.folder.resolve().parents[1]) for result in results)
+    default = next(
+        (out for out in homes if out.lock.exists() or out.database.exists()), Out(Path("results").resolve())
+    )
+    return Out(given) if given else default
+
+
+def _registered(reference: str, out: Out, uri: str | None, scratch: Path) -> Result:
+    from foldwise.report.mlflow import registry  # MLflow is slow to import
+
+    return registry.fetch(reference, out, uri, scratch)

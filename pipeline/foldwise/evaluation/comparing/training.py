@@ -1,0 +1,110 @@
+"""What a result remembers of the rows that its model was trained on."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.config.recorded import request_of
+from foldwise.data import loading
+from foldwise.data.dataset import Dataset, is_category
+from foldwise.data.splits import holdout
+from foldwise.errors import InputError
+from foldwise.estimators.model import Model
+from foldwise.evaluation.comparing import drift
+from foldwise.store import files
+from foldwise.store.keys import file_digest
+from foldwise.store.results import Result
+
+_MOST_ROWS_PROFILED = 20_000
+# Above this share of repeats among the training rows, a new row may well equal one of them by chance.
+_OFTEN_ALIKE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    # Sorted, with one for each row. Empty if the model's input is not a table.
+    hashes: np.ndarray
+    profiles: dict[str, dict[str, Any]]
+
+    @classmethod
+    def of(cls, model: Model, rows: Dataset) -> "Training":
+        every = slice(None, None, -(-len(rows) // _MOST_ROWS_PROFILED))
+        profiles = {
+            name: drift.profile(column[every])
+            for name, column in columns_of(model, rows).items()
+            if is_category(column) or column.dtype.kind != "M"  # dates always move
+        }
+        return cls(np.sort(_hashes(model, rows)), profiles)
+
+    @classmethod
+    def recalled(cls, result: Result, model: Model) -> "Training | None":
+        """From the result or, for one that is too old to hold it, from its data file if that is unchanged."""
+        if result.has("training.npy"):
+            return cls(
+                np.load(result.folder / "training.npy"), files.read_json(result.folder / "training.json")
+            )
+        with suppress(InputError, OSError):
+            if all(
+                file_digest(Path(path)) == known for path, known in result.provenance["data_files"].items()
+            ):
+                settings = request_of(result.config).settings
+                dataset, _ = loading.load(settings.data, settings.holdout)
+                sample = holdout.sample_rows(dataset, settings)
+                whole = settings.refit.include_holdout
+                return cls.of(
+                    model, dataset.take(sample) if whole else holdout.set_aside(dataset, sample, settings)[0]
+                )
+        return None
+
+    def write(self, hashes: Path, profiles: Path) -> None:
+        with files.atomic(hashes) as temporary:
+            np.save(temporary, self.hashes)
+        files.write_json(profiles, self.profiles)
+
+    @property
+    def often_alike(self) -> bool:
+        return bool(np.mean(np.diff(self.hashes) == 0) > _OFTEN_ALIKE)
+
+    def has_seen(self, model: Model, rows: Dataset) -> np.ndarray:
+        """Where rows are often alike, no more copies of one are matched than were trained on."""
+        hashes = _hashes(model, rows)
+        copies = np.searchsorted(self.hashes, hashes, "right") - np.searchsorted(self.hashes, hashes)
+        earlier = pd.Series(hashes).groupby(hashes).cumcount().to_numpy() if self.often_alike else 0
+        return earlier < copies
+
+
+def columns_of(model: Model, rows: Dataset) -> dict[str, Any]:
+    """The columns that the model uses, and its target."""
+    used = (column["name"] for column in model.reading["columns"])
+    columns = {name: rows.features.columns[name] for name in used if name in rows.features.columns}
+    if rows.y.ndim == 1:
+        target = pd.Categorical.from_codes(rows.y, pd.Index(rows.labels)) if rows.labels else rows.y
+        columns[model.reading["target"]] = target
+    return columns
+
+
+def _hashes(model: Model, rows: Dataset) -> np.ndarray:
+    """The same for a row in any file format: numbers in single precision, and text in lower case."""
+    parts = list(columns_of(model, rows).values())
+    if documents := rows.features.documents:
+        weights = np.arange(1, documents.counts.shape[1] + 1, dtype=np.uint64)
+        parts.append(documents.counts.astype(np.uint64) @ pd.util.hash_array(weights))
+    if len(parts) <= (rows.y.ndim == 1):
+        return np.empty(0, np.uint64)
+    hashes = np.zeros(len(rows), np.uint64)
+    for part in parts:
+        if is_category(part):
+            levels = np.array([*(str(level).casefold() for level in part.categories), ""], dtype=object)
+            own = pd.util.hash_array(levels)[part.codes]
+        elif part.dtype.kind == "f":
+            own = pd.util.hash_array(
+                np.nan_to_num(np.clip(part, -1e38, 1e38), nan=2e38).astype(np.float32) + 0
+            )
+        else:
+            own = pd.util.hash_array(np.asarray(part, "datetime64[s]" if part.dtype.kind == "M" else None))
+        hashes = hashes * np.uint64(1_000_003) ^ own
+    return hashes
