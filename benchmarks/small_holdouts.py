@@ -27,7 +27,9 @@ def classes(counts, skill):
         step = skill / 2**0.5
         signal = generator.normal(size=(len(y), len(counts))) + step * np.eye(len(counts))[y]
         probability = special.softmax(step * signal + np.log(counts), axis=1)
-        return Truth(y, len(counts), 1 if len(counts) == 2 else None), Output(probability.argmax(1), probability)
+        return Truth(y, len(counts), 1 if len(counts) == 2 else None), Output(
+            probability.argmax(1), probability
+        )
 
     return draw
 
@@ -77,7 +79,9 @@ def simulate(case, metric, replications):
     true = metric.score(*population(case))
     samples = (CASES[case](np.random.default_rng(seed), 1) for seed in range(replications))
     found = [holdout_estimate(metric, t, o, np.arange(len(t.y)), seed) for seed, (t, o) in enumerate(samples)]
-    return np.mean([one.low <= true <= one.high for one in found]), np.median([one.high - one.low for one in found])
+    return np.mean([one.low <= true <= one.high for one in found]), np.median(
+        [one.high - one.low for one in found]
+    )
 
 
 if __name__ == "__main__":

@@ -42,10 +42,9 @@ def old_width(scored, units, field):
     return np.ptp(np.nanpercentile(np.concatenate(scores), [2.5, 97.5]))
 
 
-def replicate(world, seed):
+def replicate(made):
     """Yields (candidates, figure, value). Power is the share of rivals shown to be behind a challenger."""
-    made = Replication(world, seed)
-    scored, evidence = made.scored, made.evidence
+    world, seed, scored, evidence = made.world, made.evidence.seed, made.scored, made.evidence
 
     def verdicts(field):
         winner = field[first_best(scored.gains.overall[field])]
@@ -74,7 +73,10 @@ def replicate(world, seed):
 
 def simulate(world, replications):
     """The mean of each figure, by the number of candidates."""
-    found = [figure for seed in range(replications) for figure in replicate(world, seed)]
+    drawn = (Replication(world, seed) for seed in itertools.count())
+    # foldwise refuses ROC AUC where a fold has one class.
+    usable = itertools.islice((made for made in drawn if made.scored.contenders), replications)
+    found = [figure for made in usable for figure in replicate(made)]
     table = pd.DataFrame(found, columns=["candidates", "figure", "value"]).astype({"value": float})
     return table.pivot_table("value", "candidates", "figure")
 

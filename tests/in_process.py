@@ -87,7 +87,18 @@ def write_conf(folder, **texts):
 
 def results_of(job):
     """What `foldwise.api.calling.results_of` gives, without its process, its report page or tracking."""
-    session = Session(Out(Path(job.out)), requests_of(job), "test", track=False)
+    return _finished(job.out, requests_of(job))
+
+
+def published(out, *overrides, conf=None):
+    """The whole result of one experiment, but for its report page and tracking."""
+    return _finished(out, expand("experiment", [*map(str, overrides), "explain=false"], conf and str(conf)))[
+        0
+    ]
+
+
+def _finished(out, requests):
+    session = Session(Out(Path(out)), requests, "test", track=False)
     with (
         patch.object(workers, "Worker", InlineWorker),
         patch.object(Tracker, "warm_up"),

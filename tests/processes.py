@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
+from commands import BIN
 
 
 @contextmanager
@@ -51,3 +52,23 @@ def wait_for_port(port):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     wait_until(listens, pause=0.2)
+
+
+@contextmanager
+def mlflow_server(folder, backend):
+    port = free_port()
+    command = [
+        BIN / "mlflow",
+        "server",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        port,
+        "--workers",
+        1,
+        "--backend-store-uri",
+        backend,
+    ]
+    with started(command, cwd=folder, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}):
+        wait_for_port(port)
+        yield port

@@ -3,7 +3,7 @@
 # not depend on what is installed: ask for them by name, as in model=auto,catboost.
 families:
   lightgbm: {share: 6}
-  mlp: {share: 3}
+  mlp: {share: 3.5}
   extra_trees: {share: 1.5, max_rows: 100000}  # beyond that, the saved forest takes gigabytes
   kernel_ridge: {share: 1.5, max_rows: 5000}  # beyond that, one fit costs as much as several others
   logistic: {share: 0.7, text_share: 6}

@@ -15,7 +15,8 @@ grid:
 simpler:
   iterations: lower
   depth: lower
-grow: {setting: iterations, start: 64, limit: 3000, work: 1.0e+9, rate: learning_rate, refit_power: 0.6}
+grow: {setting: iterations, start: 64, limit: 3000, work: 1.0e+9, rate: learning_rate, refit_power: 0.6,
+       per_class: true}
 space:
   depth: int(interval(3,8))
   l2_leaf_reg: tag(log,interval(0.3,30))

@@ -15,7 +15,8 @@ simpler:
   num_leaves: lower
   max_depth: lower
   min_child_samples: higher
-grow: {setting: n_estimators, start: 32, limit: 3000, work: 1.2e+9, rate: learning_rate, refit_power: 0.6}
+grow: {setting: n_estimators, start: 32, limit: 3000, work: 1.2e+9, rate: learning_rate, refit_power: 0.6,
+       per_class: true}
 space:
   num_leaves: tag(log,int(interval(3,128)))
   min_child_samples: tag(log,int(interval(2,100)))

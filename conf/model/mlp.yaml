@@ -3,21 +3,22 @@ estimator:
   regression: foldwise.estimators.network.NetworkRegressor
 input: encoded
 grid:
-  max_iter: 5,10,20,40,80
+  max_iter: 3,6,12,24,48
   bins: 0,12
 simpler:
   max_iter: lower
   bins: lower
   alpha: higher
-grow: {setting: max_iter, start: 3, limit: 200, work: 1.0e+9}
+grow: {setting: max_iter, start: 2, limit: 150, work: 4.0e+8}
 space:
-  hidden_layer_sizes: [[64, 64], [128, 128], [128, 128, 128], [256, 128], [256, 256]]
-  learning_rate_init: tag(log,interval(0.002,0.01))
-  alpha: tag(log,interval(0.003,1.5))
+  hidden_layer_sizes: [[64, 64], [96, 96, 96], [128, 128], [256, 128], [256, 128, 128]]
+  learning_rate_init: tag(log,interval(0.008,0.07))
+  alpha: tag(log,interval(0.05,2))
   dropout: 0.0,0.1,0.25
-  bins: 0,4,8,12,24
+  bins: 0,4,8,12,32
 portfolio:
-  - {hidden_layer_sizes: [128, 128], learning_rate_init: 0.004, alpha: 0.06, dropout: 0.0, bins: 12}
-  - {hidden_layer_sizes: [256, 128], learning_rate_init: 0.005, alpha: 0.01, dropout: 0.1, bins: 0}
-  - {hidden_layer_sizes: [128, 128], learning_rate_init: 0.004, alpha: 0.05, dropout: 0.25, bins: 8}
-  - {hidden_layer_sizes: [64, 64], learning_rate_init: 0.004, alpha: 0.5, dropout: 0.1, bins: 4}
+  - {hidden_layer_sizes: [256, 128], learning_rate_init: 0.04, alpha: 0.2, dropout: 0.0, bins: 0}
+  - {hidden_layer_sizes: [128, 128], learning_rate_init: 0.03, alpha: 0.3, dropout: 0.0, bins: 12}
+  - {hidden_layer_sizes: [96, 96, 96], learning_rate_init: 0.04, alpha: 0.2, dropout: 0.0, bins: 0}
+  - {hidden_layer_sizes: [64, 64], learning_rate_init: 0.012, alpha: 1.0, dropout: 0.1, bins: 8}
+  - {hidden_layer_sizes: [128, 128], learning_rate_init: 0.02, alpha: 0.3, dropout: 0.25, bins: 32}

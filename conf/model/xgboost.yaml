@@ -13,7 +13,8 @@ simpler:
   n_estimators: lower
   max_depth: lower
   min_child_weight: higher
-grow: {setting: n_estimators, start: 32, limit: 3000, work: 1.2e+9, rate: learning_rate, refit_power: 0.6}
+grow: {setting: n_estimators, start: 32, limit: 3000, work: 1.2e+9, rate: learning_rate, refit_power: 0.6,
+       per_class: true}
 space:
   max_depth: int(interval(2,10))
   min_child_weight: tag(log,interval(0.1,20))

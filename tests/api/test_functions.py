@@ -133,7 +133,9 @@ def test_group_splitters_listed_rows_and_time_order(customers):
     listed = foldwise.run(frame, "age", cv=PredefinedSplit(frame["shop"] % 2), **options).predictions
     assert (listed["row"] % 2 == listed["fold"]).all() and listed["row"].nunique() == 192
     timed = foldwise.run(frame, "age", cv=TimeSeriesSplit(3), **options)
-    assert timed.table("holdout")["row"].min() == 192 and timed.summary["corrected"] is None
+    assert (
+        timed.table("holdout")["row"].min() == 192 and timed.summary["tested_on"]["unit"] == "blocks of time"
+    )
     with pytest.raises(foldwise.InputError, match=r"Name the column in data\.group"):
         foldwise.run(frame, "age", cv=GroupKFold(3), **options)
 

@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
+from scipy import optimize, special
 from sklearn.datasets import make_friedman1, make_moons
 from sklearn.linear_model import LinearRegression
 
+from foldwise.estimators.descent import Descent, Pace
 from foldwise.estimators.network import NetworkClassifier, NetworkRegressor
 
 
@@ -21,3 +24,26 @@ def test_a_wild_input_gives_a_prediction_within_the_range_seen():
     X, y = make_friedman1(200, n_features=5, random_state=0)
     predicted = NetworkRegressor(max_iter=3, random_state=0).fit(X, y).predict(np.full((1, 5), 1e20))
     assert y.min() <= predicted[0] <= y.max()
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_the_gradient_is_that_of_the_loss(outputs):
+    generator = np.random.default_rng(0)
+    X, y = generator.normal(size=(20, 4)).astype(np.float32), generator.integers(3, size=20)
+    descent = Descent([4, 5, 6, outputs], np.array([0, 1, 0, 1]), Pace(0.01, 0, 0, 20), generator)
+    descent.weights[-2:] = 0.5, 2
+
+    def loss(weights):
+        *hidden, (matrix, bias) = descent.layers(weights)
+        values = X
+        for own, offset in hidden:
+            values = (values @ own + offset) * special.expit(1.7 * (values @ own + offset))
+        values = values @ matrix + bias
+        if outputs == 1:
+            return np.mean(np.square(values[:, 0] - y)) / 2
+        return -np.mean(
+            np.sum((0.99 * np.eye(3)[y] + 0.01 / 3) * special.log_softmax(values, axis=1), axis=1)
+        )
+
+    found = descent.find_gradient(X, y.astype(np.float32) if outputs == 1 else y, np.ones(20, np.float32))
+    np.testing.assert_allclose(found, optimize.approx_fprime(descent.weights.astype(float), loss), atol=1e-5)

@@ -1,65 +1,55 @@
 import numpy as np
 import pytest
-from commands import table
-from in_process import compute
-from selection_bias import simulate
+from scipy import stats
+from small_holdouts import CASES, metrics_of, simulate
 
 from foldwise.estimators.outputs import Output
-from foldwise.evaluation import bootstrap
+from foldwise.evaluation.bootstrap import holdout_estimate
 from foldwise.search.metrics import METRICS, Truth
 
-
-def test_the_correction_equals_a_literal_loop_over_the_same_draws():
-    generator = np.random.default_rng(0)
-    y, predictions, groups = generator.normal(size=40), generator.normal(size=(4, 40)), np.arange(40) % 13
-    scores = []
-    for weights in np.hstack(list(bootstrap._draws(groups, 5, METRICS["rmse"]))).T:
-        assert all(len(set(weights[groups == group])) == 1 for group in range(13))
-        drawn, others = np.repeat(np.arange(40), weights.astype(int)), weights == 0
-        best = min(predictions, key=lambda prediction: np.mean((y[drawn] - prediction[drawn]) ** 2))
-        scores.append(np.sqrt(np.mean((y[others] - best[others]) ** 2)))
-    found = bootstrap.selection_corrected(
-        METRICS["rmse"], Truth(y), [Output(p) for p in predictions], groups, 5
-    )
-    assert (found.score, found.low, found.high) == pytest.approx(
-        (np.mean(scores), *np.percentile(scores, [2.5, 97.5]))
-    )
+Y = np.repeat([0, 1], [20, 10])
+PERFECT = {
+    "classification": (Truth(Y, 2, 1), Output(Y, np.eye(2)[Y])),
+    "regression": (Truth(np.arange(1.0, 31)), Output(np.arange(1.0, 31))),
+    "multilabel": (Truth(np.eye(2, dtype=bool)[Y], 2), Output(Y[:, None])),
+}
 
 
-@pytest.mark.parametrize("signal", [0, 0.5])
-def test_the_corrected_score_sheds_most_of_the_winners_optimism(signal):
-    found = simulate(signal, replications=40)
-    assert found["plain bias"] > 0.04
-    assert abs(found["corrected bias"]) < found["plain bias"] / 2
-    assert found["coverage"] >= 0.9
+@pytest.mark.parametrize("metric", METRICS.values(), ids=list(METRICS))
+def test_a_perfect_score_on_thirty_rows_leaves_room_for_doubt(metric):
+    found = holdout_estimate(metric, *PERFECT[metric.task], np.arange(30), 0)
+    assert found.score == pytest.approx(metric.perfect)
+    assert found.low <= found.score <= found.high and found.high - found.low > 0.03
 
 
-def test_holdout_intervals_cover_a_known_error():
-    generator, covered = np.random.default_rng(0), 0
-    for _ in range(100):
-        found = bootstrap.holdout_estimate(
-            METRICS["mae"], Truth(generator.normal(size=60)), Output(np.zeros(60)), np.arange(60), 0
-        )
-        covered += found.low <= np.sqrt(2 / np.pi) <= found.high
-    assert 88 <= covered < 100
-
-
-def test_a_perfect_accuracy_keeps_a_wide_interval():
-    y = np.arange(10) % 2
-    found = bootstrap.holdout_estimate(METRICS["accuracy"], Truth(y, 2), Output(y), np.arange(10), 0)
-    assert (found.low, found.high) == pytest.approx((10 / (10 + 1.959964**2), 1))
+def test_accuracy_has_wilsons_interval():
+    found = holdout_estimate(METRICS["accuracy"], *PERFECT["classification"], np.arange(30), 0)
+    assert (found.low, found.high) == pytest.approx((30 / (30 + 1.959964**2), 1))
 
 
 @pytest.mark.parametrize(
-    ("word", "reason"), [("cv=time", "time order"), ("selection=one_se", "selection=best")]
+    ("case", "name", "widest"),
+    [
+        ("10 of 100 positive, good", "recall", 0.65),
+        ("10 of 30 positive, near perfect", "roc_auc", 0.3),
+        ("skewed errors", "rmse", 1.2),
+    ],
 )
-def test_there_is_no_corrected_score_where_it_would_not_be_valid(tmp_path, word, reason):
-    summary = compute(tmp_path, "data=diabetes", "model=ridge", word)
-    assert summary["corrected"] is None
-    assert reason in " ".join(summary["notes"])
+def test_small_holdouts_are_covered_without_being_vague(case, name, widest):
+    coverage, width = simulate(case, METRICS[name], 80)
+    assert coverage >= 0.9 and width < widest
 
 
-def test_one_split_gives_no_comparisons(tmp_path):
-    summary = compute(tmp_path, "data=diabetes", "model=ridge", "cv=single")
-    assert table(summary, "comparisons.csv").empty
-    assert "no test" in summary["verdict"]
+@pytest.mark.long
+@pytest.mark.parametrize("case", CASES)
+def test_every_metric_is_covered(case):
+    assert min(simulate(case, metric, 300)[0] for metric in metrics_of(case)) >= 0.89
+
+
+def test_with_many_rows_it_is_the_t_interval():
+    errors = np.random.default_rng(0).normal(size=1_500)
+    found = holdout_estimate(
+        METRICS["mae"], Truth(errors + 9), Output(np.full(1_500, 9.0)), np.arange(1_500), 0
+    )
+    low, high = stats.ttest_1samp(np.abs(errors), 0).confidence_interval()
+    assert (found.low, found.high) == pytest.approx((low, high), abs=0.15 * (high - low))

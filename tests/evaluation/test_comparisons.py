@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from foldwise.evaluation.comparisons import compare, holm
+from foldwise.evaluation.comparisons import compare
 
 
 def test_with_no_overlap_it_is_the_paired_t_test():
@@ -17,8 +17,3 @@ def test_with_no_overlap_it_is_the_paired_t_test():
 def test_differences_without_spread():
     found = compare(np.array([0.5, 0.75]), np.array([[0.5, 0.75], [0.25, 0.5]]), 0.25)
     assert found.p_one_sided.tolist() == [0.5, 0]
-
-
-def test_holm_on_a_worked_case():
-    # Ascending: 0.005 x 4, 0.01 x 3, 0.03 x 2, and 0.04 x 1 raised to the one before it.
-    assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])

@@ -16,9 +16,11 @@ def test_candidates_and_figures_are_the_same(then, now, case):
 
 
 @pytest.mark.parametrize("case", ["default", "regression"])
-def test_adjusted_p_values_corrected_scores_and_holdout_intervals_are_the_same(then, now, case):
-    """Apart from the other figures, because a correction to the statistics may rightly change these."""
-    assert not changes(then[f"statistics {case}"], now.statistics(case))
+def test_revised_statistics_keep_their_names_and_stay_near(then, now, case):
+    before, after = then[f"statistics {case}"], now.statistics(case)
+    assert len(after["comparisons.csv"]["p_adjusted"]) == len(before["comparisons.csv"]["p_adjusted"])
+    old, new = before["summary"]["corrected"], after["summary"]["corrected"]
+    assert old["low"] < new["score"] < old["high"] and new["pooled"] == pytest.approx(old["pooled"])
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ import pytest
 from commands import ROOT, foldwise, run_statuses
 from mlflow import MlflowClient
 
-from foldwise import load_model, load_result
+from foldwise import compare, load_model, load_result
 
 ARCHIVES = {
     int(path.name.removeprefix("format-").removesuffix(".tar.xz")): path
@@ -141,6 +141,17 @@ def test_its_store_opens_and_can_be_rebuilt(folder):
 def test_it_verifies_as_identical(folder, name):
     done = foldwise("verify", result(folder, name), "data.path=rows.csv", cwd=folder)
     assert done.stdout.splitlines()[0] == "identical"
+    assert name != "neighbours" or "newer method: summary.json corrected score" in done.stdout
+
+
+def test_it_can_be_compared_and_says_that_its_training_rows_are_unknown(folder):
+    found = compare(result(folder, "line"), result(folder, "nearby"), folder / "rows.csv")
+    assert found.rows_seen == 0 and "A's training rows cannot be known" in " ".join(found.notes)
+    paired = compare(result(folder, "line"), result(folder, "line"))
+    assert (paired.a, paired.p) == (
+        pytest.approx(load_result(result(folder, "line")).summary["winner"]["cv_mean"]),
+        1,
+    )
 
 
 @pytest.mark.slow

@@ -49,12 +49,14 @@ class Growth(Section):
     setting: str
     start: Count
     limit: Count
-    # Lowers the limit on large tables, at first to this divided by rows x columns x outputs x folds.
+    # Lowers the limit on large tables, at first to this divided by rows x columns x folds.
     work: float = Field(default=math.inf, gt=0)
     # The setting that holds the learning rate, if the search should choose that by the table's size.
     rate: str | None = None
     # The refit multiplies the setting by (its rows / a fold's training rows) to this power.
     refit_power: float = 0.0
+    # Whether its cost rises with the number of classes, as boosting's does.
+    per_class: bool = False
 
 
 class Membership(Section):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from foldwise.data.dataset import Dataset, Features
 from foldwise.estimators import outputs
@@ -12,10 +13,19 @@ from foldwise.estimators.model import Model
 from foldwise.estimators.objects import in_codes
 from foldwise.estimators.outputs import Output, Shape
 
+# Keeps one member's certainty from overruling the others in a geometric blend.
+_SMALLEST_PROBABILITY = 2e-5
+
 
 class Ensemble(Model):
+    """With a `temperature`, probabilities are blended geometrically, and then sharpened or softened by it."""
+
     def __init__(
-        self, members: list[Model], weights: Sequence[float], temperature: float, reading: dict[str, Any]
+        self,
+        members: list[Model],
+        weights: Sequence[float],
+        temperature: float | None,
+        reading: dict[str, Any],
     ) -> None:
         first = members[0]
         super().__init__(first.task, first.labels, reading, first.vocabulary, None, None)
@@ -44,17 +54,16 @@ class Ensemble(Model):
         return blend(map(values, self.members), self.weights, self.temperature)
 
 
-def blend(values: Iterable[np.ndarray], weights: Iterable[float], temperature: float = 1.0) -> Output:
+def blend(values: Iterable[np.ndarray], weights: Iterable[float], temperature: float | None = None) -> Output:
     """The weighted mean of numbers, or of class probabilities."""
+    values = map(logs_of, values) if temperature else values
     mean: Any = sum(weight * value for value, weight in zip(values, weights, strict=True))
     if mean.ndim == 1:
         return outputs.of_numbers(mean)
-    return Output(mean.argmax(axis=1).astype(np.int16), tempered(mean, temperature))
+    return Output(
+        mean.argmax(axis=1).astype(np.int16), softmax(mean / temperature, axis=1) if temperature else mean
+    )
 
 
-def tempered(probability: np.ndarray, temperature: float) -> np.ndarray:
-    """Sharper probabilities for a temperature below 1, and softer ones above it."""
-    if temperature == 1:
-        return probability
-    powers = (probability + 1e-9) ** (1 / temperature)
-    return powers / powers.sum(axis=1, keepdims=True)
+def logs_of(probability: np.ndarray) -> np.ndarray:
+    return np.log(probability + _SMALLEST_PROBABILITY)

@@ -9,7 +9,7 @@ from scipy import stats
 
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import unseen_rows
-from foldwise.search.metrics import Metric, Truth
+from foldwise.search.metrics import Metric, Truth, ranking_scores
 from foldwise.store.summary import Estimate
 
 _MOST_DRAWS, _FEWEST_DRAWS = 1000, 200
@@ -26,6 +26,8 @@ def holdout_estimate(metric: Metric, truth: Truth, output: Output, units: np.nda
     # Percentile intervals are too narrow on small samples; widen by the t/z ratio (Hesterberg 2015).
     tail = stats.norm.cdf(np.sqrt(n_units / (n_units - 1)) * stats.t.ppf(0.025, n_units - 1))
     ends = [score]
+    if metric.area:  # as scores, the extra rows can rank beyond a probability of 0 or 1
+        output = Output(output.prediction, decision=ranking_scores(truth, output))
     for extra in unseen_rows.both_kinds(truth, output):
         scores = np.concatenate(list(_resampled(metric, truth, output, extra, units, seed)))
         if len(defined := scores[~np.isnan(scores)]):

@@ -24,7 +24,7 @@ class Blend:
     # In order of weight.
     members: list[Candidate]
     weights: list[float]
-    temperature: float
+    temperature: float | None
 
 
 @dataclass(frozen=True, eq=False)

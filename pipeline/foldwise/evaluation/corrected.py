@@ -10,7 +10,7 @@ from foldwise.store.summary import Estimate
 
 # What the folds' shared training rows add to the variance of the candidates' differences, on average, and to
 # that of one score. Both were chosen by simulation: see benchmarks/verdicts.py.
-_OF_DIFFERENCES, _OF_ONE_SCORE = 1.5, 1.25
+_OF_DIFFERENCES, _OF_ONE_SCORE = 1.5, 1.15
 
 
 def optimism(contenders: Spread, seed: int) -> float:

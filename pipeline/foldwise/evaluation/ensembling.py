@@ -5,23 +5,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import optimize
 
 from foldwise.config.plan import ENSEMBLE, Candidate
 from foldwise.config.settings import Preprocess
-from foldwise.estimators.ensemble import blend, tempered
+from foldwise.estimators.ensemble import blend
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation.choice import Blend, Competition
-from foldwise.search import losses
-from foldwise.search.blending import greedy_weights
+from foldwise.search import blending, losses, pooling
 from foldwise.search.fitting import Cell
-from foldwise.search.metrics import Truth, plain_name
 
 _MOST_PARTS, _PARTS_OF_ONE_SPLIT = 10, 5
 _MOST_ROWS = 50_000
-_MOST_ROWS_FOR_TEMPERATURE = 10_000
-# Only these metrics gain from rescaled probabilities.
-_TEMPERED_METRICS = ("log_loss", "brier")
+_MOST_GEOMETRIC_VALUES = 200_000
 NO_ENSEMBLE = "No ensemble: it needs two or more candidates that predict numbers or probabilities."
 
 
@@ -62,33 +57,32 @@ class _Blender:
     positions: list[int]
     values: np.ndarray
 
-    def fit(self, rows: np.ndarray) -> tuple[np.ndarray, float]:
+    def fit(self, rows: np.ndarray) -> tuple[np.ndarray, float | None]:
         """The weights and temperature chosen on some of the pooled predictions. With none, equal weights."""
         plan, scored = self.competition.plan, self.competition.main
         if not len(rows):
-            return np.full(len(self.positions), 1 / len(self.positions)), 1.0
+            return np.full(len(self.positions), 1 / len(self.positions)), None
         families = [scored.candidates[at].family for at in self.positions]
         sample = _at_most(rows, _MOST_ROWS)
         row_weights = losses.row_weights(plan.metric, scored.pooled_truth.take(sample))
         loss = partial(losses.loss, plan.task, plan.metric, weights=row_weights)
-        weights = greedy_weights(self.values[:, sample], families, loss)
-        if plain_name(plan.metric) not in _TEMPERED_METRICS:
-            return weights, 1.0
-        rows = _at_most(rows, _MOST_ROWS_FOR_TEMPERATURE)
-        return weights, self._temperature(scored.pooled_truth.take(rows), self.output(weights, 1.0, rows))
+        weights = blending.greedy_weights(self.values[:, sample], families, loss)
+        if not blending.is_geometric(plan.metric):
+            return weights, None
+        offered = blending.with_family_leaders(weights, loss(self.values[:, sample]), families)
+        rows = _at_most(rows, _MOST_GEOMETRIC_VALUES // scored.pooled_truth.n_labels)
+        truth, probabilities = scored.pooled_truth.take(rows), np.array(list(self._of(offered, rows)))
+        weights[offered] = pooling.geometric_weights(probabilities, truth.y, truth.weights)
+        shares = np.round(weights / weights.sum(), 3)
+        return shares / shares.sum(), round(1 / weights.sum(), 3)
 
-    def output(self, weights: np.ndarray, temperature: float, rows: np.ndarray) -> Output:
-        members = (self.competition.main.pooled_output(self.positions[at]) for at in np.flatnonzero(weights))
-        values = (one.prediction if one.probability is None else one.probability for one in members)
-        return blend((value[rows] for value in values), weights[weights > 0], temperature)
+    def output(self, weights: np.ndarray, temperature: float | None, rows: np.ndarray) -> Output:
+        return blend(self._of(np.flatnonzero(weights), rows), weights[weights > 0], temperature)
 
-    def _temperature(self, truth: Truth, output: Output) -> float:
-        def score(temperature: float) -> float:
-            assert output.probability is not None
-            changed = Output(output.prediction, tempered(output.probability, temperature))
-            return -self.competition.plan.sign * self.competition.main.metric.score(truth, changed)
-
-        return round(float(optimize.minimize_scalar(score, bounds=(0.5, 2), options={"xatol": 0.01}).x), 2)
+    def _of(self, members: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+        for at in members:
+            one = self.competition.main.pooled_output(self.positions[at])
+            yield (one.prediction if one.probability is None else one.probability)[rows]
 
 
 def _at_most(rows: np.ndarray, count: int) -> np.ndarray:

@@ -8,7 +8,7 @@ each among those that are no further behind (Romano and Wolf's step-down).
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from foldwise.evaluation.comparisons import LEVEL
 from foldwise.evaluation.jackknife import Spread, error_and_freedom
@@ -41,21 +41,21 @@ def against_first(spread: Spread, seed: int) -> Leads:
     lead[np.abs(lead) < TIE] = 0
     error, freedom = error_and_freedom(spread.influences[0] - spread.influences[1:])
     with np.errstate(divide="ignore", invalid="ignore"):
-        tail = stats.t.sf(np.where(lead == 0, 0, lead / error), freedom)
+        tail = stdtr(freedom, np.where(lead == 0, 0, -lead / error))
     order = np.argsort(-tail, kind="stable")
     maxima = _largest_leads(spread.take([0, *(order + 1)]), seed)
     # The simulation is coarse for small p. It lies between one pair's p and Bonferroni's over all pairs.
     pairs = np.cumsum(np.arange(1, len(order) + 1))
-    simulated = (maxima >= stats.norm.isf(tail[order])[:, None]).mean(axis=1)
+    simulated = (maxima >= -ndtri(tail[order])[:, None]).mean(axis=1)
     simulated = np.maximum(simulated, 1 / maxima.shape[1])
     stepped = np.minimum(np.clip(simulated, 2 * tail[order], 2 * pairs * tail[order]), 1)
     p = np.empty(len(order))
     p[order] = np.maximum.accumulate(stepped[::-1])[::-1]
     # The intervals use the critical value of the step at which the test stopped.
     last = max(int(np.count_nonzero(p >= LEVEL)) - 1, 0)
-    critical = np.quantile(maxima[last], 1 - LEVEL, method="lower")
-    beyond = np.clip(stats.norm.sf(critical), LEVEL / 2 / pairs[last], LEVEL / 2)
-    margin = stats.t.isf(beyond, freedom) * error
+    critical = np.sort(maxima[last])[-round(LEVEL * maxima.shape[1])]
+    beyond = np.clip(ndtr(-critical), LEVEL / 2 / pairs[last], LEVEL / 2)
+    margin = -stdtrit(freedom, beyond) * error
     return Leads(lead - margin, lead + margin, p)
 
 

@@ -91,7 +91,7 @@ def tested_on(evidence: Evidence | None) -> TestedOn | None:
 
 
 def of_ensemble(
-    scored: ScoreTable, members: list[Candidate], weights: list[float], temperature: float
+    scored: ScoreTable, members: list[Candidate], weights: list[float], temperature: float | None
 ) -> dict[str, Any]:
     """The summary's fields for the ensemble, which is the last candidate."""
     *singles, last = scored.contenders

@@ -15,7 +15,7 @@ from foldwise.search.metrics import Truth
 # How many times a draw holds each extra row, on average, and the most for all classes together.
 _RATE, _MOST_IN_ALL = 0.3, 1.5
 # A regression's extra error, as a multiple of the largest that was seen.
-_BEYOND_LARGEST = 1.6
+_BEYOND_LARGEST = 2.0
 
 
 @dataclass(frozen=True, eq=False)

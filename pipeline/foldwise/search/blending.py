@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from foldwise.search.metrics import plain_name
+
 Loss = Callable[[np.ndarray], np.ndarray]
 
 PICKS = 25
@@ -29,3 +31,14 @@ def greedy_weights(values: np.ndarray, families: Sequence[str], loss: Loss) -> n
         reached.append(losses[best])
     kept = picks[: int(np.argmin(reached)) + 1]
     return np.bincount(kept, minlength=len(values)) / len(kept)
+
+
+def is_geometric(metric: str) -> bool:
+    """Only metrics of the probabilities themselves gain from a geometric blend."""
+    return plain_name(metric) in ("log_loss", "brier")
+
+
+def with_family_leaders(weights: np.ndarray, losses: np.ndarray, families: Sequence[str]) -> np.ndarray:
+    """The positions of a geometric blend's possible members: the greedy picks, and each family's best."""
+    leaders = {families[at]: at for at in np.argsort(losses, kind="stable")[::-1]}
+    return np.union1d(np.flatnonzero(weights), list(leaders.values()))

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from foldwise.config.plan import Plan
-from foldwise.data.dataset import Dataset
 from foldwise.data.writing import write_pieces, write_table
 from foldwise.evaluation import ensembling, estimates, plot_data, summary, tables
 from foldwise.evaluation.checks import leaks, results
@@ -108,16 +107,10 @@ def _findings(
         grid = plan.search.grid if plan.search else candidates
         means = {candidates[at].id: scored.means[at] for at in scored.contenders}
         yield from results.grid_edge(grid, best, means, scored.metric.perfect)
+    counts = development.label_counts().tolist() if plan.task == "classification" else []
     against = compared[compared["candidate"] == candidates[scored.baseline].id].to_dict("records")
-    yield from results.baseline(
-        content, scored.metric, against[0] if against else None, _is_lopsided(development)
-    )
+    yield from results.baseline(content, scored.metric, against[0] if against else None, counts)
     settings = ordering.ordered_settings(candidates, best.family) if gridded else []
     yield from results.size_drift(
         settings, scored.n_train.mean(), summary.refit_rows(plan), plan.settings.selection
     )
-
-
-def _is_lopsided(development: Dataset) -> bool:
-    counts = development.label_counts() if development.task == "classification" else [1]
-    return max(counts) >= 2 * min(counts)

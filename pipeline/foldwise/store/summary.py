@@ -103,8 +103,8 @@ class EnsembleSummary(Record):
     candidate: str
     cv_mean: float
     members: list[Member]
-    # Below 1, the blended probabilities are sharpened; above 1, softened.
-    temperature: float
+    # Set for a geometric blend. Below 1, the probabilities are sharpened; above 1, softened.
+    temperature: float | None
 
 
 class SearchSummary(Record):

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import tempfile
 import urllib.request
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,7 @@ from commands import BIN, foldwise, run, run_statuses, study, table
 from mlflow import MlflowClient
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
-from processes import free_port, started, wait_for_port
+from processes import free_port, mlflow_server, started, wait_for_port
 from sqlalchemy import create_engine, text
 
 WORDS = ("data=iris", "model=knn", "model.n_neighbors=1,15,60,500")
@@ -58,26 +57,6 @@ def check_runs(uri, summary, downloads):
 def check_no_secret(*outputs, out):
     assert not any(SECRET in output for output in outputs)
     assert not [path for path in out.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
-
-
-@contextmanager
-def server(folder, backend):
-    port = free_port()
-    command = [
-        BIN / "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        port,
-        "--workers",
-        1,
-        "--backend-store-uri",
-        backend,
-    ]
-    with started(command, cwd=folder, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}):
-        wait_for_port(port)
-        yield port
 
 
 def test_a_parent_with_a_child_per_candidate(tracked, tmp_path):
@@ -138,7 +117,7 @@ def test_a_server_that_is_down_loses_nothing_and_shows_no_credential(tmp_path):
         cwd=tmp_path,
     )
     assert "foldwise sync" in down.stderr
-    with server(tmp_path, "sqlite:///served.db") as port:
+    with mlflow_server(tmp_path, "sqlite:///served.db") as port:
         environment = os.environ | {"MLFLOW_TRACKING_URI": f"http://me:{SECRET}@127.0.0.1:{port}"}
         synced = foldwise("sync", "--out", out, env=environment)
         again = foldwise("run", *WORDS, "--out", out, env=environment, cwd=tmp_path)
@@ -177,7 +156,7 @@ def test_postgresql_behind_a_server_and_directly(tmp_path):
         subprocess.run([*control, "start"], check=True, **options)
         try:
             backend = f"postgresql+psycopg2://me:{SECRET}@127.0.0.1:{port}/postgres"
-            with server(tmp_path, backend) as served:
+            with mlflow_server(tmp_path, backend) as served:
                 (summary,) = run(tmp_path / "out", *WORDS, f"tracking.uri=http://127.0.0.1:{served}")
                 direct = foldwise(
                     "run", "data=wine", f"tracking.uri={backend}", "--out", tmp_path / "out", cwd=tmp_path

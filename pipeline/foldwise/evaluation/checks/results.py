@@ -15,6 +15,8 @@ _DRIFT_SHARE = 0.6
 # Shares of the error: a step that removes less is flat, and a model that removes more of a constant's is
 # useful.
 _FLAT, _USEFUL = 0.002, 0.1
+# About as many as it takes to see a useful model.
+_ROWS_FOR_POWER = 500
 _MOST_FAILURES_LISTED = 10
 
 
@@ -76,9 +78,9 @@ def _is_flat(edge: float, beside: float, perfect: float) -> bool:
 
 
 def baseline(
-    summary: ExperimentSummary, metric: Metric, against: Mapping[Any, Any] | None, lopsided: bool
+    summary: ExperimentSummary, metric: Metric, against: Mapping[Any, Any] | None, counts: Sequence[int]
 ) -> Iterator[Finding]:
-    """`against` is the baseline's row of comparisons.csv. `lopsided` says that the classes differ in size."""
+    """`against` is the baseline's row of comparisons.csv. `counts` holds the rows of each class, if any."""
     winner, constant = summary.winner.cv_mean, summary.baseline
     if constant is None:
         return
@@ -90,15 +92,20 @@ def baseline(
         f"The winner ({number(winner)}) is not shown to beat a constant prediction ({number(constant)})."
     )
     # Only a test that would have seen a useful gain says anything about the features.
-    if against is None or not against["lead_high"] <= _USEFUL * room:
-        tested = summary.tested_on
-        basis = f"{tested.count:,} {tested.unit}" if tested else "So few rows"
-        reach = f": it may be up to {number(against['lead_high'])} ahead" if against else ""
+    tested = summary.tested_on
+    informative = 2 * (sum(counts) - max(counts)) if counts else summary.rows["development"]
+    if (
+        not against
+        or not tested
+        or informative < _ROWS_FOR_POWER
+        or not against["lead_high"] <= _USEFUL * room
+    ):
+        basis = f"{tested.count:,} {tested.unit}" if tested and tested.unit != "folds" else "The rows"
         more = tested.unit if tested and tested.unit == "groups" else "rows"
-        remedy = f"{basis} cannot tell{reach}. More {more} would settle it."
+        remedy = f"{basis} are too few to tell. More {more} would settle it."
     else:
         remedy = f"It is at most {number(max(against['lead_high'], 0))} ahead: try other features or models."
-    if lopsided and plain_name(summary.metric) == "accuracy":
+    if counts and max(counts) >= 2 * min(counts) and plain_name(summary.metric) == "accuracy":
         remedy += (
             " With unequal classes accuracy hides a useful ranking: try metric=roc_auc or balanced_accuracy."
         )

@@ -62,9 +62,8 @@ def compare(
     if len({len(side.read.rows) for side in sides}) > 1:
         raise InputError("A and B read a different number of rows from this file. Save it as plain CSV.")
     has_target = np.all([side.read.has_target for side in sides], axis=0)
-    seen = np.zeros(len(has_target), dtype=bool)
-    for side in () if keep_seen else sides:
-        seen |= side.training.has_seen(side.model, side.read.rows) & has_target if side.training else False
+    found = [s.training.seen(s.model, s.read.rows) for s in sides if s.training and not keep_seen]
+    seen = np.any([np.zeros_like(has_target), *(own for own, _ in found)], axis=0) & has_target
     if (kept := np.flatnonzero(has_target & ~seen)).size < 2:
         raise InputError(
             f"There is nothing to score: {seen.sum():,} of the "
@@ -75,7 +74,11 @@ def compare(
     units = min((Units.of(one) for one in rows), key=lambda one: one.count)
     weights = next((one.weights for one in rows if one.weights is not None), None)
     scored = [side.scored(one, results[0], metric, weights) for side, one in zip(sides, rows, strict=True)]
-    notes = [*contestants.metric_note(results, metric), *_notes(sides, has_target, bool(seen.any()))]
+    notes = [
+        *contestants.metric_note(results, metric),
+        *_notes(sides, has_target),
+        *(note for _, note in found if note),
+    ]
     moved = [
         one
         for side, own in zip(sides, rows, strict=True)
@@ -115,7 +118,7 @@ def _figures(scored: list[tuple[Metric, Truth, Output]], units: Units) -> dict[s
     return scores | paired(jackknife.Spread.joined(each))
 
 
-def _notes(sides: list[_Side], has_target: np.ndarray, any_seen: bool) -> list[str]:
+def _notes(sides: list[_Side], has_target: np.ndarray) -> list[str]:
     notes = [note for side in sides for note in side.read.notes]
     if not has_target.all():
         notes.append(f"Left out {counted(int((~has_target).sum()), 'row')} with no target.")
@@ -125,10 +128,5 @@ def _notes(sides: list[_Side], has_target: np.ndarray, any_seen: bool) -> list[s
                 f"{name}'s training rows cannot be known: its result does not record them, and its data is "
                 f"gone, "
                 "changed or not a table. If any are among these rows, its score is too good."
-            )
-        elif any_seen and side.training.often_alike:
-            notes.append(
-                "Training rows are often alike, so some rows left out may be new. --keep-seen scores them "
-                "all."
             )
     return notes

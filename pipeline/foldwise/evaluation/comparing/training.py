@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from foldwise.config.recorded import request_of
 from foldwise.data import loading
 from foldwise.data.dataset import Dataset, is_category
 from foldwise.data.splits import holdout
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 from foldwise.estimators.model import Model
 from foldwise.evaluation.comparing import drift
 from foldwise.store import files
@@ -20,8 +21,7 @@ from foldwise.store.keys import file_digest
 from foldwise.store.results import Result
 
 _MOST_ROWS_PROFILED = 20_000
-# Above this share of repeats among the training rows, a new row may well equal one of them by chance.
-_OFTEN_ALIKE = 0.05
+_RARELY, _NEARLY_ALL, _LEVEL = 0.02, 0.95, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +65,32 @@ class Training:
             np.save(temporary, self.hashes)
         files.write_json(profiles, self.profiles)
 
-    @property
-    def often_alike(self) -> bool:
-        return bool(np.mean(np.diff(self.hashes) == 0) > _OFTEN_ALIKE)
+    def seen(self, model: Model, rows: Dataset) -> tuple[np.ndarray, str | None]:
+        """Which rows were trained on, and a note if that is in doubt.
 
-    def has_seen(self, model: Model, rows: Dataset) -> np.ndarray:
-        """Where rows are often alike, no more copies of one are matched than were trained on."""
+        With few distinct values a new row can equal a training row, about as often as those equal each other.
+        """
         hashes = _hashes(model, rows)
-        copies = np.searchsorted(self.hashes, hashes, "right") - np.searchsorted(self.hashes, hashes)
-        earlier = pd.Series(hashes).groupby(hashes).cumcount().to_numpy() if self.often_alike else 0
-        return earlier < copies
+        if not len(hashes):
+            return np.zeros(len(rows), dtype=bool), None
+        chance, copies = np.mean(self._copies(self.hashes) > 1), self._copies(hashes)
+        # No more copies of a row are matched than were trained on, unless rows are all but unique.
+        matched = copies > (
+            pd.Series(hashes).groupby(hashes).cumcount().to_numpy() if chance > _RARELY else 0
+        )
+        if not chance or not matched.any():
+            return matched, None
+        found = int(np.count_nonzero(copies))
+        if stats.binom.sf(found - 1, len(hashes), chance) < _LEVEL or matched.sum() >= _NEARLY_ALL * len(
+            self.hashes
+        ):
+            doubt = "Rows are often alike by chance, so some of those left out may be new. --keep-seen scores all."
+            return matched, doubt if chance > _RARELY else None
+        note = f"Scored {counted(found, 'row')} equal to a training row, since chance alone would give that many."
+        return np.zeros_like(matched), note
+
+    def _copies(self, hashes: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.hashes, hashes, "right") - np.searchsorted(self.hashes, hashes)
 
 
 def columns_of(model: Model, rows: Dataset) -> dict[str, Any]:

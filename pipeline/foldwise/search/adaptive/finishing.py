@@ -61,11 +61,11 @@ class Finishing:
         usable = [(one, values) for one in finalists if (values := pooled_values(one.scores)) is not None]
         if not usable or not self._plan.settings.ensemble:
             return []
-        weights = blending.greedy_weights(
-            np.array([values for _, values in usable]),
-            [one.candidate.family for one, _ in usable],
-            partial(losses.loss, self._plan.task, self._plan.metric),
-        )
+        values, families = np.array([own for _, own in usable]), [one.candidate.family for one, _ in usable]
+        loss = partial(losses.loss, self._plan.task, self._plan.metric)
+        weights = blending.greedy_weights(values, families, loss)
+        if blending.is_geometric(self._plan.metric):
+            weights[blending.with_family_leaders(weights, loss(values), families)] += 1
         return [usable[at][0] for at in np.argsort(-weights, kind="stable") if weights[at]]
 
     def _stand_in(self, finalist: Tried) -> float:

@@ -27,28 +27,34 @@ _RATE_TIMES_ROUNDS, _HIGHEST_RATE = 20, 0.25
 
 def lengths(grow: Growth, search: SearchPlan, earlier_trials: int) -> tuple[int, ...]:
     work = grow.work * (1 + earlier_trials / _TRIALS_TO_DOUBLE_WORK)
-    affordable = work / (_size(search) * min(len(search.folds), _USUAL_FOLDS))
+    affordable = work / (_size(grow, search) * min(len(search.folds), _USUAL_FOLDS))
     limit = min(grow.limit, max(affordable, 2 * grow.start))
     count = max(0, math.floor(math.log(limit / grow.start, _RATIO))) + 1
     return tuple(sorted({round(grow.start * _RATIO**power) for power in range(count)}))
 
 
-def learning_rate(search: SearchPlan, earlier_trials: int, most_rounds: int) -> float:
+def learning_rate(grow: Growth, search: SearchPlan, earlier_trials: int, most_rounds: int) -> float:
     """High enough to get most of the way within `most_rounds`."""
-    rate = max(_RATE * _haste(search, earlier_trials), min(_RATE_TIMES_ROUNDS / most_rounds, _HIGHEST_RATE))
+    rate = max(
+        _RATE * _haste(grow, search, earlier_trials), min(_RATE_TIMES_ROUNDS / most_rounds, _HIGHEST_RATE)
+    )
     return float(f"{rate:.2g}")
 
 
-def least_gain(search: SearchPlan, earlier_trials: int) -> float:
-    return float(f"{_LEAST_GAIN * _haste(search, earlier_trials):.2g}")
+def least_gain(grow: Growth, search: SearchPlan, earlier_trials: int) -> float:
+    return float(f"{_LEAST_GAIN * _haste(grow, search, earlier_trials):.2g}")
 
 
-def _haste(search: SearchPlan, earlier_trials: int) -> float:
-    return min(max(1, _size(search) / _SMALL_SIZE) ** 0.25, _MOST_HASTE) / _thoroughness(earlier_trials)
+def fits_per_round(grow: Growth | None, search: SearchPlan) -> int:
+    return search.outputs if grow and grow.per_class else 1
 
 
-def _size(search: SearchPlan) -> float:
-    return search.train_rows * search.columns * search.outputs
+def _haste(grow: Growth, search: SearchPlan, earlier_trials: int) -> float:
+    return min(max(1, _size(grow, search) / _SMALL_SIZE) ** 0.25, _MOST_HASTE) / _thoroughness(earlier_trials)
+
+
+def _size(grow: Growth, search: SearchPlan) -> float:
+    return search.train_rows * search.columns * fits_per_round(grow, search)
 
 
 def _thoroughness(earlier_trials: int) -> float:

@@ -1,6 +1,7 @@
 """What each step tries: carried candidates, then each family's portfolio, then the sampler's draws."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -79,10 +80,17 @@ class Proposer:
             family.seen.add(family.point(trial.params))
 
     def _priority(self, family: _Family) -> float:
-        planned = family.space.share / sum(space.share for space in self._search.spaces)
+        planned = self._share(family.space) / sum(map(self._share, self._search.spaces))
         adapted = _MOST_ADAPTED * self._told / (self._told + _STEPS_TO_HALF)
         share = (1 - adapted) * planned + adapted * self._leaders.get(family.space.template.family, 0)
-        return share / (family.turns + 1) if family.turns else max(share, _FIRST_TURN)
+        if family.turns:
+            return share / (family.turns + 1)
+        # The first space's portfolio starts with a quick model, so that even a short budget gives one.
+        return math.inf if family.space is self._search.spaces[0] else max(share, _FIRST_TURN)
+
+    def _share(self, space: Space) -> float:
+        """Smaller where a step costs more: boosting fits a tree for each class."""
+        return space.share / growth.fits_per_round(space.grow, self._search) ** 0.4
 
     def _draws(self, family: _Family) -> Iterator[dict[str, Any]]:
         """TPE's choice, then fallbacks in case that has been tried."""
@@ -97,5 +105,5 @@ class Proposer:
             return Trial(name, params, carried=carried)
         lengths = growth.lengths(grow, self._search, family.turns)
         if grow.rate and grow.rate not in params:
-            params = params | {grow.rate: growth.learning_rate(self._search, family.turns, lengths[-1])}
-        return Trial(name, params, lengths, growth.least_gain(self._search, family.turns), carried)
+            params = params | {grow.rate: growth.learning_rate(grow, self._search, family.turns, lengths[-1])}
+        return Trial(name, params, lengths, growth.least_gain(grow, self._search, family.turns), carried)
