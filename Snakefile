@@ -137,6 +137,7 @@ rule aggregate:
         coefficients=touch(".work/{key}/result/coefficients.csv"),
         predictions=touch(".work/{key}/result/predictions.parquet"),
         scorers=touch(".work/{key}/result/scorers.json"),
+        seconds=touch(".work/{key}/seconds.json"),
         chosen=touch(".work/{key}/chosen.pkl"),
         winner=".work/{key}/winner.json",
     log:
@@ -277,6 +278,7 @@ rule report:
     input:
         plan=final_plan,
         summary=".work/{key}/result/summary.json",
+        seconds=campaign.unless_study(rules.aggregate.output.seconds),
     output:
         config=".work/{key}/result/config.yaml",
         provenance=".work/{key}/result/provenance.json",
@@ -287,7 +289,7 @@ rule report:
     resources:
         mem_mb=1000,
     run:
-        campaign.run(Job(rule, wildcards, input, output, log))
+        campaign.report(Job(rule, wildcards, input, output, log))
 
 
 # The published result is no rule's output, because Snakemake deletes those when a job fails or is forced.

@@ -102,7 +102,7 @@ def _finished(out, requests):
     with (
         patch.object(workers, "Worker", InlineWorker),
         patch.object(Tracker, "warm_up"),
-        patch("foldwise.report.html.pages.write_result", lambda result, page, figures: page.touch()),
+        patch("foldwise.report.html.pages.write_result", lambda result, page, *_: page.touch()),
         session.opened(print),
     ):
         launch.snakemake(session, cores=1)

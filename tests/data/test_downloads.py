@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from in_process import compute
 
+from foldwise.data import downloads
 from foldwise.data.corpora import read_rcv1
 from foldwise.data.downloads import corpus_files, fetch
 from foldwise.errors import InputError
@@ -99,3 +100,13 @@ def test_a_wrong_or_partial_answer_is_not_cached(mirror, body, withheld_bytes):
 def test_listing_files_needs_no_heavy_import():
     code = "import sys, foldwise.data.downloads; print({'numpy', 'pooch', 'requests'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_download_past_the_limit_or_with_another_checksum_is_not_kept(mirror, monkeypatch):
+    monkeypatch.setitem(downloads._CHECKSUMS, f"{mirror.url}/rcv1-v2.topics.qrels.gz", "sha256:" + "0" * 64)
+    with pytest.raises(InputError, match="does not match"):
+        fetch("rcv1")
+    monkeypatch.setattr(downloads, "_MOST_BYTES", 10)
+    with pytest.raises(InputError, match="past the limit of 10 bytes"):
+        fetch("rcv1")
+    assert not list((mirror.cache / "rcv1").iterdir())

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import tables
 from commands import foldwise, run, run_statuses, table, words
 from in_process import write_conf
 from processes import members, started, wait_until
@@ -182,6 +183,13 @@ class Unruly(GaussianNB):
         if self.act == "hang" or (self.act == "z_wait" and not Path(__file__).with_name("go").exists()):
             Path(__file__).with_name("waiting").touch()
             subprocess.run(["sleep", "1000"])
+        if self.act == "spin":
+            Path(__file__).with_name("waiting").touch()
+            sum(range(10**12))
+        if self.act == "hang_in_refit" and len(y) > 100:
+            time.sleep(1000)
+        if self.act == "shout":
+            print("x" * 20_000_000)
         if self.act == "raise":
             raise RuntimeError("no good")
         if self.act == "dawdle":
@@ -232,3 +240,44 @@ def test_an_experiment_whose_candidates_all_fail_does_not_stop_the_others(tmp_pa
     assert json.loads(done.stdout)["splits"] == 5
     (listed,) = tmp_path.glob("results/campaigns/*/experiments.csv")
     assert table({"path": listed.parent}, listed.name)["status"].tolist() == ["failed", "ok"]
+
+
+def test_a_fit_that_holds_the_interpreter_dies_with_its_command(tmp_path, unruly):
+    with started(words("run", *unruly, "model.act=spin"), cwd=tmp_path) as process:
+        wait_until((tmp_path / "waiting").exists)
+        time.sleep(0.2)
+        process.kill()
+        wait_until(lambda: not members(process), 20, 0.1)
+
+
+def test_the_timeout_covers_the_refit(tmp_path, unruly):
+    done = foldwise("run", *unruly, "model.act=hang_in_refit", "train.timeout=1", status=1, cwd=tmp_path)
+    assert "The refit ran past 2 times train.timeout=1" in done.stderr
+
+
+def test_a_long_temporary_path_works_and_logs_are_capped(tmp_path, unruly):
+    (deep := tmp_path / ("d" * 120)).mkdir()
+    run(tmp_path / "out", *unruly, "model.act=shout", env=os.environ | {"TMPDIR": str(deep)})
+    assert 0 < max(log.stat().st_size for log in tmp_path.glob("out/logs/*/*.log")) <= 2_000_000
+
+
+def test_a_member_that_cannot_be_planned_does_not_stop_the_others(tmp_path):
+    done = foldwise(
+        "run", "data=iris", "model=tree", "sample.size=100,9000", "--json", status=1, cwd=tmp_path
+    )
+    assert "with sample.size=9000: sample.size=9000 is more than the 150 rows" in done.stderr
+    member = Path(json.loads(done.stdout)["path"], "report.html")
+    (page,) = tmp_path.glob("results/campaigns/*/report.html")
+    assert "is more than the 150 rows" in page.read_text() and "higher is better" in page.read_text()
+    assert f"campaigns/{page.parent.name}/report.html" in member.read_text()
+    assert "<title>iris, sample.size=100" in member.read_text()
+
+
+def test_a_teammate_can_verify_a_copy_of_the_project(tmp_path, unruly):
+    (project := tmp_path / "mine" / "data").mkdir(parents=True)
+    for name in ("conf", "pipeline.py"):
+        (tmp_path / name).rename(project.parent / name)
+    (summary,) = run(project.parent / "results", *tables.words(tables.calls(90), project), "model=unruly")
+    clone = project.parent.rename(tmp_path / "theirs")
+    done = foldwise("verify", clone / "results" / summary["name"] / summary["id"], cwd=tmp_path)
+    assert done.stdout.strip() == "identical"

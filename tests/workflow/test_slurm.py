@@ -4,9 +4,20 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from commands import run, run_statuses, study
+from commands import foldwise, run, run_statuses, study, words
+from in_process import write_conf
+from processes import started, wait_until
 
 pytestmark = pytest.mark.slurm
+WAITS = """
+import pathlib, time
+from sklearn.naive_bayes import GaussianNB
+
+class Waits(GaussianNB):
+    def fit(self, X, y):
+        pathlib.Path(__file__).with_name("waiting").touch()
+        time.sleep(1000)
+"""
 
 
 def queued_jobs():
@@ -48,3 +59,14 @@ def test_a_search_is_one_job_with_all_the_cores(tmp_path):
     listing = ["squeue", "--noheader", "--states=all", "--format=%k %C"]
     jobs = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.splitlines()
     assert [job.split()[1] for job in jobs if job.startswith("rule_search")] == ["2"]
+
+
+def test_jobs_that_a_killed_command_left_are_cancelled(tmp_path):
+    (tmp_path / "waits.py").write_text(WAITS)
+    write_conf(tmp_path, model__waits="estimator: waits.Waits")
+    with started(words("run", "model=waits", "--profile", "slurm"), cwd=tmp_path) as process:
+        wait_until((tmp_path / "waiting").exists)
+        process.kill()
+    assert "RUNNING" in queued_jobs()
+    assert "Cancelling 1 Slurm job" in foldwise("run", "data=iris", "model=tree", cwd=tmp_path).stderr
+    assert "RUNNING" not in queued_jobs()

@@ -141,11 +141,13 @@ def _parser() -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=about, description=about, epilog=epilog, formatter_class=raw)
         for names in takes:
             added.add_argument(*names.split(), **_ARGUMENTS[names])
-        if "--keep-seen" in takes:
-            about_out = "the folder of the MLflow store (default: that of the result)"
+        if name in ("compare", "register", "ui"):
+            about_out = "the folder of the MLflow store (default: that of the result, or results)"
             added.add_argument("--out", type=_folder, metavar="DIR", help=about_out)
         if keys:
-            metavar = "A [B] [FILE] [KEY=VALUE]" if name == "compare" else "KEY=VALUE"
+            metavar = {"compare": "A [B] [FILE] [KEY=VALUE]", "ui": "[RESULT] [KEY=VALUE]"}.get(
+                name, "KEY=VALUE"
+            )
             added.add_argument("overrides", nargs="*", metavar=metavar, help=keys)
 
     flags = ["--out", "--cores", "--conf", "-n --dry-run", "--json", "--profile", "-v --verbose"]
@@ -165,7 +167,12 @@ def _parser() -> argparse.ArgumentParser:
     command("register", "put a result's model in MLflow's registry", flags, keys, _REGISTER)
     command("list", "show what has been run", ["--out", "--json"])
     keys = "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)"
-    command("ui", "open the MLflow UI on the latest leaderboard, at 127.0.0.1", ["--out", "--port"], keys)
+    command(
+        "ui",
+        "open the MLflow UI at 127.0.0.1, on the leaderboard of RESULT or of the latest",
+        ["--port"],
+        keys,
+    )
     command("sync", "log missing results to MLflow, or rebuild its store from the files", ["--out"], keys)
     command("prune", "empty the cache; results stay", ["--out"])
     return parser

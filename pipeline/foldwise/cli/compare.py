@@ -18,7 +18,7 @@ from foldwise.evaluation.comparing import on_rows, on_splits
 from foldwise.evaluation.comparing.outcome import Comparison
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.store.results import Result
+from foldwise.store.results import Result, out_for
 
 REGISTERED = "models:/"
 
@@ -62,15 +62,6 @@ class Options:
             found = on_rows.compare(results, file, self.metric, self.dialect, keep_seen)
         said = dict.fromkeys([*found.notes, *(str(warning.message) for warning in heard)])
         return found.model_copy(update={"notes": list(said)})
-
-
-def out_for(given: Path | None, *results: Result) -> Out:
-    """--out, or else the folder that a result was run into."""
-    homes = (Out(result.folder.resolve().parents[1]) for result in results)
-    default = next(
-        (out for out in homes if out.lock.exists() or out.database.exists()), Out(Path("results").resolve())
-    )
-    return Out(given) if given else default
 
 
 def _registered(reference: str, out: Out, uri: str | None, scratch: Path) -> Result:

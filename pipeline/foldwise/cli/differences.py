@@ -20,10 +20,17 @@ _BY_METHOD = re.compile(
 _MOST_SHOWN = 16
 
 
+def same_data(recorded: Result, now: Result) -> bool:
+    """The same values or, since a later version may read more of them, the same files."""
+    before, after = (list(result.provenance["data_files"].values()) for result in (recorded, now))
+    same_files = before == after and 0 < len(before) <= 2
+    return same_files or recorded.provenance["data_hash"] == now.provenance["data_hash"]
+
+
 def of_inputs(recorded: Result, now: Result) -> list[str]:
     before, after = recorded.provenance, now.provenance
     found = []
-    if before["data_hash"] != after["data_hash"]:
+    if not same_data(recorded, now):
         rows = [result.summary.data.rows_read for result in (recorded, now)]
         found.append(f"data: the content has changed ({rows[0]:,} rows then, {rows[1]:,} now)")
     found += [

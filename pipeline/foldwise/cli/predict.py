@@ -36,10 +36,8 @@ def main(arguments: Namespace) -> int:
         raise InputError(f"-o {output} would overwrite the input or the result. Name another file.")
     if output and output.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"-o {output}: the name must end in .csv or .parquet.")
-    with warnings.catch_warnings(record=True) as heard:
-        model = load_model(result.folder)
-    for warning in heard:
-        terminal.say(f"warning: {warning.message}")
+    warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
+    model = load_model(result.folder)
     reading, keep = model.reading, list(dict.fromkeys(arguments.keep))
     table = read_like(
         file,
@@ -49,6 +47,10 @@ def main(arguments: Namespace) -> int:
         file_columns=reading["file_columns"],
         verbatim=keep,
     )
+    for note in table.notes:
+        terminal.say(f"note: {note}")
+    for doubt in table.doubts:
+        warnings.warn(doubt, stacklevel=1)
     with versions_explained(result.folder / "model"):
         predicted = output_columns(model._output(table.frame, arguments.top), model.classes_)
     for name in keep:

@@ -60,7 +60,9 @@ def bar(chain: Chain, visible: bool) -> Iterator[None]:
 
 def show_dry_run(session: Session, as_json: bool) -> None:
     campaign = session.chain.campaign
-    counts = [(entry, session.cached_cells(entry)) for entry in campaign.entries]
+    counts = [(entry, session.cached_cells(entry)) for entry in campaign.entries if not entry.refusal]
+    for refusal in dict.fromkeys(session.chain.errors.values()):
+        terminal.say(f"error: {refusal}")
     for entry, cached in counts if as_json else ():
         cells = {"needed": entry.cells, "cached": cached, "to_compute": entry.cells - cached}
         line = {"id": entry.id, "name": entry.name, "path": str(session.out.root / entry.folder)}
@@ -68,7 +70,7 @@ def show_dry_run(session: Session, as_json: bool) -> None:
     if not as_json:
         needed, cached = sum(entry.cells for entry, _ in counts), sum(cached for _, cached in counts)
         what = counted(len(counts), campaign.entries[0].kind)
-        finished = sum(entry.key not in campaign.pending for entry in campaign.entries)
+        finished = sum(entry.key not in campaign.pending for entry, _ in counts)
         print(
             f"{what}, {finished:,} finished. {counted(needed, 'cell')} needed: "
             f"{cached:,} already there, {needed - cached:,} to compute."

@@ -6,13 +6,13 @@ from argparse import Namespace
 from pathlib import Path
 
 from foldwise.cli import terminal
-from foldwise.cli.compare import Options, out_for
+from foldwise.cli.compare import Options
 from foldwise.data import sources
 from foldwise.errors import InputError
 from foldwise.report.mlflow.registry import Registry, check_names
 from foldwise.store import files
 from foldwise.store.lock import hold_out
-from foldwise.store.results import Result
+from foldwise.store.results import Result, out_for
 
 _USUAL_ALIAS = "champion"
 

@@ -40,7 +40,7 @@ def main(arguments: Namespace) -> int:
             stack.enter_context(session.opened(terminal.say, meanwhile))
         if arguments.dry_run:
             progress.show_dry_run(session, arguments.json)
-            return 0
+            return 2 if session.chain.errors else 0
         with progress.bar(session.chain, visible=not arguments.verbose):
             if not launch.snakemake(
                 session, arguments.cores, profile, arguments.snakemake, arguments.verbose

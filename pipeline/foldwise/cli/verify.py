@@ -4,10 +4,8 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from foldwise.cli import differences, progress, terminal
+from foldwise.cli import differences, progress, relocating, terminal
 from foldwise.config.compose import overrides
-from foldwise.config.recorded import request_of
-from foldwise.config.request import Request
 from foldwise.errors import InputError
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
@@ -17,7 +15,9 @@ from foldwise.workflow.session import Session
 
 def main(arguments: Namespace) -> int:
     recorded = Result.at(arguments.result)
-    request = _relocated(recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path")))
+    request = relocating.request_here(
+        recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path"))
+    )
     with tempfile.TemporaryDirectory(prefix="foldwise-verify-") as folder:
         session = Session(
             Out(Path(folder).resolve()), [request], "foldwise verify", cores=arguments.cores, track=False
@@ -36,8 +36,7 @@ def main(arguments: Namespace) -> int:
             return 1
         inputs = differences.of_inputs(recorded, outcome.result)
         figures, revised = differences.of_figures(recorded, outcome.result)
-    same_data = recorded.provenance["data_hash"] == outcome.result.provenance["data_hash"]
-    identical = same_data and not figures
+        identical = differences.same_data(recorded, outcome.result) and not figures
     lines = ["identical" if identical else "differs", *inputs, *figures, *revised]
     if identical and revised:
         lines.append(
@@ -45,16 +44,3 @@ def main(arguments: Namespace) -> int:
         )
     terminal.say("\n".join(lines), terminal.console())
     return int(not identical)
-
-
-def _relocated(result: Result, paths: dict[str, str]) -> Request:
-    request = request_of(result.config)
-    settings = request.settings
-    for key, path in paths.items():
-        section = key.removesuffix(".path")
-        moved = getattr(settings, section).model_copy(update={"path": str(Path(path).absolute())})
-        settings = settings.model_copy(update={section: moved})
-    folder = request.code_folder
-    if folder and not Path(folder).is_dir():  # the model holds a copy of the winner's module
-        folder = str(result.folder / "model" / "code")
-    return request.model_copy(update={"settings": settings, "code_folder": folder})

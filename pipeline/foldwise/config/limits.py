@@ -11,6 +11,10 @@ LEFT_OUT = 50_000
 CLASSES = 5_000
 
 
+class PastLimit(InputError):
+    pass
+
+
 def check(what: str, count: int, limit: int, remedy: str) -> None:
     if count > limit:
-        raise InputError(f"{count:,} {what} is past the limit of {limit:,}. {remedy}")
+        raise PastLimit(f"{count:,} {what} is past the limit of {limit:,}. {remedy}")

@@ -114,6 +114,23 @@ class Entry(Section):
     decides: bool = False
     # search.time, unless search.steps overrides it.
     budget: float | None = None
+    # Why it could not be planned. Such an entry never runs, and the rest of its campaign goes on.
+    refusal: str | None = None
+
+    @classmethod
+    def refused(cls, request: Request, reason: str) -> Self:
+        name, nothing = request.settings.name, dict.fromkeys(("cells", "development_rows", "memory_mb"), 0)
+        fields = {
+            "kind": request.kind,
+            "name": name,
+            "blocks": (),
+            "timeout": None,
+            "holdout_key": None,
+            "dataset": "",
+        }
+        return cls.model_validate(
+            fields | nothing | names_of(name, digest(request.overrides, length=12)) | {"refusal": reason}
+        )
 
 
 class StudyPlan(Section):

@@ -1,6 +1,7 @@
 """What the user asked for, composed and expanded, before any data is read."""
 
 import math
+import re
 from typing import Any, Literal
 
 from pydantic import Field
@@ -107,7 +108,7 @@ class Family(Section):
     @property
     def modules(self) -> tuple[str, ...]:
         paths = self.object.modules if self.object else self.estimator.values()
-        return tuple(sorted({path.partition(".")[0] for path in paths}))
+        return tuple(sorted({re.split("[.:]", path)[0] for path in paths}))
 
 
 class Carried(Section):

@@ -17,6 +17,4 @@ def load(source: str) -> tuple[Table, str]:
         frame, target = getattr(datasets, f"load_{source}")(as_frame=True).frame, "target"
     columns = tuple(Column(name=name, kind="number") for name in frame.columns)
     notes = ("These 16 rows are constructed, not observed.",) if source == "worked_example" else ()
-    return Table(
-        frame=frame.astype(float), columns=columns, has_header=True, verbatim={}, notes=notes
-    ), target
+    return Table(frame.astype(float), columns, True, {}, notes, ReadOptions()), target

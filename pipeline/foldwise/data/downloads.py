@@ -1,8 +1,9 @@
 """Locates the files of a public corpus, downloading them on first use."""
 
+import io
 import os
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 from foldwise.errors import InputError
 
@@ -19,6 +20,9 @@ _URLS = {
     ],
     "reuters": ["https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/reuters.zip"],
 }
+# As NLTK publishes it. None is published for RCV1's token files, and a mirror may hold other files.
+_CHECKSUMS = {_URLS["reuters"][0]: "sha256:9a59a43823f02a6e2777075c989a3dc454e4b6f68e0332ee3c0e8264075b62f5"}
+_MOST_BYTES = 500_000_000
 
 
 def corpus_files(name: CorpusName, path: Path | None) -> list[Path]:
@@ -41,7 +45,7 @@ def fetch(name: CorpusName) -> Path:
     missing = {file: url for file, url in _urls(name).items() if not _packed_or_not(folder / file)}
     for file, url in list(missing.items()):
         try:
-            pooch.retrieve(url, known_hash=None, fname=file, path=folder, downloader=_download)
+            pooch.retrieve(url, known_hash=_CHECKSUMS.get(url), fname=file, path=folder, downloader=_download)
         except (OSError, ValueError) as error:
             listed = "".join(f"\n  {url}" for url in missing.values())
             raise InputError(
@@ -58,16 +62,23 @@ def _urls(name: CorpusName) -> dict[str, str]:
     return {file: f"{mirror}/{file}" for file in urls} if mirror else urls
 
 
+class _Limited(io.FileIO):
+    def write(self, content: Any, /) -> int:
+        if self.tell() + len(content) > _MOST_BYTES:
+            raise ValueError(f"it is past the limit of {_MOST_BYTES:,} bytes")
+        return super().write(content)
+
+
 def _download(url: str, target: str, registry: object) -> None:
     import pooch
 
     # Ask for no encoding, so that a .gz file is not decompressed in transit.
-    pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, headers={"Accept-Encoding": "identity"})(
-        url, target, registry
-    )
+    options = {"timeout": _TIMEOUT_SECONDS, "headers": {"Accept-Encoding": "identity"}, "chunk_size": 1 << 16}
+    with _Limited(target, "wb") as file:
+        pooch.HTTPDownloader(**options)(url, file, registry)
     # With no checksum to go by, this keeps a proxy's login page out of the cache.
-    with Path(target).open("rb") as file:
-        if file.read(2) not in (b"\x1f\x8b", b"PK"):
+    with Path(target).open("rb") as written:
+        if written.read(2) not in (b"\x1f\x8b", b"PK"):
             raise ValueError("the server's answer is not an archive")
 
 

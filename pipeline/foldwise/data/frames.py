@@ -98,7 +98,9 @@ class FrameSource:
         for name in frame.columns.drop(strict):
             columns[name], values[name] = _loosely_typed(name, frame[name])
         ordered = pd.DataFrame({name: values[name] for name in frame}, copy=False)
-        return Table(ordered, tuple(columns[name] for name in frame), True, read.verbatim, read.notes)
+        return Table(
+            ordered, tuple(columns[name] for name in frame), True, read.verbatim, read.notes, read.options
+        )
 
 
 def _as_frame(given: Given) -> pd.DataFrame:

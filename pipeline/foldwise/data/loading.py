@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.config.settings import Data, Dialect, Holdout
-from foldwise.data import builtin, corpora, roles, sources, targets
+from foldwise.config.settings import Data, Dialect, Holdout, Task
+from foldwise.data import builtin, corpora, levels, roles, sources, targets
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.frames import FrameSource
 from foldwise.data.labels import label_values
@@ -21,14 +21,19 @@ from foldwise.store.summary import ColumnSummary, DataSummary
 _SHOWN_LABELS = 5
 
 
-def load(data: Data, holdout: Holdout, typed: bool = True, raw: bool = False) -> tuple[Dataset, DataSummary]:
-    """`typed` says that a built-in family will use the features, and `raw` that an estimator object will."""
+def load(
+    data: Data, holdout: Holdout, typed: bool = True, raw: bool = False, implied: Task | None = None
+) -> tuple[Dataset, DataSummary]:
+    """`typed` says that a built-in family will use the features, and `raw` that an estimator object will.
+
+    `implied` is the task that the metric or the families call for, if they suit only one.
+    """
     if raw and (holdout.path or sources.is_corpus(data)):
         raise InputError("An estimator object takes one table: use holdout.column, not a file or a corpus.")
     if data.source == "frame":
         source = FrameSource(data, holdout, typed)
         own = source.raw() if raw else None
-        return _from_table(source.table, source.data, holdout, own, source.label_type)
+        return _from_table(source.table, source.data, holdout, implied, own, source.label_type)
     if sources.is_corpus(data):
         return _from_corpus(data, holdout)
     if data.source == "reuters":
@@ -40,8 +45,8 @@ def load(data: Data, holdout: Holdout, typed: bool = True, raw: bool = False) ->
         if data.target != target:
             data = data.model_copy(update={"drop": (*data.drop, target)})
     else:
-        table = _read(sources.existing("data.path", Path(data.path)), data, holdout)
-    dataset, summary = _from_table(table, data, holdout)
+        table = _read(sources.existing("data.path", Path(data.path)), data, holdout, implied)
+    dataset, summary = _from_table(table, data, holdout, implied)
     return _with_table_as_raw(dataset, table.frame) if raw else dataset, summary
 
 
@@ -64,9 +69,10 @@ def _dialect(data: Data) -> dict[str, Any]:
     return dialect | {"categories": (*data.categories, *data.text)}
 
 
-def _read(path: Path, data: Data, holdout: Holdout) -> Table:
+def _read(path: Path, data: Data, holdout: Holdout, implied: Task | None) -> Table:
     named = roles.mentioned(data, holdout)
     used = [name for key, name in named if key != "data.drop"]
+    amounts = data.target if "regression" in (data.task, implied) else None
     return read_table(
         path,
         ReadOptions(**_dialect(data)),
@@ -74,6 +80,7 @@ def _read(path: Path, data: Data, holdout: Holdout) -> Table:
         only=None if data.features is None else used,
         verbatim=[name for name in (data.target, holdout.column) if name],
         names=[name for _, name in named],
+        numeric=[name for name in (data.time, data.weight, amounts) if name],
     )
 
 
@@ -81,6 +88,7 @@ def _from_table(
     table: Table,
     data: Data,
     holdout: Holdout,
+    implied: Task | None,
     raw: tuple[Raw, dict[str, Any]] | None = None,
     label_type: str | None = None,
 ) -> tuple[Dataset, DataSummary]:
@@ -96,28 +104,33 @@ def _from_table(
         "columns": [asdict(replace(columns[name], missing={})) for name in (*names, *data.text)],
         "file_columns": list(columns),
         "had_header": table.has_header,
-        "options": _dialect(data),
+        "options": _dialect(data) | table.options.model_dump(include={"decimal", "thousands"}),
         "text": list(data.text),
         "target": data.target,
         "numeric_labels": kind == "number",
     }
     frame, spelled = table.frame, table.verbatim.get(data.target)
-    if label_type or (spelled is not None and spelled.dtype == bool):
+    if label_type or (spelled is not None and pd.api.types.infer_dtype(spelled) == "boolean"):
         reading["label_type"] = label_type or "bool"
     rows = np.arange(len(frame))
     marked = _marked(table, holdout) if holdout.column else None
-    groups, times = _groups(table, data.group), _times(frame, columns.get(data.time or ""))
+    notes, in_file = list(table.notes), frame
     if holdout.path:
         used = list(dict.fromkeys([*names, *data.text, data.target, *filter(None, [data.weight])]))
         extra = _holdout_file(Path(holdout.path), table, reading, used, data)
+        notes += [f"In the holdout's file: {note}" for note in extra.doubts]
+        used = list(dict.fromkeys([*used, *extra.frame.columns]))
         marked = np.repeat([False, True], [len(frame), len(extra.frame)])
         rows = np.concatenate([rows, np.arange(len(extra.frame))])
         frame = pd.concat([frame[used], extra.frame[used]], ignore_index=True)
         spelled = None if spelled is None else pd.concat([spelled, extra.verbatim[data.target]])
-        groups, times = _extended(groups, len(extra.frame)), _extended(times, len(extra.frame))
+    groups, times = (
+        _codes(in_file[name], frame.get(name), len(frame), in_order) if name else None
+        for name, in_order in ((data.group, False), (_time_column(columns, in_file, data), True))
+    )
 
     values = frame[data.target]
-    task, task_note = targets.guess_task(values if marked is None else values[~marked], kind, data)
+    task, task_note = targets.guess_task(values if marked is None else values[~marked], kind, data, implied)
     target = targets.encode(values, spelled, kind, task, data)
     _check_complete(data, groups, times, target.present)
     features = Features.from_frame(frame, names, list(data.text))
@@ -129,7 +142,7 @@ def _from_table(
         ColumnSummary(name=name, role=role_of[name], kind=column.kind, missing=column.missing)
         for name, column in columns.items()
     ]
-    notes = [*table.notes, *([task_note] if task_note else [])]
+    notes += [task_note] if task_note else []
     dataset, summary = _without_missing_targets(dataset, target.present, described, notes)
     if holdout.path and dataset.labels:
         _check_labels_meet(dataset, holdout.path)
@@ -195,21 +208,23 @@ def _marked(table: Table, holdout: Holdout) -> np.ndarray:
     return marked.to_numpy(dtype=bool)
 
 
-def _groups(table: Table, name: str | None) -> np.ndarray | None:
-    if name is None:
-        return None
-    return pd.factorize(table.frame[name], sort=True)[0]
+def _codes(own: pd.Series, with_holdout: pd.Series | None, count: int, in_order: bool) -> np.ndarray:
+    """Numbers for groups or times. If a holdout's file lacks the column, each of its rows gets its own."""
+    codes, known = pd.factorize(own, sort=True)
+    if with_holdout is None:
+        return np.concatenate([codes, codes.max() + 1 + np.arange(count - len(own))])
+    if in_order:
+        return pd.factorize(with_holdout, sort=True)[0]
+    return known.append(pd.Index(with_holdout.dropna().unique()).difference(known)).get_indexer(with_holdout)
 
 
-def _times(frame: pd.DataFrame, column: Column | None) -> np.ndarray | None:
-    if column is None:
-        return None
-    if column.kind not in ("date", "number"):
+def _time_column(columns: dict[str, Column], frame: pd.DataFrame, data: Data) -> str | None:
+    if data.time and columns[data.time].kind not in ("date", "number"):
         raise InputError(
-            f"data.time: '{column.name}' holds neither dates nor numbers (the first value is "
-            f"'{frame[column.name].iloc[0]}'). If they are dates, give their form, as in data.dates=%d.%m.%Y."
+            f"data.time: '{data.time}' holds neither dates nor numbers (the first value is "
+            f"'{frame[data.time].iloc[0]}'). If they are dates, give their form, as in data.dates=%d.%m.%Y."
         )
-    return pd.factorize(frame[column.name], sort=True)[0]
+    return data.time
 
 
 def weights_of(column: pd.Series, rows: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -223,11 +238,6 @@ def weights_of(column: pd.Series, rows: np.ndarray, present: np.ndarray) -> np.n
                 f"{rows[found[0]] + 1}). Every row needs a weight of 0 or more."
             )
     return weights
-
-
-def _extended(codes: np.ndarray | None, count: int) -> np.ndarray | None:
-    """Appends codes for a holdout file's rows: each gets its own, higher than all existing ones."""
-    return None if codes is None else np.concatenate([codes, codes.max() + 1 + np.arange(count)])
 
 
 def _check_complete(
@@ -244,14 +254,25 @@ def _check_complete(
 
 def _holdout_file(path: Path, table: Table, reading: dict[str, Any], names: list[str], data: Data) -> Table:
     assert data.target is not None
-    return read_like(
+    known = {column.name: column for column in table.columns}
+    extra = read_like(
         path,
-        [column for column in table.columns if column.name in names],
+        [known[name] for name in names],
         ReadOptions(**reading["options"]),
         had_header=table.has_header,
         file_columns=reading["file_columns"],
         verbatim=[data.target],
+        optional={name: known[name] for name in (data.group, data.time) if name},
     )
+    texts = [name for name in extra.frame if known[name].kind == "text" and name not in data.text]
+    seen = {name: table.frame[name].dropna().unique().tolist() for name in texts if name != data.target}
+    frame, _ = levels.matched(extra.frame, seen)  # a holdout is bound to bring some new values
+    absent = [
+        f"There is no column '{name}', so its rows count as independent and new."
+        for name in (data.group, data.time)
+        if name and name not in frame
+    ]
+    return replace(extra, frame=frame, doubts=(*extra.doubts, *absent))
 
 
 def _check_labels_meet(dataset: Dataset, path: str) -> None:

@@ -23,7 +23,7 @@ class Target:
     present: np.ndarray
 
 
-def guess_task(values: pd.Series, kind: str, data: Data) -> tuple[Task, str | None]:
+def guess_task(values: pd.Series, kind: str, data: Data, implied: Task | None) -> tuple[Task, str | None]:
     """The inferred task, and a note for the user if the target is ambiguous."""
     if data.task != "auto":
         return data.task, None
@@ -39,6 +39,11 @@ def guess_task(values: pd.Series, kind: str, data: Data) -> tuple[Task, str | No
     distinct = values.dropna().unique()
     if kind != "number" or np.any(distinct % 1 != 0):
         return "regression", None
+    if implied in ("classification", "regression"):
+        return (
+            implied,
+            f"'{values.name}' holds whole numbers, and the metric or model makes the task {implied}.",
+        )
     few = len(distinct) <= max(2, min(MOST_GUESSED_CLASSES, values.count() // 3))
     task, other = ("classification", "regression") if few else ("regression", "classification")
     note = (

@@ -1,11 +1,13 @@
 """Turns what a saved model is given into the features that it was trained on."""
 
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from foldwise.data import levels
 from foldwise.data.dataset import Features
 from foldwise.data.raw import Raw, as_pandas
 from foldwise.data.reading import Column, ReadOptions, conform
@@ -36,6 +38,9 @@ def of_python(X: Any, reading: dict[str, Any], vocabulary: tuple[str, ...] | Non
 
 def of_read(frame: pd.DataFrame, reading: dict[str, Any], vocabulary: tuple[str, ...] | None) -> Features:
     """`frame` holds the columns as the reader types them."""
+    frame, doubts = levels.matched(frame, reading.get("levels", {}))
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
     text, form = reading["text"], reading.get("raw")
     names = [column["name"] for column in reading["columns"] if column["name"] not in text]
     features = Features.from_frame(frame, names, text, vocabulary)

@@ -58,7 +58,9 @@ class _KernelRidge(BaseEstimator):
             np.unique(np.quantile(column, np.linspace(0, 1, _QUANTILES), method="nearest")) for column in X.T
         )
         self.ranks_ = {
-            at: (own, _mid_ranks(np.sort(X[:, at]), own)) for at, own in enumerate(edges) if len(own) > 2
+            at: (own, _mid_ranks(np.sort(X[:, at]), own))
+            for at, own in enumerate(edges)
+            if len(own) > 2 and np.ptp(own) > 1e-9
         }
         inputs, self.stretch_ = self._inputs(X).astype(np.float32), np.eye(X.shape[1], dtype=np.float32)
         few = slice(_ROWS_FOR_STRETCH)

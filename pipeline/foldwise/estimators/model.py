@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
+from foldwise.data import levels
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.labels import label_values
 from foldwise.data.reading import Column
@@ -18,6 +19,7 @@ from foldwise.estimators.decision import Decision
 from foldwise.estimators.encoder import Encoder, category_arguments
 from foldwise.estimators.objects import Steps, in_codes
 from foldwise.estimators.outputs import Output, Shape
+from foldwise.estimators.preprocessor import MISSING
 
 RANKED_LABELS = 5
 
@@ -127,8 +129,20 @@ class Model(BaseEstimator):
         task: Any = self.task
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         rows = np.arange(len(target))
-        self._refit(Dataset(task, self._features(X), target, self.labels, rows, weights=weights), y)
+        self.reading = self.reading | {"levels": {}}  # the new rows bring their own
+        features = self._features(X)
+        self._refit(Dataset(task, features, target, self.labels, rows, weights=weights), y)
+        self.reading = self.reading | {"levels": levels.of(features)}
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "levels" not in self.reading:  # the first release kept them only in its preprocessor
+            kept, most = self.preprocessor.categories_, self.preprocessor.max_categories
+            whole = {name: known for name, known in kept.items() if len(known) < most}
+            self.reading["levels"] = {
+                name: [one for one in known if one != MISSING] for name, known in whole.items()
+            }
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

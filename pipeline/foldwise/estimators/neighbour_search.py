@@ -9,6 +9,8 @@ from sklearn.metrics import pairwise_distances
 _BLOCK_ELEMENTS = 4_000_000
 _PAIR_ELEMENTS = 100_000
 _POOLED = 8
+# The distance to a row that has none, such as a constant row's correlation: beyond every other.
+_UNDEFINED = 1e30
 
 
 def nearest(train: Any, queries: Any, k: int, metric: str, p: float) -> tuple[np.ndarray, np.ndarray]:
@@ -26,6 +28,7 @@ def nearest(train: Any, queries: Any, k: int, metric: str, p: float) -> tuple[np
             query, row, distance = screen.shortlist(block, k)
         else:
             every = pairwise_distances(block, train, metric=metric, **options)
+            every[np.isnan(every)] = _UNDEFINED
             query, row = _within(every, k, 0.0)
             distance = every[query, row]
         order = np.lexsort((row, distance, query))

@@ -41,7 +41,7 @@ class Recoded:
         self._estimator, self._index = estimator, pd.Index(classes)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("predict_proba", "decision_function"):
+        if name in ("predict_proba", "decision_function", "get_params", "set_params"):
             return getattr(self._estimator, name)
         if name == "classes_":
             return self._codes(self._estimator.classes_)

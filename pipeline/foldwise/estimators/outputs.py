@@ -46,19 +46,34 @@ def of(estimator: Any, X: Any, shape: Shape) -> Output:
         return of_numbers(np.asarray(estimator.predict(X), dtype=float).reshape(count_rows(X)))
     if hasattr(estimator, "predict_proba_path"):  # neighbours: one search gives both answers
         return of_probabilities(estimator.predict_proba(X), estimator.classes_, shape)
-    prediction = np.asarray(estimator.predict(X)).reshape(count_rows(X)).astype(np.int16)
-    if prediction.min() < 0 or prediction.max() >= shape.n_labels:
-        raise ValueError("it predicted a class that is not in the data")
+    prediction = np.asarray(estimator.predict(X), dtype=float).reshape(count_rows(X))
+    if not np.isin(prediction, np.arange(shape.n_labels)).all():
+        raise ValueError("it predicted a value that is not a class of the data")
     probability = decision = None
     classes = getattr(estimator, "classes_", np.arange(shape.n_labels))
     if hasattr(estimator, "predict_proba"):
         probability = widened(estimator.predict_proba(X), classes, shape.n_labels, 0.0)
     if hasattr(estimator, "decision_function") and (probability is None or shape.n_labels == 2):
-        scores = np.asarray(estimator.decision_function(X), dtype=float)
+        scores = _scores(estimator, X)
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         if scores.shape[1] == len(classes):
             decision = widened(scores, classes, shape.n_labels, -np.inf)
-    return Output(prediction, probability, decision)
+    return Output(prediction.astype(np.int16), probability, decision)
+
+
+def _scores(estimator: Any, X: Any) -> np.ndarray:
+    """By class. An SVM may be set to give them by pair of classes, and three classes have three pairs."""
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    by_pair = [
+        name for name in settings if name.endswith("decision_function_shape") and settings[name] == "ovo"
+    ]
+    if not by_pair:
+        return np.asarray(estimator.decision_function(X), dtype=float)
+    estimator.set_params(**dict.fromkeys(by_pair, "ovr"))
+    try:
+        return np.asarray(estimator.decision_function(X), dtype=float)
+    finally:
+        estimator.set_params(**dict.fromkeys(by_pair, "ovo"))
 
 
 def of_numbers(prediction: np.ndarray) -> Output:

@@ -112,7 +112,8 @@ class Preprocessor:
         if not self.scale:
             return fill, 0.0, 1.0
         filled = np.where(gaps, fill, values)
-        varies = len(known) and known.min() < known.max()
+        # As in StandardScaler, a spread that rounding alone could give is none.
+        varies = filled.std() > len(filled) * np.finfo(float).eps * abs(filled.mean())
         return fill, float(filled.mean()) if self.centre else 0.0, float(filled.std()) if varies else 1.0
 
 

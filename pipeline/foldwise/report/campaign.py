@@ -10,7 +10,8 @@ from foldwise.store.results import Result
 from foldwise.store.summary import FORMAT
 
 
-def write(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
+def write(out: Out, campaign: Campaign, errors: dict[str, str], planned_id: str) -> None:
+    """The members' pages link to `planned_id`, which a timed search has since changed."""
     members = []
     for entry, axes in zip(campaign.entries, campaign.axes, strict=True):
         summary = None if entry.key in errors else Result(out.root / entry.folder).summary
@@ -21,4 +22,6 @@ def write(out: Out, campaign: Campaign, errors: dict[str, str]) -> None:
     (folder / "report.html").unlink(missing_ok=True)  # written last, it shows that the rest is current
     write_table(outcome.table(members), folder / "experiments.csv")
     files.write_json(folder / "campaign.json", content)
+    if planned_id != campaign.id:
+        pages.write_forward(out.campaign(planned_id), campaign.id)
     pages.write_campaign(folder)

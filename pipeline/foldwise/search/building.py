@@ -7,17 +7,19 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+from sklearn.base import RegressorMixin
 
-from foldwise.config.plan import Candidate
+from foldwise.config.plan import Candidate, Plan
 from foldwise.config.request import ENCODED_INPUTS
 from foldwise.data.dataset import Dataset
 from foldwise.data.raw import Raw
-from foldwise.errors import InputError
+from foldwise.errors import InputError, RunError
 from foldwise.estimators import weighting
 from foldwise.estimators.encoder import Encoder, category_arguments
 from foldwise.estimators.objects import Steps
 from foldwise.estimators.preprocessor import Preprocessor
 from foldwise.search import objects
+from foldwise.store import fingerprints
 
 THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "n_threads", "thread_count")
 _INSTALLATION = {
@@ -25,6 +27,16 @@ _INSTALLATION = {
     "xgboost": "Install the extra: uv sync --extra xgboost, or pip install xgboost.",
     "lightgbm": "On macOS, LightGBM needs OpenMP: brew install libomp.",
 }
+
+
+def check_code_unchanged(plan: Plan) -> None:
+    """Imports the user's modules, and makes sure that they are still those that the plan hashed."""
+    for family in plan.request.families:
+        if planned := plan.provenance["user_code"].get(family.name):
+            if not family.object:
+                _factory(family.estimator[plan.task])
+            if fingerprints.user_code(family.modules, plan.request.code_folder).digest != planned:
+                raise RunError(f"The code of {family.name} changed during the run. Run the command again.")
 
 
 def allow_imports_from(folder: str | None) -> None:
@@ -59,6 +71,11 @@ def parameter_names(path: str) -> frozenset[str]:
         raise InputError(
             f"{path} does not act as a scikit-learn estimator ({type(error).__name__}: {error})."
         ) from None
+
+
+def is_regressor(path: str) -> bool:
+    factory = _factory(path)[0]
+    return isinstance(factory, type) and issubclass(factory, RegressorMixin)
 
 
 def accepts(path: str, name: str) -> bool:

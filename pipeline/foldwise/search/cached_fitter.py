@@ -13,7 +13,7 @@ from foldwise.config.plan import Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.data.labels import label_values
 from foldwise.data.splits.split import Split
-from foldwise.search import own_metric
+from foldwise.search import building, own_metric
 from foldwise.search.adaptive.growth import Growing
 from foldwise.search.fitting import Cell, Fitter
 from foldwise.search.incidents import Incidents, ProgressCallback
@@ -52,6 +52,7 @@ def _built_in_source(metric: Metric) -> str:
 
 class CachedFitter:
     def __init__(self, plan: Plan, preparer: Preparer, cache: CellCache, job: TrainJob) -> None:
+        building.check_code_unchanged(plan)
         self.plan, self._cache, self._job, self._dataset = plan, cache, job, preparer.dataset
         self._fitter = Fitter(preparer, lambda ids: job.notify("fitting", ids), job.incidents.alone)
         self.counts = Counter(computed=0, reused=0)

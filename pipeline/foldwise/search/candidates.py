@@ -156,6 +156,11 @@ def _check(family: Family, request: Request, development: Dataset) -> None:
             f"model={family.name} is for {' and '.join(family.estimator)}, and the task is {task}. "
             "Choose another model, or set data.task."
         )
+    if task == "classification" and not family.object and building.is_regressor(family.estimator[task]):
+        raise InputError(
+            f"model={family.name} is a regressor ({family.estimator[task]}), and the task is classification. "
+            "Name a classifier, or set data.task=regression."
+        )
     if family.input == "counts" and development.features.documents is None:
         raise InputError(f"model={family.name} works on text: name the column in data.text.")
     names, where = sorted(_names(family, task)), family.name if family.object else f"model/{family.name}.yaml"

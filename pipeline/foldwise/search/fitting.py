@@ -68,8 +68,6 @@ class Fitter:
             try:
                 data = self._preparer.prepared(split, group[0])
             except Exception as error:
-                if not group[0].object:
-                    raise
                 yield dict.fromkeys((candidate.key for candidate in group), _failed(error))
                 continue
             for path, unit in self._units(list(map(as_plain, group)), data):
@@ -78,7 +76,10 @@ class Fitter:
 
     def grow(self, split: Split, lengths: Sequence[Candidate], go_on: Callable[[Output], bool]) -> list[Cell]:
         """Cells for candidates of ascending length, until one fails or `go_on` returns False for one."""
-        data = self._preparer.prepared(split, lengths[0])
+        try:
+            data = self._preparer.prepared(split, lengths[0])
+        except Exception as error:
+            return [_failed(error)]
         path = path_of(lengths[0])
         path = path if path and path.accepts(lengths[0].arguments, data) else None
         at_once = 1 if path is None else len(lengths) if path.incremental else _VALUES_PER_FIT

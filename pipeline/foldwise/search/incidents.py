@@ -1,11 +1,27 @@
 """Messages between a train job and the process that supervises it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 # "fitting" with the ids of the candidates now in a fit (none between fits); "progress" with the share done.
 ProgressCallback = Callable[[Literal["fitting", "progress"], Any], None]
+
+# Set by a worker. It takes the seconds after which the worker is killed, or None.
+set_deadline: ContextVar[Callable[[float | None], None]] = ContextVar("set_deadline", default=lambda _: None)
+# A refit has more rows than a fold.
+REFIT_ALLOWANCE = 2
+
+
+@contextmanager
+def refit_limited(timeout: float | None) -> Iterator[None]:
+    set_deadline.get()(timeout and REFIT_ALLOWANCE * timeout)
+    try:
+        yield
+    finally:
+        set_deadline.get()(None)
 
 
 @dataclass

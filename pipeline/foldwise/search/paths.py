@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -166,13 +167,23 @@ class LightGBMPath(ParameterPath):
     ) -> None:
         from lightgbm import EarlyStopException
 
-        def take(predicted: np.ndarray, _: Any) -> tuple[str, float, bool]:
-            if data.shape.task != "regression" and predicted.ndim == 1:
-                predicted = np.column_stack([1 - predicted, predicted])
-            return "go on", go_on(_step(predicted, data)), True
+        def take(booster: Any, predicted: np.ndarray, _: Any) -> tuple[str, float, bool]:
+            if data.shape.task == "regression" or predicted.ndim > 1:
+                return "go on", go_on(_step(predicted, data)), True
+            output, _ = _step(np.column_stack([1 - predicted, predicted]), data)
+            if data.shape.n_labels == 2 and hasattr(estimator, "decision_function"):
+                # The log-odds still rank the rows where probabilities have saturated.
+                saturated = predicted.min() < 1e-12 or predicted.max() > 1 - 1e-12
+                odds = (
+                    booster.predict(data.validation, raw_score=True)
+                    if saturated
+                    else special.logit(predicted)
+                )
+                output = replace(output, decision=np.column_stack([-odds, odds]))
+            return "go on", go_on((output, None)), True
 
         def after_round(state: Any) -> None:
-            if state.iteration + 1 in values and not state.model.eval_valid(take)[0][2]:
+            if state.iteration + 1 in values and not state.model.eval_valid(partial(take, state.model))[0][2]:
                 raise EarlyStopException(state.iteration, [])
 
         # The evaluation set needs labels, but must not be given the real ones.
@@ -273,7 +284,7 @@ class RidgePath(ParameterPath):
         matrix = isinstance(data.X, np.ndarray) and data.X.ndim == 2 and data.X.dtype == float
         tall = matrix and data.X.shape[0] >= data.X.shape[1]
         intercept = arguments.get("fit_intercept")
-        plain = arguments.keys() <= {"alpha", "fit_intercept"} and intercept in (None, 0, 1)
+        plain = arguments.keys() <= {"alpha", "fit_intercept"} and isinstance(intercept, bool | None)
         return tall and plain and data.weights is None and isinstance(alpha, int | float) and alpha > 0
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:

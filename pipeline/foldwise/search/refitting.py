@@ -5,13 +5,15 @@ import time
 import numpy as np
 
 from foldwise.config.plan import Candidate, Plan
+from foldwise.data import levels
 from foldwise.data.dataset import Dataset
 from foldwise.errors import RunError
 from foldwise.estimators.model import Model
-from foldwise.search import building, fitting, objects
+from foldwise.search import building, fitting, incidents, objects
 
 
 def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
+    building.check_code_unchanged(plan)
     dataset = dataset.with_log_target() if candidate.logs_target else dataset
     seed, features = plan.settings.seed, dataset.features
     longer = plan.search.longer_for(candidate, len(dataset)) if plan.search else {}
@@ -21,12 +23,16 @@ def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
         scaled = candidate.model_copy(update={"arguments": candidate.arguments | longer})
         estimator = building.build(scaled, seed, dataset.labels)
         raw = features.raw.take(np.arange(len(dataset))) if candidate.object and features.raw else None
-        building.fit(estimator, candidate, X, np.array(dataset.y), raw, dataset.weights, seed)
+        with incidents.refit_limited(plan.settings.train.timeout):
+            building.fit(estimator, candidate, X, np.array(dataset.y), raw, dataset.weights, seed)
     except Exception as error:
         raise RunError(f"{candidate.label} failed when refitted: {fitting.reason(error)}") from error
     needed = [*dataset.reading["text"], *([] if candidate.input == "counts" else features.columns)]
     reading = dataset.reading | {"columns": [c for c in dataset.reading["columns"] if c["name"] in needed]}
     reading = dataset.reading if candidate.object else {k: v for k, v in reading.items() if k != "raw"}
+    reading = reading | {
+        "levels": {name: known for name, known in levels.of(features).items() if name in needed}
+    }
     vocabulary = features.documents.vocabulary if features.documents else None
     model = Model(dataset.task, dataset.labels, reading, vocabulary, preprocessor, estimator)
     model.fit_seconds, model.log_target = time.perf_counter() - started, candidate.logs_target

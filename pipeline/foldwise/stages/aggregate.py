@@ -30,6 +30,7 @@ def run(
     coefficients: Path,
     predictions: Path,
     scorers: Path,
+    seconds: Path,
     chosen: Path,
     winner: Path,
 ) -> None:
@@ -56,6 +57,13 @@ def run(
         write_table(terms, coefficients)
     if plan.request.scorers and plan.request.scorers.on_cells:
         files.write_text(scorers, json.dumps(tables.scorer_results(scored)))
+    files.write_json(
+        seconds,
+        {
+            c.id: round(sum(cells[at].seconds for cells in scored.cells), 3)
+            for at, c in enumerate(scored.candidates)
+        },
+    )
     write_pieces(tables.predictions(scored, rows, units), predictions)
 
     corrected, why_not_corrected = estimates.corrected(plan, evidence, selected.winner)

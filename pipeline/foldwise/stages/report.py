@@ -1,5 +1,6 @@
 """Records a result's config and provenance, and draws its report from its files."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from foldwise.config import recorded
@@ -9,8 +10,22 @@ from foldwise.store import files
 from foldwise.store.results import Result
 
 
-def run(plan: Plan, summary: Path, config: Path, provenance: Path, page: Path, figures: Path) -> None:
+def run(
+    plan: Plan,
+    campaign: str | None,
+    summary: Path,
+    seconds: list[Path],
+    config: Path,
+    provenance: Path,
+    page: Path,
+    figures: Path,
+) -> None:
+    """`campaign` is the id of the one that it is run in, if any. `seconds` is empty for a study."""
     recorded.write(config, plan.request)
-    files.write_json(provenance, plan.provenance)
+    fits = plan.provenance.get("fit_seconds", {}) | (files.read_json(seconds[0]) if seconds else {})
+    elapsed = datetime.now(UTC) - datetime.fromisoformat(plan.provenance["created"])
+    files.write_json(
+        provenance, plan.provenance | {"seconds": round(elapsed.total_seconds(), 1), "fit_seconds": fits}
+    )
     figures.mkdir(exist_ok=True)
-    pages.write_result(Result(summary.parent), page, figures)
+    pages.write_result(Result(summary.parent), page, figures, plan.request.axes, campaign)

@@ -61,6 +61,8 @@ def run(plan: Plan, outcome: Outcome, final_plan: Path, table: Path) -> None:
         "entry": plan.entry.model_copy(update={"cells": cells + n_folds}),
         "search": plan.search.model_copy(update={"summary": summary, "cell_counts": counts}),
         "candidates": (*sorted(kept.values(), key=canonical), *(c for c in plan.candidates if c.is_baseline)),
+        "provenance": plan.provenance
+        | {"fit_seconds": {one.candidate.id: round(sum(s.seconds for s in one.scores), 3) for one in tried}},
         "findings": (*plan.findings, *results.failures(failures, "search.csv")),
     }
     final = plan.model_copy(update=changes)

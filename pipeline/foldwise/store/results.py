@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from foldwise.errors import InputError
 from foldwise.store import files
+from foldwise.store.layout import Out
 from foldwise.store.summary import FORMAT, ExperimentSummary, StudySummary
 
 if TYPE_CHECKING:
@@ -93,3 +94,12 @@ class Result:
         return InputError(
             f"{self.folder / name} is damaged or missing ({reason}). Delete its folder and run it again."
         )
+
+
+def out_for(given: Path | None, *results: Result) -> Out:
+    """--out, or else the folder that a result was run into."""
+    homes = (Out(result.folder.resolve().parents[1]) for result in results)
+    default = next(
+        (out for out in homes if out.lock.exists() or out.database.exists()), Out(Path("results").resolve())
+    )
+    return Out(given) if given else default

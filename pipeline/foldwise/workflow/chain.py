@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.config.plan import Campaign, Entry, Plan
 from foldwise.errors import RunError, explain
+from foldwise.search.incidents import REFIT_ALLOWANCE
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.workflow import training
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
-from foldwise.workflow.workers import WorkerLost, Workers
+from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
 
 if TYPE_CHECKING:
     from foldwise.search.adaptive.records import Status
@@ -41,7 +42,7 @@ class Chain:
         self.out, self.campaign, self.cores = out, campaign, campaign.cores
         self._entries = {entry.key: entry for entry in campaign.entries}
         self._workers, self._tracker = workers, tracker
-        self.errors: dict[str, str] = {}
+        self.errors = {entry.key: entry.refusal for entry in campaign.entries if entry.refusal}
         # Cells computed and reused, for each experiment that this command finished.
         self.cell_counts: dict[str, dict[str, int]] = {}
         self.started = threading.Event()
@@ -189,6 +190,9 @@ class Chain:
     def refit(self, job: Job) -> None:
         self.run(job, scored_before=self.campaign.scored_before.get(job.wildcards.key, []))
 
+    def report(self, job: Job) -> None:
+        self.run(job, campaign=self.campaign.id if len(self.campaign.entries) > 1 else None)
+
     def publish(self, job: Job) -> None:
         with self._job(job.rule, key := job.wildcards.key):
             call = self._call(job, out=self.out)
@@ -216,7 +220,13 @@ class Chain:
             yield
         except (RunError, ValueError, OSError) as error:
             message = explain(error)
-            if isinstance(error, WorkerLost):
+            if isinstance(error, TimedOut):
+                message = (
+                    f"The refit ran past {REFIT_ALLOWANCE} times "
+                    f"train.timeout={self._entries[key].timeout:g} seconds. "
+                    "Raise train.timeout: the folds' fits are kept."
+                )
+            elif isinstance(error, WorkerLost):
                 message = (
                     f"The {'train' if name.isdigit() else name} stage could not finish: "
                     f"{message}. It may have run out of memory."

@@ -25,16 +25,15 @@ def import_snakemake() -> Any:
 
 
 def find_profile(name: str) -> Path:
-    """A folder of the user's, or one that ships with foldwise."""
-    shipped = {path.name: path for path in installation.PROFILES.iterdir()}
-    if Path(name).exists():
-        return Path(name).absolute()
-    personal = Path(os.environ.get("XDG_CONFIG_HOME", "~/.config")).expanduser() / "snakemake" / name
-    if personal.is_dir():
-        return personal
-    if (short := name.removeprefix("profiles/")) not in shipped:
+    """The config file of a profile that Snakemake finds, or else of one that ships with foldwise."""
+    shipped, find = (
+        {path.name: path for path in installation.PROFILES.iterdir()},
+        import_snakemake().get_profile_dir,
+    )
+    found = find(name) or find(str(shipped.get(name.removeprefix("profiles/"), name)))
+    if not found:
         raise unknown("profile", name, shipped)
-    return shipped[short]
+    return Path(found[1]).absolute()
 
 
 def snakemake(
@@ -83,12 +82,7 @@ def snakemake(
 
 
 def is_queued(profile: Path | None) -> bool:
-    if profile is None:
-        return False
-    configs = sorted(profile.glob("config*.yaml")) if profile.is_dir() else [profile]
-    return any(
-        (yaml.safe_load(path.read_bytes()) or {}).get("executor", "local") != "local" for path in configs
-    )
+    return bool(profile and (yaml.safe_load(profile.read_bytes()) or {}).get("executor", "local") != "local")
 
 
 @contextmanager

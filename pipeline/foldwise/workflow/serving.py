@@ -1,5 +1,6 @@
 """A worker process's main loop: receive a call, run it, send back the outcome."""
 
+import fcntl
 import multiprocessing
 import os
 import signal
@@ -13,6 +14,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from foldwise.errors import InputError, RunError, explain, is_disk_full, redact
+from foldwise.search import incidents
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ def serve(connection: Connection, code_folder: str | None) -> None:
 
     # A new process group: an estimator's subprocesses end with the worker, and Ctrl-C does not reach it.
     os.setpgid(0, 0)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _exit_with_parent()
+    incidents.set_deadline.set(lambda seconds: connection.send(("deadline", seconds)))
     allow_imports_from(code_folder)
     with suppress(EOFError, ConnectionError):
         while True:
@@ -67,5 +70,15 @@ def _outcome(call: Call, connection: Connection) -> tuple[str, Any]:
 def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
-    parent.join()
-    os.killpg(0, signal.SIGKILL)
+    if sys.platform == "linux":
+        # The kernel kills this group when the parent's pipe closes. A thread could not, while a fit holds the
+        # GIL.
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, fcntl.fcntl(parent.sentinel, fcntl.F_GETFL) | os.O_ASYNC)
+
+    def wait() -> None:
+        parent.join()
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=wait, daemon=True).start()

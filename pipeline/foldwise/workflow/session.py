@@ -21,7 +21,7 @@ from foldwise.store.keys import file_digest
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
 from foldwise.store.summary import ExperimentSummary, StudySummary
-from foldwise.workflow import memo
+from foldwise.workflow import memo, slurm
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
@@ -77,6 +77,7 @@ class Session:
         asked = time.time()
         with lock.hold_out(self.out, say):
             waited = time.time() - asked
+            slurm.cancel_leftovers(self.out, say)
             shutil.rmtree(self.out.work, ignore_errors=True)
             previous = signal.signal(signal.SIGINT, self._interrupt)
             try:
@@ -113,9 +114,8 @@ class Session:
         outcomes = list(map(self._outcome, self.chain.campaign.entries, campaign.axes))
         if self.campaign_folder and (campaign.pending or not _is_complete(self.campaign_folder)):
             errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
-            self._workers.run(
-                Call("foldwise.report.campaign:write", (self.out, campaign, errors), self._log("campaign"))
-            )
+            arguments = (self.out, campaign, errors, self.chain.campaign.id)
+            self._workers.run(Call("foldwise.report.campaign:write", arguments, self._log("campaign")))
         return outcomes
 
     @property
@@ -129,7 +129,7 @@ class Session:
 
     def _plan(self, meanwhile: Callable[[], object]) -> Campaign:
         hashes, hash_of = self._invocation.data_files, cache(file_digest)
-        keys = []
+        keys, stamps = [], self._stamps()
         for request in self._requests:
             own = {str(path): hash_of(path) for path in sources.files(request.settings)}
             keys.append(memo.key_of(request, list(own.values())))
@@ -147,11 +147,18 @@ class Session:
             with ThreadPoolExecutor(1) as background:
                 planned = background.submit(self._workers.run, call, then_end=True)
                 meanwhile()
+            # What was hashed must be what was read, or a rerun would find another table's result.
+            for path, _ in self._stamps() - stamps:
+                raise InputError(f"{path} changed while it was being read. Run the command again.")
             for key, entry in zip(unknown, planned.result(), strict=True):
                 known[key] = self._planned[key] = entry
-                memo.keep(self.out, key, entry)
+                if not entry.refusal:
+                    memo.keep(self.out, key, entry)
         entries = [entry for key in keys if (entry := known[key])]
-        distinct = {entry.key: entry for entry in entries}
+        if all(entry.refusal for entry in entries):
+            place = " ".join(f"{key}={value}" for key, value in self._requests[0].axes.items())
+            raise InputError(f"With {place}: {entries[0].refusal}" if place else entries[0].refusal)
+        distinct = {entry.key: entry for entry in entries if not entry.refusal}
         pending = [key for key, entry in distinct.items() if not (self.out.root / entry.folder).is_dir()]
         untracked = [
             key for key, entry in distinct.items() if key in pending or not self.tracker.has_seen(entry)
@@ -166,6 +173,10 @@ class Session:
             untracked=tuple(untracked if self._track else ()),
             scored_before=self._scored_before(list(distinct.values()), pending),
         )
+
+    def _stamps(self) -> set[tuple[Path, tuple[int, ...]]]:
+        paths = {path for request in self._requests for path in sources.files(request.settings)}
+        return {(path, ((stat := path.stat()).st_ino, stat.st_size, stat.st_ctime_ns)) for path in paths}
 
     def _scored_before(self, entries: list[Entry], pending: list[str]) -> dict[str, list[str]]:
         """For each pending experiment, the finished results' winners already scored on its holdout rows.

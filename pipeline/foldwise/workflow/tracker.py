@@ -1,8 +1,9 @@
 """The only worker that imports MLflow, and so the only writer to its store."""
 
 import shutil
+import sqlite3
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ class Tracker:
         self._turn = threading.Lock()
         # Why the store could not be written to; after one failure the rest is left to `foldwise sync`.
         self.failure: str | None = None
-        if uri is None and not out.database.exists():
+        if uri is None and not _is_sound(out.database):
             shutil.rmtree(self._receipts, ignore_errors=True)
 
     def has_seen(self, entry: Entry) -> bool:
@@ -51,7 +52,8 @@ class Tracker:
             self._receipts.mkdir(parents=True, exist_ok=True)
             (self._receipts / entry.key).touch()
         except (RunError, OSError) as error:
-            self.failure = redact(str(error))
+            damaged = self._uri is None and self._out.database.exists() and not _is_sound(self._out.database)
+            self.failure = redact(str(error)) + f"; {self._out.database} is damaged, so delete it" * damaged
 
     def close(self) -> None:
         self._workers.close()
@@ -64,3 +66,12 @@ class Tracker:
         """
         store = redact(self._uri) if self._uri else str(self._out.root)
         return self._out.cache / "tracked" / digest(store, length=12)
+
+
+def _is_sound(database: Path) -> bool:
+    """SQLite notices a file that has been cut short as soon as it is read."""
+    with suppress(sqlite3.DatabaseError):
+        if database.exists():
+            with closing(sqlite3.connect(database, timeout=60)) as connection:
+                return bool(connection.execute("SELECT count(*) FROM experiments").fetchone())
+    return False

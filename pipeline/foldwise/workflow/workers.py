@@ -6,12 +6,14 @@ They are forked from a server that has imported pandas and scikit-learn once; th
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing import forkserver
+from pathlib import Path
 from typing import Any, cast
 
 from foldwise.errors import RunError
@@ -20,6 +22,9 @@ from foldwise.workflow.serving import Call, serve
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _SECONDS_BETWEEN_CHECKS = 0.25
+_LONGEST_SOCKET_FOLDER = 60
+# In bytes. A longer log keeps its start and its end.
+_LONGEST_LOG, _LOG_KEPT = 2_000_000, 500_000
 _STARTING = threading.Lock()
 
 
@@ -43,7 +48,11 @@ def _start_server() -> None:
     # Keeps a user's random.py, say, in the working folder from shadowing the standard library.
     os.environ["PYTHONSAFEPATH"] = "1"
     _CONTEXT.set_forkserver_preload(["foldwise.workflow.preload"])
+    # The server's socket lies in the temporary folder, and a socket's path has room for about 100 bytes.
+    usual = tempfile.gettempdir()
+    tempfile.tempdir = usual if len(os.fsencode(usual)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
     forkserver.ensure_running()
+    tempfile.tempdir = usual
     del os.environ["PYTHONSAFEPATH"]
 
 
@@ -70,8 +79,11 @@ class Worker:
         self.deadline = None
         try:
             self._connection.send(call)
-            while (message := self._receive())[0] not in ("returned", "raised"):
-                on_event(*message)
+            while (message := self._receive(call.log))[0] not in ("returned", "raised"):
+                if message[0] == "deadline":
+                    self.deadline = message[1] and time.monotonic() + message[1]
+                else:
+                    on_event(*message)
         except (EOFError, ConnectionError):
             self.end()
             code = self._process.exitcode or 0
@@ -89,14 +101,27 @@ class Worker:
             self._process.kill()  # in case it has not created its process group yet
         self._process.join(5)
 
-    def _receive(self) -> tuple[str, Any]:
+    def _receive(self, log: str) -> tuple[str, Any]:
         while not self._connection.poll(_SECONDS_BETWEEN_CHECKS):
+            _shorten(log)
             if not self.alive:  # an estimator's own subprocess may be keeping the pipe open
                 raise EOFError
             if self.deadline is not None and time.monotonic() > self.deadline:
                 self.end()
                 raise TimedOut("it took too long")
+        _shorten(log)
         return self._connection.recv()
+
+
+def _shorten(log: str) -> None:
+    with suppress(OSError):
+        if Path(log).stat().st_size > _LONGEST_LOG:
+            with Path(log).open("r+b") as file:
+                file.seek(-_LOG_KEPT, os.SEEK_END)
+                end = file.read(_LOG_KEPT)
+                file.seek(_LOG_KEPT)
+                file.write(b"\n[output left out]\n" + end)
+                file.truncate()
 
 
 class Workers:
@@ -140,9 +165,12 @@ class Workers:
 
     def run(self, call: Call, *, then_end: bool = False) -> Any:
         """Runs a call, retrying once if the worker dies. `then_end` stops the worker to free its memory."""
-        with suppress(WorkerLost):
+        try:
             return self._run_once(call, then_end)
-        return self._run_once(call, then_end)
+        except TimedOut:
+            raise
+        except WorkerLost:
+            return self._run_once(call, then_end)
 
     def _run_once(self, call: Call, then_end: bool) -> Any:
         with self.lease() as worker:

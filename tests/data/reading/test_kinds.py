@@ -79,7 +79,6 @@ def test_suspicious_columns_get_a_note(read, text, note):
         (["n.d."] * 20 + list("123456"), {}, ["line 2", "data.missing=[n.d.]"]),
         (["1", "-inf"], {}, ["line 3", "'-inf', which is infinite"]),
         (["1", "1e999"], {}, ["'1e999', which is infinite"]),
-        (["2", "2,6"], {}, ["line 3", "data.decimal=, "]),
         (["1,234", "12"], {}, ["data.decimal=, ", "data.thousands=, "]),
         (["1.234", "12"], {"decimal": ","}, ["data.decimal=. ", "data.thousands=. "]),
         (["1,5", "2,5", "3.5"], {"decimal": ","}, ["line 4", "'3.5'"]),
@@ -158,7 +157,7 @@ def test_columns_survive_json(write):
     columns = read_table(write("a,b,c\n5%,31/01/2020,x\nNA,,-1\n"), ReadOptions(categories=("c",))).columns
     assert columns == (
         Column("a", "number", {"NA": 1}, unit="%"),
-        Column("b", "date", {"": 1}, dates="day_first"),
+        Column("b", "date", {"": 1}, dates="day_first", century=1970),
         Column("c", "text"),
     )
     assert tuple(Column(**json.loads(json.dumps(asdict(column)))) for column in columns) == columns

@@ -83,7 +83,7 @@ def test_training_settings_are_used_only_if_needed(like, workbook):
 @pytest.mark.parametrize(
     ("new", "message"),
     [
-        ("code,day,Size\nA,,1\n", "'size'. The nearest to 'size' is 'Size'"),
+        ("code,day,sizes\nA,,1\n", "'size'. The nearest to 'size' is 'sizes'"),
         ("code,day,size\nA,,big\n", "On line 2, column 'size' has 'big', but held numbers in training"),
         ("code,day,size\nA,43831,1\n", "'43831', but held dates in training"),
         ("code,day,size\nA,01/31/2020,1\n", "data.dates=month_first"),

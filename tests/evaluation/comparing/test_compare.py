@@ -35,7 +35,7 @@ def test_on_new_rows_it_is_close_to_the_paired_t_test(made):
     (_, _, weak, strong), new = made, tables.calls(200, seed=2)
     found, test = foldwise.compare(weak, strong, new), stats.ttest_rel(losses(weak, new), losses(strong, new))
     assert (found.a, found.b) == pytest.approx((losses(weak, new).mean(), losses(strong, new).mean()))
-    assert (found.low, found.high) == pytest.approx(test.confidence_interval(), rel=0.03)
+    assert (found.low, found.high) == pytest.approx(tuple(test.confidence_interval()), abs=0.003)
     assert (found.better, found.rows, found.rows_seen, found.drift) == ("b", 200, 0, [])
     assert foldwise.compare(strong, weak, new).better == "a"
     assert foldwise.compare(strong, strong, new).p == 1

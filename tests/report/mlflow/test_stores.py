@@ -18,6 +18,8 @@ from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
 from processes import free_port, mlflow_server, started, wait_for_port
 from sqlalchemy import create_engine, text
 
+from foldwise.config.settings import Tracking
+
 WORDS = ("data=iris", "model=knn", "model.n_neighbors=1,15,60,500")
 SECRET = "s3cr3t-pw"
 
@@ -196,3 +198,60 @@ def test_mlflow_serves_the_model(tracked):
         )
         with urllib.request.urlopen(request) as answer:
             assert json.load(answer) == {"predictions": [0, 2]}
+
+
+def own_copy(tracked, tmp_path):
+    out = shutil.copytree(tracked[0], tmp_path / "out")
+    client = MlflowClient(f"sqlite:///{out}/mlflow.db")
+    return out, client, client.get_experiment_by_name("iris").experiment_id
+
+
+@pytest.mark.slow
+def test_sync_restores_its_own_deleted_runs_and_no_one_elses(tracked, tmp_path):
+    out, client, experiment = own_copy(tracked, tmp_path)
+    own = {run.info.run_id for run in client.search_runs([experiment])}
+    client.delete_run(client.search_runs([experiment], "params.n_neighbors = '15'")[0].info.run_id)
+    assert "1 run added" in foldwise("sync", "--out", out).stdout
+    client.delete_run(client.create_run(experiment).info.run_id)
+    client.delete_experiment(experiment)
+    foldwise("sync", "--out", out)
+    assert {run.info.run_id for run in client.search_runs([experiment])} == own
+
+
+@pytest.mark.slow
+def test_a_rerun_notices_a_cut_store_and_a_rebuild_leaves_no_orphans(tmp_path):
+    run(out := tmp_path / "out", *WORDS)
+    before = len(list(out.glob("mlartifacts/**/*")))
+    os.truncate(out / "mlflow.db", 50_000)
+    assert "is damaged, so delete it" in foldwise("run", *WORDS, "--out", out, cwd=tmp_path).stderr
+    os.truncate(out / "mlflow.db", 0)
+    run(out, *WORDS)
+    assert len(run_statuses(out)) == 6 and len(list(out.glob("mlartifacts/**/*"))) == before
+
+
+def test_a_relative_uri_is_from_the_folder_of_the_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert Tracking(uri="sqlite:///mine.db").store == f"sqlite:///{tmp_path}/mine.db"
+    for uri in (
+        "sqlite:////a/b.db",
+        "file:///a",
+        "/a",
+        "http://127.0.0.1:1",
+        "databricks",
+        "postgresql+psycopg2://a/b",
+    ):
+        assert Tracking(uri=uri).store == uri
+
+
+def test_durations_are_fitting_times_and_the_model_has_a_name_and_scores(tracked, tmp_path):
+    _, client, experiment = own_copy(tracked, tmp_path)
+    seconds = json.loads(Path(tracked[1]["path"], "provenance.json").read_text())["fit_seconds"]
+    for one in client.search_runs([experiment], "tags.`foldwise.kind` = 'candidate'"):
+        assert one.info.end_time - one.info.start_time == round(
+            1000 * seconds[one.data.tags["foldwise.unit"]]
+        )
+    (model,) = client.search_logged_models([experiment])
+    assert model.name == f"iris knn {tracked[1]['id']}" and model.tags["mlflow.note.content"]
+    assert {metric.key: metric.value for metric in model.metrics}["holdout_score"] == tracked[1]["holdout"][
+        "score"
+    ]

@@ -3,13 +3,15 @@
 import copy
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from foldwise.config import limits
-from foldwise.config.compose import carrying, defaults, families, overrides, sweeps
+from foldwise.config.compose import carrying, defaults, families, interpolation, overrides, sweeps
 from foldwise.config.compose.library import GROUPS, Library
+from foldwise.config.compose.literals import LITERAL_KEYS
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
 from foldwise.config.settings import Gains, Preprocess, Settings
@@ -25,19 +27,25 @@ _AUTO_STEPS = 20
 def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> list[Request]:
     conf = _user_folder(named_conf)
     library = Library(conf)
-    typed = overrides.split(words)
+    typed, deleted = overrides.split(words), overrides.deleted(words)
     given = _parse(library, typed)
     requests: list[Request] = []
-    for composed, preset, groups in _compositions(library, given):
-        axes = preset | given
-        outer = {key: axes[key] for key in axes if key not in GROUPS and not _makes_candidates(key)}
+    for written, groups in _compositions(library, given):
+        composed, preset = written.parts(_first_values(given))
+        outer = _of_settings(preset | given)
         for values in _product(outer, len(requests)):
+            if interpolation.is_needed(written.config):
+                composed, preset = written.parts(values)
+            axes = preset | given
             place = {key: value for key, value in (groups | values).items() if _varies(axes[key])}
-            settings = _settings(composed, values, typed)
+            settings = _settings(composed, values, typed, deleted)
             own_words = [
-                f"{key}={text}" for key, text in typed.items() if key not in (*place, "tracking.uri")
+                f"~{key}" if key in deleted else f"{key}={text}"
+                for key, text in typed.items()
+                if key not in (*place, "tracking.uri")
             ]
-            request = _request(kind, library, settings, composed, axes)
+            request = _request(kind, library, settings, composed, axes, deleted)
+            _check_size(request, outer)
             extras = {
                 "preset_params": tuple(name for name in request.params if f"model.{name}" not in given)
                 if "model" in given
@@ -53,6 +61,36 @@ def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> l
             }
             requests.append(request.model_copy(update=extras))
     return requests
+
+
+def _of_settings(axes: Axes) -> dict[str, list[Any]]:
+    """The axes that make experiments, other than config groups."""
+    lists = {key: axis for key, axis in axes.items() if isinstance(axis, list)}
+    return {key: axis for key, axis in lists.items() if key not in GROUPS and not _makes_candidates(key)}
+
+
+def _first_values(axes: Axes) -> dict[str, Any]:
+    return {key: axis[0] for key, axis in _of_settings(axes).items()}
+
+
+def _check_size(request: Request, outer: dict[str, list[Any]]) -> None:
+    """Refuses a grid that is surely too large, before its experiments are planned one by one."""
+    settings, sizes = (
+        request.settings,
+        [len(axis.values) for axis in request.params.values() if not axis.drawn],
+    )
+    candidates = math.prod(sizes) if len(request.families) == 1 else max(sizes, default=1)
+    varies = any(key.startswith("cv.") and _varies(axis) for key, axis in outer.items())
+    folds = settings.cv.folds * settings.cv.repeats if settings.cv.kind == "kfold" and not varies else 1
+    if not settings.search.budgeted:
+        limits.check(
+            "candidates",
+            candidates,
+            limits.CANDIDATES,
+            "Narrow the grid, or draw from it with search.samples.",
+        )
+        cells = candidates * folds * math.prod(map(len, outer.values()))
+        limits.check("cells", cells, limits.CELLS, "Use fewer candidates, folds or experiments.")
 
 
 def _user_folder(named: str | None) -> Path | None:
@@ -99,7 +137,7 @@ def _parse(library: Library, pairs: dict[str, Any]) -> Axes:
     return axes
 
 
-def _product(axes: Axes, so_far: int = 0) -> Iterator[dict[str, Any]]:
+def _product(axes: Mapping[str, sweeps.Sweep], so_far: int = 0) -> Iterator[dict[str, Any]]:
     lists = {key: sweep for key, sweep in axes.items() if isinstance(sweep, list)}
     count = so_far + math.prod(len(values) for values in lists.values())
     limits.check("experiments", count, limits.EXPERIMENTS, "Sweep fewer values outside model and preprocess.")
@@ -107,18 +145,39 @@ def _product(axes: Axes, so_far: int = 0) -> Iterator[dict[str, Any]]:
         yield dict(zip(lists, values, strict=True))
 
 
-def _compositions(library: Library, given: Axes) -> Iterator[tuple[dict[str, Any], Axes, dict[str, Any]]]:
-    """Yields (config, the preset's axes, group choices) for each combination of config groups."""
+@dataclass(frozen=True)
+class _Written:
+    """The config of one choice of groups, before any ${...} in it is resolved."""
+
+    library: Library
+    config: dict[str, Any]
+    chosen: dict[str, str | None]
+
+    @classmethod
+    def of(cls, library: Library, groups: dict[str, Any]) -> "_Written":
+        choices = {
+            group: library.check(group, option) for group, option in groups.items() if option is not None
+        }
+        return cls(library, *library.compose(choices))
+
+    def parts(self, values: dict[str, Any]) -> tuple[dict[str, Any], Axes]:
+        """The config and the preset's axes, for an experiment with these settings."""
+        return _split(self.library, dict(interpolation.resolved(self.config, {}, values)), self.chosen)
+
+
+def _compositions(library: Library, given: Axes) -> Iterator[tuple[_Written, dict[str, Any]]]:
+    """Yields the config and the group choices, for each combination of config groups."""
     for groups in _product({group: given[group] for group in _EXPERIMENT_GROUPS if group in given}):
-        composed, preset = _compose(library, groups)
+        written = _Written.of(library, groups)
+        preset = written.parts(_first_values(given))[1]
         further = {group: preset[group] for group in _EXPERIMENT_GROUPS if group in preset.keys() - groups}
         for more in _product(further):
-            yield _compose(library, groups | more)[0] if more else composed, preset, groups | more
+            yield _Written.of(library, groups | more) if more else written, groups | more
 
 
-def _compose(library: Library, groups: dict[str, Any]) -> tuple[dict[str, Any], Axes]:
-    choices = {group: library.check(group, option) for group, option in groups.items() if option is not None}
-    composed, chosen = library.compose(choices)
+def _split(
+    library: Library, composed: dict[str, Any], chosen: dict[str, str | None]
+) -> tuple[dict[str, Any], Axes]:
     model = composed.pop("model", None) or {}
     if isinstance(model, dict):
         of_file = {*Family.model_fields, "families"}
@@ -132,7 +191,10 @@ def _compose(library: Library, groups: dict[str, Any]) -> tuple[dict[str, Any], 
     return composed, _parse(library, preset | composed.pop("sweep"))
 
 
-def _settings(composed: dict[str, Any], values: dict[str, Any], typed: dict[str, str]) -> Settings:
+def _settings(
+    composed: dict[str, Any], values: dict[str, Any], typed: dict[str, str], deleted: set[str]
+) -> Settings:
+    values = _with_typed_references(composed, values)
     config = copy.deepcopy({key: value for key, value in composed.items() if key != "preprocess"})
     study = config.get("study")
     if isinstance(study, dict):
@@ -149,13 +211,32 @@ def _settings(composed: dict[str, Any], values: dict[str, Any], typed: dict[str,
                 place[section] = {"kind": place[section]} if place.get(section) else {}
             place = place[section]
         place[name] = copy.deepcopy(value)
+        if key in deleted:
+            del place[name]
     defaults.complete(config)
     return validated(Settings, config)
 
 
+def _with_typed_references(composed: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """Paths, column names and labels stay as they were typed."""
+    referring = {
+        key: value
+        for key, value in values.items()
+        if interpolation.names_only_settings(value) and (key == "name" or key not in LITERAL_KEYS)
+    }
+    plain = {key: value for key, value in values.items() if key not in referring}
+    found = interpolation.resolved({"typed": list(referring.values())}, composed, plain)["typed"]
+    return values | dict(zip(referring, found, strict=True))
+
+
 def _request(
-    kind: Kind, library: Library, settings: Settings, composed: dict[str, Any], axes: Axes
+    kind: Kind, library: Library, settings: Settings, composed: dict[str, Any], axes: Axes, deleted: set[str]
 ) -> Request:
+    axes = {
+        key: _with_references(key, axis, settings)
+        for key, axis in axes.items()
+        if key not in deleted or key in GROUPS
+    }
     listed, search = axes.get("model"), settings.search
     chosen = [name for item in listed if item for name in _flat(item)] if isinstance(listed, list) else []
     chosen = chosen or ([families.AUTO] if search.budgeted else [])
@@ -163,10 +244,12 @@ def _request(
         search = search.model_copy(update={"steps": _AUTO_STEPS})
     seed = (settings.seed if search.seed is None else search.seed) if search.samples else 0
     names = chosen or [name for names in DEFAULT_FAMILIES.values() for name in names]
+    settings = settings.model_copy(update={"search": search})
+    unset = tuple(sorted(key.removeprefix("model.") for key in deleted if key.startswith("model.")))
     return Request(
         kind=kind,
-        settings=settings.model_copy(update={"search": search}),
-        families=families.load_all(library, names, search, seed),
+        settings=settings,
+        families=families.load_all(library, names, settings, seed, unset),
         families_chosen=bool(chosen),
         params={
             key.removeprefix("model."): sweeps.to_axis(key, sweep, search, seed)
@@ -177,6 +260,16 @@ def _request(
         carried=carrying.read(search),
         cv_chosen=bool(composed.get("cv")) or any(key.partition(".")[0] == "cv" for key in axes),
     )
+
+
+def _with_references(key: str, axis: sweeps.Sweep, settings: Settings) -> sweeps.Sweep:
+    if (
+        not _makes_candidates(key)
+        or not isinstance(axis, list)
+        or not any(map(interpolation.names_only_settings, axis))
+    ):
+        return axis
+    return interpolation.resolved({"typed": axis}, settings.model_dump(), {})["typed"]
 
 
 def _flat(item: Any) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,6 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
+from foldwise.config.compose import interpolation
 from foldwise.errors import InputError, unknown
 from foldwise.store import installation
 
@@ -36,8 +37,12 @@ class Library:
             raise error
         return str(option)
 
-    def read(self, name: str) -> dict[str, Any]:
-        """One file, such as model/knn, without composition."""
+    def read(self, name: str, settings: dict[str, Any] | None = None) -> dict[str, Any]:
+        """One file, such as model/knn, without composition. Its ${...} may refer to `settings`."""
+        return interpolation.resolved(self.as_written(name), settings or {}, {})
+
+    @cache  # noqa: B019
+    def as_written(self, name: str) -> dict[str, Any]:
         path = next(path for folder in self.folders if (path := folder / f"{name}.yaml").exists())
         with _explained(str(path)):
             content = OmegaConf.load(path)
@@ -46,15 +51,18 @@ class Library:
             return _plain(content)
 
     def compose(self, choices: dict[str, str]) -> tuple[dict[str, Any], dict[str, str | None]]:
-        """The config for one choice of groups, and the option finally selected in each group."""
+        """The config for one choice of groups, and the option finally selected in each group.
+
+        Its ${...} are left as they are.
+        """
         # A user's config.yaml need not list the groups.
-        defaults = self.read("config").get("defaults", [])
+        defaults = self.as_written("config").get("defaults", [])
         listed = {group for item in defaults if isinstance(item, dict) for group in item}
         words = [f"{'' if group in listed else '+'}{group}='{option}'" for group, option in choices.items()]
         with _explained(f"the config in {self.folders[0]}"):
             config = self._loader.load_configuration("config", words, RunMode.RUN, from_shell=False)
             chosen = dict(config.hydra.runtime.choices)
-            swept = dict(config.hydra.sweeper.params or {})
+            swept = _plain(config.hydra.sweeper).get("params") or {}
             with open_dict(config):
                 del config["hydra"]
             composed = _plain(config)
@@ -74,7 +82,7 @@ class Library:
 
 
 def _plain(config: DictConfig) -> dict[str, Any]:
-    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=False))
 
 
 @contextmanager

@@ -25,6 +25,12 @@ def split(words: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
+def deleted(words: Iterable[str]) -> set[str]:
+    """The keys whose last mention is `~key`."""
+    last = {word.partition("=")[0].lstrip("+~"): word for word in words}
+    return {key for key, word in last.items() if word.startswith("~")}
+
+
 def values(key: str, text: str, options: Sequence[str] = ()) -> sweeps.Sweep:
     if key not in LITERAL_KEYS | LIST_KEYS:
         return sweeps.parse(key, text, options)

@@ -4,7 +4,7 @@ import json
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def from_values(values: Sequence[Any], decimal: str) -> pa.Array:
         return pa.array([None if v is None else list_items(v) for v in values], pa.large_list(TEXT))
     if types == {date, datetime}:  # workbooks return midnight as a date
         return pa.array([datetime.combine(v, time()) if type(v) is date else v for v in values])
-    if types in ({int}, {float}, {int, float}, {bool}, {date}, {datetime}):
+    if types in ({int}, {float}, {int, float}, {bool}, {date}, {datetime}, {timedelta}):
         with suppress(OverflowError, pa.ArrowInvalid):  # integers that overflow become text
             return pa.array(values)
     # Floats get the file's decimal mark, to match the numbers that were entered as text.

@@ -11,12 +11,23 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from foldwise.data.reading.cells import as_text, verbatim_series
+from foldwise.data.reading.cells import as_text, is_text, verbatim_series
 from foldwise.data.reading.dates import numeric_date_note
 from foldwise.data.reading.kinds import CellError, ColumnParser, Parsed, parse_batch_as_numbers
+from foldwise.data.reading.numbers import NumberFormat, may_be_thousands
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.table import Column, Source, Table, show, skipped_note
 from foldwise.errors import InputError
+
+_ROWS_FOR_NOTE = 200
+
+
+class OtherNumberFormat(InputError):
+    """A column can be read in only one way, which is not the format that was tried."""
+
+    def __init__(self, message: str, form: NumberFormat) -> None:
+        super().__init__(message)
+        self.form = form
 
 
 def collect(
@@ -31,19 +42,25 @@ def collect(
     position = {name: index for index, name in enumerate(source.names)}
     verbatim = [name for name in verbatim if name in position]
     _check_unique(source.names, {*wanted, *verbatim})
+    for name in source.faults.keys() & wanted.keys() - set(unused):
+        raise InputError(source.faults[name])
+    categories, texts = {*options.categories, *source.categories}, {*unused, *source.strings}
     floats = {
         name: bytearray()  # grows in place, whereas concatenating arrays would copy them
         for name, known in wanted.items()
-        if (known.kind == "number" if known else name not in unused and name not in options.categories)
+        if (known.kind == "number" if known else name not in texts and name not in categories)
     }
     missing: dict[str, Counter[str]] = defaultdict(Counter)
     raw: dict[str, list[pa.Array]] = {name: [] for name in [*wanted.keys() - floats.keys(), *verbatim]}
     lines: list[np.ndarray] = []
+    unsure: dict[str, str | None] = {}
     for batch in source.batches():
         for name in list(floats):
             values = parse_batch_as_numbers(batch.cells[position[name]], options, wanted[name], missing[name])
             if values is not None:
                 floats[name] += values.tobytes()
+                if not lines and not options.decimal:
+                    unsure[name] = _thousands_note(name, batch.cells[position[name]])
                 continue
             del floats[name]
             if not lines:
@@ -62,20 +79,38 @@ def collect(
                 raw.setdefault(name, []).append(batch.cells[position[name]])
 
     as_written = {name: verbatim_series(_concatenate(raw[name])) for name in verbatim}
-    parsed = []
+    parsed: list[Parsed] = []
+    errors: list[InputError] = []
     for name, known in wanted.items():
         if name in numbers:
-            note = None if known else numeric_date_note(name, numbers[name])
+            note = unsure.get(name) or (None if known else numeric_date_note(name, numbers[name]))
             column = Column(name, "number", dict(+missing[name]))
             parsed.append(Parsed(column, pd.Series(numbers[name], copy=False), note))
             continue
-        parser = ColumnParser(name, _concatenate(raw.pop(name)), options, known)
+        declared = Column(name, "text") if name in source.categories else None
+        parser = ColumnParser(name, _concatenate(raw.pop(name)), options, known or declared)
         try:
-            parsed.append(parser.as_raw_text() if name in unused else parser.parse())
+            codes = (
+                parser.as_codes() if name in source.strings and not known and name not in categories else None
+            )
+            parsed.append(parser.as_raw_text() if name in unused else codes or parser.parse())
         except CellError as error:
-            line = np.concatenate(lines)[error.row]
-            raise InputError(f"On {source.row_word} {line}, column {show(name)} {error}") from None
-    return _table(source, parsed, as_written, rows=sum(map(len, lines)))
+            message = f"On {source.row_word} {np.concatenate(lines)[error.row]}, column {show(name)} {error}"
+            # A later column may still show the file's number format, and so settle this one.
+            errors.append(OtherNumberFormat(message, error.form) if error.form else InputError(message))
+    if errors:
+        raise max(errors, key=lambda error: isinstance(error, OtherNumberFormat))
+    return _table(source, parsed, as_written, options, rows=sum(map(len, lines)))
+
+
+def _thousands_note(name: str, cells: pa.Array) -> str | None:
+    if not is_text(cells) or not (cell := may_be_thousands(as_text(cells[:_ROWS_FOR_NOTE]))):
+        return None
+    return (
+        f"Column {show(name)} has {show(cell)}, which is read as {float(cell):g}. If the point groups "
+        f"thousands, "
+        "set data.thousands=. instead."
+    )
 
 
 def _check_unique(names: Sequence[str], used: Collection[str]) -> None:
@@ -93,11 +128,14 @@ def _concatenate(parts: Sequence[pa.Array]) -> pa.Array:
     return pa.concat_arrays(parts)
 
 
-def _table(source: Source, parsed: Sequence[Parsed], verbatim: dict[str, pd.Series], rows: int) -> Table:
+def _table(
+    source: Source, parsed: Sequence[Parsed], verbatim: dict[str, pd.Series], options: ReadOptions, rows: int
+) -> Table:
     kept = [p for p in parsed if p.column.name not in source.unnamed or p.column.missing != {"": rows}]
     notes = source.notes + skipped_note(len(parsed) - len(kept), "empty column")
     if source.has_header and (unnamed := [p.column.name for p in kept if p.column.name in source.unnamed]):
         notes.append(f"Columns without a name are named by position: {show(*unnamed)}.")
     notes += [p.note for p in kept if p.note]
     frame = pd.DataFrame({p.column.name: p.values for p in kept}, index=pd.RangeIndex(rows), copy=False)
-    return Table(frame, tuple(p.column for p in kept), source.has_header, verbatim, tuple(notes))
+    columns, doubts = tuple(p.column for p in kept), tuple(p.doubt for p in kept if p.doubt)
+    return Table(frame, columns, source.has_header, verbatim, tuple(notes), options, doubts)

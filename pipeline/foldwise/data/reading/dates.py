@@ -13,7 +13,7 @@ from foldwise.data.reading.table import show
 
 DATE_TYPE = "datetime64[us]"
 _ZONE = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
-_TIME = rf"(?:(?:T|,? +)\d{{1,2}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?:{_ZONE})?)?"
+_TIME = rf"(?:(?:T|-|,? +)\d{{1,2}}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?:{_ZONE})?)?"
 _MONTH = (
     "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -27,6 +27,9 @@ _NAMED_MONTH = (
     r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?:{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?(?:\d{{4}}|\d\d)|{_MONTH}\.?[- ](?:{_DAY},?[- ])?\d{{4}}){_TIME}"
 )
+_WITH_FULL_YEAR = rf"[^:]*\d{{4}}{_TIME}"
+# Where nothing else shows the century, a column's middle year is taken to be within 100 years from this one.
+_EARLIEST_MIDDLE = 1940
 ANY_DATE = f"{_YEAR_FIRST}|{YEAR_LAST}|{_NAMED_MONTH}|{_YEAR_AND_MONTH}"
 # These also match seasons (2012-13), times (18.00.00) and versions: they are dates only if all are valid.
 DOUBTFUL_DATE = rf"{_YEAR_AND_MONTH}|\d{{1,2}}[-.]\d{{1,2}}[-.]\d\d"
@@ -54,6 +57,7 @@ def parse_dates(text: pa.Array, order: str | None) -> np.ndarray:
     if order and is_format(order):
         dates = parse_format(text, order)
         return np.where(np.isnat(dates), parse_dates(text, None), dates)
+    text = pc.replace_substring_regex(text, r"^(\d+[-/.]\w+[-/.]\d+)-(\d{1,2}:)", r"\1 \2")
     if order:
         text = _move_year_first(text, order)
     numeric = matches(text, f"{_YEAR_FIRST}|{_YEAR_AND_MONTH}")
@@ -64,6 +68,32 @@ def parse_dates(text: pa.Array, order: str | None) -> np.ndarray:
     if retry.any():
         dates[retry] = _parse(text.filter(retry), "mixed")
     return dates
+
+
+def has_short_year(text: pa.Array, order: str | None) -> np.ndarray:
+    by_format = ~np.isnat(parse_format(text, order)) if order and "%y" in order else False
+    return matches(text, f"{SHORT_YEAR}|{_NAMED_MONTH}") & ~matches(text, _WITH_FULL_YEAR) | by_format
+
+
+def century_of(dates: np.ndarray, short: np.ndarray) -> int | None:
+    """The first of the hundred years around the column's middle. Short years get their smallest span."""
+    years = pd.DatetimeIndex(dates).year.to_numpy()
+    if (full := years[~short]).size:
+        return int(np.median(full)) - 50
+    if not short.any():
+        return None
+    digits = np.unique(years % 100)
+    gaps = np.diff(digits, append=digits[0] + 100)
+    middle = digits[gaps.argmax()] - (100 - gaps.max()) // 2
+    return int(_EARLIEST_MIDDLE + (middle - _EARLIEST_MIDDLE) % 100) - 50
+
+
+def in_century(dates: np.ndarray, first_year: int) -> np.ndarray:
+    index, moved = pd.DatetimeIndex(dates), dates.copy()
+    shifts = (first_year + (index.year - first_year) % 100 - index.year).to_numpy()
+    for shift in np.unique(shifts):
+        moved[shifts == shift] = index[shifts == shift] + pd.DateOffset(years=int(shift))
+    return moved
 
 
 def _move_year_first(text: pa.Array, order: str) -> pa.Array:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from foldwise.data.reading.cells import TEXT
 from foldwise.data.reading.decoding import open_text
 from foldwise.data.reading.grid import Rows, first_rows, grid_source
-from foldwise.data.reading.header import HEAD_ROWS, FindLayout
+from foldwise.data.reading.header import HEAD_ROWS, FindLayout, is_value
 from foldwise.data.reading.options import WHITESPACE, ReadOptions, setting
 from foldwise.data.reading.table import PADDING, Source, rows_per_batch, show
 from foldwise.errors import InputError
@@ -35,7 +35,9 @@ def open_delimited(path: Path, options: ReadOptions, find_layout: FindLayout) ->
     syntax = _detect_syntax(path, options)
     head = first_rows(_rows(path, options, syntax, HEAD_ROWS), options)
     layout = find_layout(head)
-    if not options.delimiter and not layout.has_expected_names:
+    if not options.delimiter and (
+        not layout.has_expected_names or (syntax.separator == "\t" and len(layout.names) == 2)
+    ):
         titles = [row.cells for row in head if row.line < layout.first_line]
         _check_unambiguous([row.cells for row in head[len(titles) :]], syntax.separator, *titles[-1:])
     size = rows_per_batch(len(layout.names))
@@ -61,7 +63,7 @@ def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
     sample, edge = "".join(lines[:HEAD_ROWS]), re.escape(separator)
     if '"' not in sample:
         paired = all(line.count("'") % 2 == 0 for line in lines[:HEAD_ROWS])
-        if paired and re.search(f"(?m)(^|{edge}) ?'", sample):
+        if paired and re.search(f"(?m)(^|{edge}) ?'", sample) and not _has_quoted_field(path, options, edge):
             return _first_that_parses(path, options, [_Syntax(separator, "'"), _Syntax(separator)])
         return _Syntax(separator)
     candidates = [_Syntax(separator)]
@@ -71,6 +73,11 @@ def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
         has_quoted_field = re.search('(?m)(^|\t) *"', sample)
         candidates.insert(len(candidates) if has_quoted_field else 0, _Syntax(separator, quote=None))
     return _first_that_parses(path, options, candidates)
+
+
+def _has_quoted_field(path: Path, options: ReadOptions, edge: str) -> bool:
+    with open_text(path, options.encoding) as text:
+        return any(re.search(f'(^|{edge})"', line) for line in text if '"' in line)
 
 
 def _first_that_parses(path: Path, options: ReadOptions, candidates: Sequence[_Syntax]) -> _Syntax:
@@ -101,12 +108,20 @@ def _check_unambiguous(rows: Sequence[Sequence[str]], separator: str, title: Seq
     `title` is the row above the table. It may be a header that the detected separator failed to split.
     """
     one_column = max(map(len, rows)) == 1
+    # Columns that are lined up with spaces, and have a tab before the last.
+    words = [row[0].split() for row in rows]
+    aligned = (
+        separator == "\t"
+        and {len(some) for some in words} == {len(words[-1])}
+        and sum(map(is_value, words[-1])) > 1
+    )
     for other in (";", "\t", "|", ",", WHITESPACE, ":", "~", "^"):
         pattern = r"\s+" if other == WHITESPACE else re.escape(other)
         in_title, *counts = (len(re.findall(pattern, "\0".join(row))) for row in (title, *rows))
         share = counts.count(counts[-1]) / len(counts)
         likely = other in (";", "\t") or (len(title) == 1 and in_title == counts[-1] > 1)
-        if other != separator and counts[-1] and (share >= 0.9 if one_column else share == 1 and likely):
+        even = share >= 0.9 if one_column else share == 1 and likely
+        if other != separator and counts[-1] and (even or (aligned and other == WHITESPACE)):
             if_so, if_not = (setting("separator", s.replace("\t", "tab")) for s in (other, separator))
             raise InputError(
                 f"The fields seem to be separated by {_describe(other)}: {show(separator.join(rows[-1]))}. "

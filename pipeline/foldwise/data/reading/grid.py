@@ -77,8 +77,24 @@ def _to_columns(batches: Iterator[Rows], layout: Layout, row_word: str, notes: l
                 at = np.minimum(starts + index, len(cells) - 1)
                 absent = (counts <= index) | ~filled[at]
                 columns.append(cells.take(pa.array(at, mask=absent if absent.any() else None)))
-            yield Batch(columns, lines[keep])
+            _check_header_not_repeated(batch := Batch(columns, lines[keep]), layout, row_word)
+            yield batch
     notes += skipped_note(empty_rows, "empty row")
+
+
+def _check_header_not_repeated(batch: Batch, layout: Layout, row_word: str) -> None:
+    named = [(cells, name) for cells, name in zip(batch.cells, layout.names, strict=True) if name]
+    if not layout.has_header or len(named) < 2 or all(is_value(name) for _, name in named):
+        return
+    rows = np.arange(len(batch.lines))
+    for cells, name in named:
+        rows = rows[np.asarray(pc.equal(cells.take(rows), name).fill_null(False))]
+        if not len(rows):
+            return
+    raise InputError(
+        f"{row_word.capitalize()} {batch.lines[rows[0]]} repeats the header, as when files are joined. "
+        f"Remove it."
+    )
 
 
 def _field_count_error(where: str, fields: list[str], layout: Layout) -> InputError:

@@ -105,7 +105,8 @@ class _Head:
 
     def row_with_names(self, names: Collection[str], stop: int) -> int | None:
         """The index of the row, before `stop`, that has the most of these column names."""
-        hits = [len({clean_name(c) for c in row.cells}.intersection(names)) for row in self.rows[:stop]]
+        folded = {name.casefold() for name in names}
+        hits = [len({clean_name(c).casefold() for c in row.cells} & folded) for row in self.rows[:stop]]
         start = self.start()
         best = max(range(len(hits)), key=lambda index: (hits[index], index == start))
         return best if hits[best] else None

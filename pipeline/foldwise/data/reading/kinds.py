@@ -31,27 +31,31 @@ from foldwise.data.reading.table import Column, show
 
 _MIN_VALUES_PER_WORD = 5  # distinct numbers or dates per distinct word, for the words to count as errors
 _MAX_CATEGORIES_WITH_UNIT = 12
+# More different words than this among numbers, and this share of the values, are no slips: they are codes.
+_MOST_STRAY_WORDS, _STRAY_SHARE = 5, 0.05
 
 
 class CellError(Exception):
     """A bad value in a column. The caller turns the row index into a line number."""
 
-    def __init__(self, row: int, problem: str) -> None:
+    def __init__(self, row: int, problem: str, form: NumberFormat | None = None) -> None:
         super().__init__(problem)
-        self.row = row
+        # `form` is the one other number format that explains the column, if there is one.
+        self.row, self.form = row, form
 
 
 class Parsed(NamedTuple):
     column: Column
     values: pd.Series
     note: str | None = None
+    doubt: str | None = None
 
 
 def parse_batch_as_numbers(
     cells: pa.Array, options: ReadOptions, known: Column | None, missing: Counter[str]
 ) -> np.ndarray | None:
     """The fast path: returns a batch as floats, or None if the whole column needs a `ColumnParser`."""
-    if known is None and ColumnParser("", cells, options).fits_date_format():
+    if (known.unit == "%") if known else ColumnParser("", cells, options).fits_date_format():
         return None
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         values = cells.to_numpy(zero_copy_only=False)
@@ -94,6 +98,12 @@ class ColumnParser:
         text = mask_markers(as_text(self.cells), pa.array([""], TEXT), self.missing)
         return Parsed(Column(self.name, "text", dict(self.missing)), text_series(text))
 
+    def as_codes(self) -> Parsed | None:
+        """For a column that its file declares as text: text, if it holds whole numbers alone."""
+        if not len(self._distinct) or not matches(self._distinct, r"\d+").all() or self.fits_date_format():
+            return None
+        return self._as_text()._replace(note=f"Column {show(self.name)} is text, as its file declares.")
+
     def fits_date_format(self) -> bool:
         """Whether data.dates is a strftime format that most values fit."""
         pattern = self.options.dates or ""
@@ -122,10 +132,14 @@ class ColumnParser:
     def _infer(self) -> Parsed:
         if is_list(self.cells):
             return self._as_lists()
+        if pa.types.is_duration(self.cells.type):
+            return self._as_numbers(None)
         if self.name in self.options.categories or pa.types.is_dictionary(self.cells.type):
             return self._as_text()
         if dates.is_date(self.cells) or self._looks_like_dates():
-            return self._as_dates(self.options.dates)
+            by_shape = not dates.is_date(self.cells) and not dates.is_format(self.options.dates)
+            words = by_shape and self._unless_many_words(~matches(self._distinct, dates.ANY_DATE), "dates")
+            return words or self._as_dates(self.options.dates)
         if not len(self._distinct):
             parsed, note = self._as_text(), f"Column {show(self.name)} has no values."
             return parsed._replace(note=note) if parsed.values.isna().all() else parsed
@@ -138,7 +152,14 @@ class ColumnParser:
         if numbers.are_ids(text, values):
             note = f"Column {show(self.name)} is text: as numbers, its codes would lose digits."
             return self._as_text()._replace(note=note)
-        return self._as_numbers(unit)
+        return self._unless_many_words(~numeric, "numbers") or self._as_numbers(unit)
+
+    def _unless_many_words(self, words: np.ndarray, others: str) -> Parsed | None:
+        if words.sum() <= max(_MOST_STRAY_WORDS, _STRAY_SHARE * len(words)):
+            return None
+        examples = show(*self._distinct.filter(words)[:2].to_pylist())
+        note = f"Column {show(self.name)} is text: it has many words among its {others}, as in {examples}."
+        return self._as_text()._replace(note=note)
 
     def _looks_like_dates(self) -> bool:
         text = self._distinct
@@ -171,25 +192,57 @@ class ColumnParser:
         return Parsed(Column(self.name, "list", _null_count(cells)), pd.Series(lists, dtype=object))
 
     def _as_numbers(self, unit: str | None) -> Parsed:
-        text = numbers.strip_unit(self._distinct, unit)
+        if pa.types.is_duration(self.cells.type):
+            unit_note = f"Column {show(self.name)} holds durations, which are read as seconds."
+            seconds = self.cells.to_pandas().dt.total_seconds()
+            return Parsed(Column(self.name, "number", _null_count(self.cells)), seconds, unit_note)
+        # Training may have had plain numbers that a workbook only displayed with a sign.
+        added = numbers.find_unit(self._distinct) if self.known and not unit else None
+        added = added if added == "%" or numbers.is_currency(added) else None
+        text = numbers.strip_unit(self._distinct, unit or added)
+        if self.known and matches(text, "(?i:true|false)").all():
+            text = pc.if_else(matches(text, "(?i:true)"), "1", "0").cast(TEXT)
         parsed = numbers.parse_numbers(text, self.number_format)
         if (invalid := np.isnan(parsed)).any():
             if better := numbers.better_formats(text, invalid, self.number_format):
                 hints = " ".join(form.hint(self.number_format) for form in better)
-                raise self._error(invalid & matches(text, better[0].pattern), f". {hints}")
+                error = self._error(invalid & matches(text, better[0].pattern), f". {hints}")
+                raise CellError(error.row, str(error), numbers.only_format(better, unit or added))
             problem = ", but held numbers in training." if self.known else " among numbers."
             raise self._error(invalid, problem + self._missing_hint(invalid))
+        parsed, doubt = self._in_trained_unit(parsed, unit, added)
         values = mask_codes(self._per_row(parsed, np.nan), self.options, self.missing)
         if np.isinf(values).any():
             infinite = np.isinf(parsed) & ~np.isin(parsed, list(missing_codes(self.options)))
             raise self._error(infinite, ", which is infinite." + self._missing_hint(infinite))
         note = f"Column {show(self.name)} is read as numbers, without its {show(unit)}." if unit else None
-        return Parsed(Column(self.name, "number", dict(self.missing), unit=unit), pd.Series(values), note)
+        return Parsed(
+            Column(self.name, "number", dict(self.missing), unit=unit), pd.Series(values), note, doubt
+        )
+
+    def _in_trained_unit(
+        self, parsed: np.ndarray, unit: str | None, added: str | None
+    ) -> tuple[np.ndarray, str | None]:
+        """A percentage and a plain number can differ a hundredfold, so either in place of the other is
+        doubted."""
+        if not self.known or "%" not in (unit, added):
+            return parsed, None
+        marked, start = numbers.has_unit(self._distinct, "%"), f"Column {show(self.name)} had"
+        if added:
+            doubt = f"{start} no % in training, but has now: 5% is read as 0.05, as a workbook stores it."
+            return np.where(marked, parsed / 100, parsed), doubt
+        if not len(bare := parsed[~marked & (parsed != 0)]):
+            return parsed, None
+        return parsed, f"{start} a % in training, but {bare[0]:g} has none: it is read as {bare[0]:g}%."
 
     def _as_dates(self, order: str | None) -> Parsed:
         if dates.is_date(self.cells):  # Arrow stores times with a time zone as UTC
             values = np.array(self.cells.to_numpy(zero_copy_only=False), dtype=dates.DATE_TYPE)
-            return Parsed(Column(self.name, "date", _null_count(self.cells)), pd.Series(values))
+            known = values[~np.isnat(values)]
+            century = dates.century_of(known, np.zeros(len(known), bool))
+            return Parsed(
+                Column(self.name, "date", _null_count(self.cells), century=century), pd.Series(values)
+            )
         year_last, note = matches(self._distinct, dates.YEAR_LAST), None
         if order is None and year_last.any():
             order = self._infer_date_order(year_last)
@@ -206,7 +259,14 @@ class ColumnParser:
             hint = " If it is a date, give its format, as in data.dates=%Y%m%d."
             raise self._error(invalid, problem + self._missing_hint(invalid) + hint)
         needed = order if year_last.any() or dates.is_format(order) else None
-        column = Column(self.name, "date", dict(self.missing), dates=needed)
+        short = dates.has_short_year(self._distinct, order)
+        century = self.known.century if self.known else dates.century_of(values, short)
+        if century and short.any():
+            values[short] = dates.in_century(values[short], century)
+            first, last = (str(end)[:4] for end in (values[short].min(), values[short].max()))
+            on_years = f"Column {show(self.name)} has two-digit years, read as {first} to {last}."
+            note = f"{note} {on_years}" if note else on_years
+        column = Column(self.name, "date", dict(self.missing), dates=needed, century=century)
         return Parsed(column, pd.Series(self._per_row(values, "NaT")), note)
 
     def _infer_date_order(self, year_last: np.ndarray) -> str:

@@ -20,6 +20,7 @@ _WITH_UNIT = re.compile(
     rf"|[-+\u2212]?[\d.,]*\d(?:\s?(%|{_CURRENCY}|°[CF]?|(?!st$|nd$|rd$|th$)[^\W\d_]{{2,}}[\w/]*)"
     r"|\s([^\W\d_][\w/]*))"
 )
+_WITH_DECIMAL_POINT = ("$", "£", "¥", "₹")
 _SAMPLE_SIZE = 20
 
 
@@ -76,6 +77,22 @@ def better_formats(text: pa.Array, invalid: np.ndarray, current: NumberFormat) -
     return [form for form in best if not (form.thousands and NumberFormat(form.decimal) in best)]
 
 
+def only_format(formats: list[NumberFormat], unit: str | None) -> NumberFormat | None:
+    """The one that the cells allow. Prices in dollars, pounds, yen and rupees have a decimal point."""
+    allowed = [form for form in formats if form.decimal == "." or unit not in _WITH_DECIMAL_POINT]
+    return allowed[0] if len(allowed) == 1 else None
+
+
+def may_be_thousands(text: pa.Array) -> str | None:
+    """A cell such as 12.400 from a column in which every point has three digits after it, if that is odd."""
+    pointed = text.filter(pc.match_substring(text, "."))
+    grouped = len(pointed) and matches(pointed, _GROUPED_BY_POINTS).all()
+    whole = matches(text, r"[+-]?\d+")
+    if grouped and whole.any() and (whole == matches(text, r"[+-]?\d{1,3}")).all():
+        return pointed[0].as_py()
+    return None
+
+
 def _has_decimal_points(text: pa.Array, form: NumberFormat) -> bool:
     """Whether the column clearly uses decimal points (2.6), although decimal commas were expected."""
     if pc.match_substring(text, ",").true_count:
@@ -102,11 +119,19 @@ def find_unit(text: pa.Array) -> str | None:
     return commonest if commonest and 2 * units.count(commonest) > len(first) else None
 
 
+def has_unit(text: pa.Array, unit: str) -> np.ndarray:
+    return np.asarray(pc.not_equal(strip_unit(text, unit), text).fill_null(False))
+
+
+def is_currency(unit: str | None) -> bool:
+    return bool(re.fullmatch(_CURRENCY, unit or ""))
+
+
 def strip_unit(text: pa.Array, unit: str | None) -> pa.Array:
     if unit is None:
         return text
     sign, gap = re.escape(unit), "[ \u00a0\u202f]?"
-    if re.fullmatch(_CURRENCY, unit):
+    if is_currency(unit):
         text = pc.replace_substring_regex(text, rf"^([-+(]?){sign}{gap}(.+)", r"\1\2")
     return pc.replace_substring_regex(text, rf"(\d){gap}{sign}$", r"\1")
 

@@ -1,7 +1,9 @@
 """The entry points: read a training file, read a later file the same way, or convert a data frame."""
 
-from collections.abc import Collection, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -10,8 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from foldwise.data.reading import typed_files
 from foldwise.data.reading.cells import from_values
-from foldwise.data.reading.collecting import collect
+from foldwise.data.reading.collecting import OtherNumberFormat, collect
 from foldwise.data.reading.decoding import READ_ERRORS, format_suffix, is_utf8
 from foldwise.data.reading.delimited import open_delimited
 from foldwise.data.reading.header import FindLayout, find_layout, find_layout_like
@@ -36,17 +39,25 @@ def read_table(
     only: Collection[str] | None = None,
     verbatim: Collection[str] = (),
     names: Collection[str] = (),
+    numeric: Collection[str] = (),
 ) -> Table:
     """Reads a file and infers the type of each column.
 
     Columns in `skip` or outside `only` stay as untyped text and cause no error. `verbatim` columns are also
     returned as written. `names` are the columns that the settings mention, which help to find the header.
+    `numeric` columns may be numbers even if the file declares them as text.
     """
-    options.check()
-    with _errors_with_path(path):
+
+    def read(options: ReadOptions) -> Table:
         source = _open(path, options, lambda rows: find_layout(rows, options, names), names)
+        source = source.spelled_as([*names, *options.categories])
+        source = replace(source, strings=set(source.strings).difference(numeric))
         unused = {name for name in source.names if name in skip or (only is not None and name not in only)}
         return collect(source, options, dict.fromkeys(source.names), unused=unused, verbatim=verbatim)
+
+    options.check()
+    with _errors_with_path(path):
+        return _in_its_number_format(read, options)
 
 
 def read_like(
@@ -57,34 +68,64 @@ def read_like(
     had_header: bool,
     file_columns: Sequence[str],
     verbatim: Collection[str] = (),
-    optional: Collection[str] = (),
+    optional: Mapping[str, Column | None] = {},
 ) -> Table:
-    """Reads `columns` with their types from training, and infers the types of any `optional` ones.
+    """Reads `columns` with their types from training, and any `optional` ones that are there.
 
     `verbatim` may name any column in the file.
     """
     layout = partial(
         find_layout_like, options=options, columns=columns, file_columns=file_columns, had_header=had_header
     )
-    options.check()
-    with _errors_with_path(path):
+    needed = {column.name: column for column in columns}
+    percents = [column.name for column in columns if column.unit == "%"]
+
+    def read(options: ReadOptions) -> Table:
         failures: list[tuple[float, InputError]] = []
         for attempt in _options_to_try(path, options, had_header):
             try:
-                source = _open(path, attempt, layout, file_columns)
+                source = _open(path, attempt, layout, file_columns, percents)
             except InputError as error:
                 failures.append((len(columns) - 0.5, error))  # more useful than "all columns are missing"
                 continue
+            source = source.spelled_as([*needed, *optional, *verbatim])
             if not (absent := _missing_columns(columns, source.names)):
-                wanted: dict[str, Column | None] = {name: None for name in optional if name in source.names}
-                return collect(source, options, wanted | {c.name: c for c in columns}, verbatim=verbatim)
+                wanted = {name: known for name, known in optional.items() if name in source.names}
+                return collect(replace(source, strings=()), options, wanted | needed, verbatim=verbatim)
             failures.append((len(absent), _missing_columns_error(columns, source.names)))
         raise min(failures, key=lambda failure: failure[0])[1]
+
+    options.check()
+    with _errors_with_path(path):
+        return _in_its_number_format(read, options)
+
+
+def _in_its_number_format(read: Callable[[ReadOptions], Table], options: ReadOptions) -> Table:
+    """Reads again, in another format, if some column's numbers allow only that one."""
+    try:
+        return read(options)
+    except OtherNumberFormat as first:
+        form = first.form
+        for _ in range(2):  # one column may show the decimal mark, and another the thousands separator
+            try:
+                table = read(
+                    options.model_copy(update={"decimal": form.decimal, "thousands": form.thousands or None})
+                )
+            except OtherNumberFormat as error:
+                form = error.form
+            else:
+                note = f"Numbers are written like 1{form.thousands}234{form.decimal}5."
+                return replace(table, notes=(*table.notes, note))
+        raise first from None
 
 
 def _options_to_try(path: Path, options: ReadOptions, had_header: bool) -> list[ReadOptions]:
     """A new file may have another format, so auto-detection is tried before the training file's settings."""
-    if options.encoding and format_suffix(path) not in _WORKBOOKS + _PARQUET and is_utf8(path):
+    if (
+        options.encoding
+        and format_suffix(path) not in (*_WORKBOOKS, *_PARQUET, *typed_files.BINARY)
+        and is_utf8(path)
+    ):
         options = options.model_copy(update={"encoding": None})  # cp1252 would silently garble UTF-8
     given = options.model_dump()
     auto = given | {"separator": None, "header": None if had_header else options.header}
@@ -96,28 +137,30 @@ def _options_to_try(path: Path, options: ReadOptions, had_header: bool) -> list[
 
 def conform(frame: pd.DataFrame, columns: Sequence[Column], options: ReadOptions) -> pd.DataFrame:
     """Converts a frame's `columns` to their types from training. Keeps every row, and resets the index."""
-    names = [clean_name(label) for label in frame.columns]
+    wanted = {column.name: column for column in columns}
+    names = Source([clean_name(label) for label in frame.columns], list, []).spelled_as(wanted).names
     if _missing_columns(columns, names):
         raise _missing_columns_error(columns, names)
-    wanted = {column.name: column for column in columns}
     positions = [index for index, name in enumerate(names) if name in wanted]
-    cells = [_frame_cells(frame.iloc[:, index], options) for index in positions]
-    batch = Batch(cells, np.arange(len(frame)))
-    source = Source([names[index] for index in positions], lambda: [batch], [])
-    return collect(source, options, wanted).frame
+    used = frame.iloc[:, positions].set_axis([names[index] for index in positions], axis=1)
+    table = _in_its_number_format(lambda tried: collect(_of_frame(used, tried), tried, wanted), options)
+    for doubt in table.doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return table.frame
 
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions, verbatim: Collection[str] = ()) -> Table:
     """Types a frame's columns as a file's would be. Its column names must be text."""
     options.check()
+    return collect(_of_frame(frame, options), options, dict.fromkeys(frame.columns), verbatim=verbatim)
+
+
+def _of_frame(frame: pd.DataFrame, options: ReadOptions) -> Source:
     batch = Batch([_frame_cells(column, options) for _, column in frame.items()], np.arange(len(frame)))
-    source = Source(list(frame.columns), lambda: [batch], [])
-    return collect(source, options, dict.fromkeys(source.names), verbatim=verbatim)
+    return Source(list(frame.columns), lambda: [batch], [])
 
 
 def _frame_cells(series: pd.Series, options: ReadOptions) -> pa.Array:
-    if series.dtype.kind == "m":
-        series = series.dt.total_seconds()
     if series.dtype != object:
         with suppress(pa.ArrowException, TypeError):  # such as categories of mixed types
             cells = pa.array(series)
@@ -125,12 +168,20 @@ def _frame_cells(series: pd.Series, options: ReadOptions) -> pa.Array:
     return from_values(series.tolist(), options.decimal_mark)
 
 
-def _open(path: Path, options: ReadOptions, layout: FindLayout, names: Collection[str]) -> Source:
+def _open(
+    path: Path,
+    options: ReadOptions,
+    layout: FindLayout,
+    names: Collection[str],
+    percents: Collection[str] = (),
+) -> Source:
     suffix = format_suffix(path)
     if suffix in _WORKBOOKS:
-        return open_workbook(path, options, layout, names)
+        return open_workbook(path, options, layout, names, percents)
     if suffix in _PARQUET:
         return open_parquet(path)
+    if suffix in typed_files.READERS:
+        return typed_files.open_typed(path, options)
     if suffix in _JSON:
         return open_json(path, options)
     return open_delimited(path, options, layout)

@@ -1,8 +1,9 @@
 """A table before type inference (`Source`) and after it (`Table`)."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from foldwise.config import limits
+from foldwise.data.reading.options import ReadOptions
 from foldwise.errors import counted, quoted
 
 PADDING = " \t\r\n\v\f\0\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
@@ -24,6 +26,7 @@ class Column:
     missing: dict[str, int] = field(default_factory=dict)  # count per missing-value marker; "" is empty cells
     dates: str | None = None  # "day_first", "month_first" or a strftime format, if one was needed
     unit: str | None = None  # stripped from the numbers: "%", "$", "kg"
+    century: int | None = None  # the first of the hundred years that a two-digit year can mean
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Table:
     has_header: bool
     verbatim: dict[str, pd.Series]  # requested columns as written in the file
     notes: tuple[str, ...]
+    options: ReadOptions  # those given, with any number format that the file showed
     doubts: tuple[str, ...] = ()  # signs that a later file is not what the model was trained on
 
 
@@ -50,6 +54,27 @@ class Source:
     row_word: str = "row"  # what messages call a position: "line", "row" or "record"
     has_header: bool = True
     unnamed: Collection[str] = ()  # columns named by position, which are dropped if empty
+    categories: Collection[str] = ()  # columns that the file declares as categories
+    strings: Collection[str] = ()  # columns that it declares as text, whose digits are therefore codes
+    faults: Mapping[str, str] = field(default_factory=dict)  # by column, why it cannot be used
+
+    def spelled_as(self, wanted: Collection[str]) -> "Source":
+        """Renames a column to a wanted name that differs only in case, if no other matches."""
+        folded = Counter(name.casefold() for name in self.names)
+        absent = {name.casefold(): name for name in set(wanted).difference(self.names)}
+        renamed = {
+            name: absent[key]
+            for name in self.names
+            if (key := name.casefold()) in absent and folded[key] == 1 and name not in wanted
+        }
+        self.notes.extend(f"The column {show(old)} is taken as {show(new)}." for old, new in renamed.items())
+        return replace(
+            self,
+            names=[renamed.get(name, name) for name in self.names],
+            categories=[renamed.get(name, name) for name in self.categories],
+            strings=[renamed.get(name, name) for name in self.strings],
+            faults={renamed.get(name, name): fault for name, fault in self.faults.items()},
+        )
 
 
 def rows_per_batch(width: int) -> int:

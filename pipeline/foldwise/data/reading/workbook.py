@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from foldwise.data.reading import cell_formats
 from foldwise.data.reading.cells import MAX_EXACT_INTEGER, TEXT, format_value, from_values
 from foldwise.data.reading.decoding import open_bytes
 from foldwise.data.reading.grid import Rows, first_rows, grid_source
@@ -18,11 +19,18 @@ from foldwise.data.reading.table import Batch, Source, clean_name, rows_per_batc
 from foldwise.errors import InputError, unknown
 
 Sheet = list[list[Any]]
+# In a larger sheet, formulas are looked for only if a whole column is empty.
+_MOST_CELLS_CHECKED = 200_000
 
 
-def open_workbook(path: Path, options: ReadOptions, find: FindLayout, names: Collection[str]) -> Source:
-    sheets = _read_sheets(path, options.sheet)
-    title = _choose_sheet(sheets, {name for name in names if not name.isdecimal()})
+def open_workbook(
+    path: Path, options: ReadOptions, find: FindLayout, names: Collection[str], percents: Collection[str]
+) -> Source:
+    """`percents` are the columns that training had as text with a % sign."""
+    with open_bytes(path) as file:
+        content = file.read()
+    sheets = _read_sheets(content, options.sheet)
+    title = _choose_sheet(sheets, {name.casefold() for name in names if not name.isdecimal()})
     sheet = sheets[title]
 
     def as_text(size: int) -> Iterator[Rows]:
@@ -34,21 +42,38 @@ def open_workbook(path: Path, options: ReadOptions, find: FindLayout, names: Col
     grid = grid_source(lambda: as_text(rows_per_batch(len(layout.names))), layout, "row")
     # The text only selects the data rows. Their values keep the types that the sheet stores.
     lines = [int(line) for batch in grid.batches() for line in batch.lines]
+    wanted = {name.casefold() for name in percents}
+    signed = {at for at, name in enumerate(grid.names, 1) if name.casefold() in wanted}
+    for line, column in cell_formats.percentages(content, title) if signed else ():
+        if column in signed and isinstance(value := sheet[line - 1][column - 1], float | int):
+            sheet[line - 1][column - 1] = f"{100 * value:.12g}%".replace(".", options.decimal_mark)
     cells = [
         from_values([_int_if_whole(sheet[line - 1][index]) for line in lines], options.decimal_mark)
         for index in range(len(grid.names))
     ]
     batches = [Batch(cells, np.array(lines))] if lines else []
-    return replace(grid, batches=lambda: batches, notes=[f"Read the sheet {show(title)}.", *grid.notes])
+    gaps = {at for at, column in enumerate(cells, 1) if column.null_count or "" in column.to_pylist()}
+    looks = gaps and (
+        len(lines) * len(cells) <= _MOST_CELLS_CHECKED or any(c.null_count == len(c) for c in cells)
+    )
+    faults = {
+        grid.names[
+            column - 1
+        ]: f"On row {line}, column {show(grid.names[column - 1])} has a formula with no saved "
+        "value. Open the workbook in a spreadsheet program, and save it again."
+        for line, column in reversed(cell_formats.uncomputed(content, title) if looks else [])
+        if column in gaps and line >= layout.data_line and line <= lines[-1]
+    }
+    notes = [f"Read the sheet {show(title)}.", *grid.notes]
+    return replace(grid, batches=lambda: batches, notes=notes, faults=faults)
 
 
-def _read_sheets(path: Path, wanted: str | None) -> dict[str, Sheet]:
+def _read_sheets(content: bytes, wanted: str | None) -> dict[str, Sheet]:
     """Reads the wanted sheet, or else every visible sheet that is not empty."""
     import python_calamine as calamine  # imported here, so that saved models do not need it
 
     try:
-        with open_bytes(path) as file:
-            book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if wanted is not None and wanted not in book.sheet_names:
             raise unknown("sheet", wanted, book.sheet_names)
         ordinary = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
@@ -68,7 +93,7 @@ def _choose_sheet(sheets: dict[str, Sheet], names: set[str]) -> str:
     """Picks the sheet that has the most of these column names, or else the only one with a table."""
     scores = {}
     for title, sheet in sheets.items():
-        rows = [[clean_name(format_value(cell)) for cell in row] for row in sheet[:HEAD_ROWS]]
+        rows = [[clean_name(format_value(cell)).casefold() for cell in row] for row in sheet[:HEAD_ROWS]]
         has_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
         scores[title] = max(len(names.intersection(row)) for row in rows), has_table
     best = [title for title in sheets if scores[title] == max(scores.values())]

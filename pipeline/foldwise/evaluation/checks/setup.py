@@ -22,6 +22,15 @@ def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Ite
             f"but {' and '.join(unordered)} lets models learn from later rows.",
             remedy="Use holdout=last and cv=time, unless you will never predict future rows.",
         )
+    given = settings.holdout.kind in ("column", "file")
+    if given and development.times is not None and holdout.times is not None:
+        earlier = int((holdout.times < development.times.max()).sum())
+        if earlier:
+            yield Finding(
+                code="shuffled_time",
+                message=f"By '{data.time}', {counted(earlier, 'holdout row')} precede a training row.",
+                remedy="Hold out later rows, unless you will never predict future rows.",
+            )
     if data.time and data.group and (settings.cv.in_time_order or settings.holdout.kind == "last"):
         yield Finding(
             code="time_over_group",
@@ -53,7 +62,21 @@ def rare_classes(settings: Settings, development: Dataset, holdout: Dataset) -> 
         yield Finding(
             code="rare_class",
             message=f"Too few development rows for {folds} in class {listed}.",
-            remedy="Merge such classes, gather more rows, or use fewer folds.",
+            remedy="Merge such classes, gather more rows, or use fewer folds."
+            + " If the numbers are amounts, set data.task=regression."
+            * development.reading["numeric_labels"],
+        )
+
+
+def similar_labels(development: Dataset) -> Iterator[Finding]:
+    alike: dict[str, list[str]] = {}
+    for label in development.labels:
+        alike.setdefault(" ".join(label.casefold().rstrip(".").split()), []).append(label)
+    if repeated := [labels for labels in alike.values() if len(labels) > 1]:
+        yield Finding(
+            code="similar_labels",
+            message=f"The target has {quoted(repeated[0])} as different labels.",
+            remedy="If they mean the same, spell them alike in the data.",
         )
 
 

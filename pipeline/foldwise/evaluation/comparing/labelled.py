@@ -39,7 +39,7 @@ def read(given: Path | pd.DataFrame, model: Model, data: Data, dialect: dict[str
             had_header=reading["had_header"],
             file_columns=reading["file_columns"],
             verbatim=[target],
-            optional=roles,
+            optional=dict.fromkeys(roles),
         )
         features = inputs.of_read(table.frame, reading, model.vocabulary)
     else:

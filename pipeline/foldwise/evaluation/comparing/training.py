@@ -84,9 +84,9 @@ class Training:
         if stats.binom.sf(found - 1, len(hashes), chance) < _LEVEL or matched.sum() >= _NEARLY_ALL * len(
             self.hashes
         ):
-            doubt = "Rows are often alike by chance, so some of those left out may be new. --keep-seen scores all."
+            doubt = "Rows are often alike, so some of those left out may be new. --keep-seen scores all."
             return matched, doubt if chance > _RARELY else None
-        note = f"Scored {counted(found, 'row')} equal to a training row, since chance alone would give that many."
+        note = f"Kept {counted(found, 'row')} equal to a training row: chance alone would give that many."
         return np.zeros_like(matched), note
 
     def _copies(self, hashes: np.ndarray) -> np.ndarray:

@@ -34,6 +34,8 @@ class Member:
     winner: str | None
     # A study's summary, which has no columns in experiments.csv.
     study: StudySummary | None
+    warnings: list[str]
+    higher_is_better: bool | None
 
 
 def members(folder: Path, campaign: dict[str, Any]) -> list[Member]:
@@ -41,6 +43,7 @@ def members(folder: Path, campaign: dict[str, Any]) -> list[Member]:
     lines: list[Any] = Result(folder).table("experiments.csv").to_dict("records")
     for member, line in zip(campaign["members"], lines, strict=True):
         finished, is_study = line["status"] == "ok", campaign["kind"] == "study"
+        summary = Result(folder / _TO_OUT / member["folder"]).summary if finished else None
         found.append(
             Member(
                 axes=member["axes"],
@@ -50,7 +53,9 @@ def members(folder: Path, campaign: dict[str, Any]) -> list[Member]:
                 winner=describe(line["family"], json.loads(line["params"]))
                 if finished and not is_study
                 else None,
-                study=Result(folder / _TO_OUT / member["folder"]).study if finished and is_study else None,
+                study=summary if isinstance(summary, StudySummary) else None,
+                warnings=list(dict.fromkeys(one.code for one in summary.warnings)) if summary else [],
+                higher_is_better=summary.higher_is_better if summary else None,
             )
         )
     return found

@@ -139,4 +139,6 @@ def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None) -
     # Drop group ids, which would clash between figures, and decimals too fine to see.
     body = re.sub(r'<g id="[^"]*"', "<g", re.sub(r">\s*\n\s*<", "><", body))
     body = re.sub(r"<[^>]*>", lambda tag: re.sub(r"(\.\d{3})\d+", r"\1", tag[0]), body)
-    return Chart(title, Markup('<svg role="img" aria-label="{}" ').format(title) + Markup(body), caption)
+    size = "wide" if figure.get_figwidth() > PANEL[0] * 1.2 else "panel"
+    start = Markup('<svg role="img" aria-label="{}" class="{}" ').format(title, size)
+    return Chart(title, start + Markup(body), caption)

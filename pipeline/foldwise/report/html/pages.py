@@ -30,11 +30,25 @@ from foldwise.store import files
 from foldwise.store.results import Result
 
 
-def write_result(result: Result, page: Path, figures: Path) -> None:
+def write_result(
+    result: Result,
+    page: Path,
+    figures: Path,
+    axes: dict[str, Any] | None = None,
+    campaign_id: str | None = None,
+) -> None:
     kind = result.summary.kind
     with canvas.style():
         parts = _study(result, figures) if kind == "study" else _experiment(result)
-    _write(page, kind, summary=result.summary, provenance=result.provenance, **parts)
+    _write(
+        page,
+        kind,
+        summary=result.summary,
+        provenance=result.provenance,
+        axes=axes,
+        campaign_id=campaign_id,
+        **parts,
+    )
 
 
 def write_campaign(folder: Path) -> None:
@@ -49,7 +63,14 @@ def write_campaign(folder: Path) -> None:
         members=members,
         charts=charts,
         wins=campaign.wins(members),
+        axes=None,
+        campaign_id=None,
     )
+
+
+def write_forward(folder: Path, campaign_id: str) -> None:
+    """A page that leads on to a campaign's report."""
+    _write(folder / "report.html", "forward", campaign_id=campaign_id)
 
 
 def _experiment(result: Result) -> dict[str, Any]:

@@ -13,6 +13,10 @@ from foldwise.store.results import Result
 from foldwise.store.summary import StudySummary
 
 _LONGEST_VALUE = 5_000
+_ABOUT_FOLDS = (
+    "`cv_mean` is its score. Each `fold_` metric has a step for each fold, and tables show only the last: "
+    "Model metrics charts them all. Duration is the time spent fitting."
+)
 _LEADERBOARD_METRICS = ("cv_mean", "cv_sd", "rank", "development_score")
 _FOLD_METRICS = {
     "score": "fold_score",
@@ -35,7 +39,8 @@ class Record:
     failed: bool = False
 
 
-def parent(result: Result) -> Record:
+def parent(result: Result, link: str) -> Record:
+    """`link` leads to its leaderboard."""
     summary, provenance = result.summary, result.provenance
     config = {
         key: value
@@ -60,8 +65,9 @@ def parent(result: Result) -> Record:
             scores["best_single"] = {"cv_mean": summary.best_single.cv_mean}
         scores["winner"] = winner.model_dump(include={"cv_mean", "cv_sd"})
     warnings = "".join(f"\n- {warning.code}: {as_markdown(warning.message)}" for warning in summary.warnings)
+    described = f"{as_markdown(summary.verdict)}\n\n[Open the leaderboard]({link})\n{warnings}"
     tags = {
-        "mlflow.note.content": f"{as_markdown(summary.verdict)}\n{warnings}"[:_LONGEST_VALUE],
+        "mlflow.note.content": described[:_LONGEST_VALUE],
         "mlflow.source.name": "foldwise",
         "foldwise.data_hash": provenance["data_hash"],
         "foldwise.reproduce": provenance["reproduce"][:_LONGEST_VALUE],
@@ -70,6 +76,21 @@ def parent(result: Result) -> Record:
         tags["mlflow.source.git.commit"] = provenance["git_commit"]
     params = _params(config | facts | {"metric": summary.metric, "task": summary.task})
     return Record("parent", summary.kind, f"{title[:200]} ({summary.id})", params, _metrics(scores), tags)
+
+
+def model(result: Result) -> Record:
+    summary = result.experiment
+    name = re.sub(r"[^\w -]", "_", f"{summary.name[:100]} {summary.winner.family} {summary.id}")
+    params = _params({"family": summary.winner.family, **summary.winner.params, "metric": summary.metric})
+    scores = {
+        key: found.score for key in ("corrected", "nested", "holdout") if (found := getattr(summary, key))
+    }
+    metrics = _metrics(
+        {"winner_cv_mean": summary.winner.cv_mean} | {f"{key}_score": v for key, v in scores.items()}
+    )
+    return Record(
+        "model", "model", name, params, metrics, {"mlflow.note.content": as_markdown(summary.verdict)}
+    )
 
 
 def children(result: Result) -> Iterator[Record]:
@@ -112,8 +133,7 @@ def _candidates(result: Result) -> Iterator[Record]:
                 if math.isfinite(value)
             ]
         tags = {"foldwise.candidate": row["candidate"], "foldwise.metric": result.summary.metric}
-        if failed:
-            tags["mlflow.note.content"] = as_markdown(row["error"])
+        tags["mlflow.note.content"] = as_markdown(row["error"]) if failed else _ABOUT_FOLDS
         if row["candidate"] == result.experiment.winner.candidate:
             tags["foldwise.winner"] = "true"
         shown = _params({"family": row["family"], **params}, keep_none=True)

@@ -1,13 +1,15 @@
 """Opening a tracking store: the user's, or the SQLite one inside --out."""
 
+import filecmp
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
+from pathlib import Path
 from typing import cast
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment
+from mlflow.entities import Experiment, Run, ViewType
 from mlflow.store.db import utils as database
 from sqlalchemy import URL, create_engine
 
@@ -34,6 +36,10 @@ def connect(out: Out, uri: str | None) -> MlflowClient:
     return MlflowClient(own := f"sqlite:///{out.database.name}", own)
 
 
+def is_embedded(client: MlflowClient, out: Out) -> bool:
+    return client.tracking_uri == f"sqlite:///{out.database.name}"
+
+
 def prepare_embedded(out: Out) -> None:
     if not _is_current(out):
         _migrate(out)
@@ -44,12 +50,52 @@ def experiment_for(client: MlflowClient, out: Out, name: str) -> Experiment:
     found = client.get_experiment_by_name(name)
     if found is None:
         served = client.tracking_uri.startswith(("http", "databricks"))
-        location = None if served else (out.artifacts / digest(name, length=8)).as_uri()
+        # Each store has folders of its own.
+        key = (
+            digest(name, length=8)
+            if is_embedded(client, out)
+            else digest(name, client.tracking_uri, length=8)
+        )
+        location = None if served else (out.artifacts / key).as_uri()
         tags = {"mlflow.experimentKind": "custom_model_development"}
         return client.get_experiment(client.create_experiment(name, location, tags))
     if found.lifecycle_stage == "deleted":  # MLflow never frees a deleted experiment's name
+        # Restoring it revives every run in it, whoever deleted them and whenever.
+        deleted = runs(client, found.experiment_id)
         client.restore_experiment(found.experiment_id)
+        for run in deleted:
+            client.delete_run(run.info.run_id)
     return found
+
+
+def runs(client: MlflowClient, experiment_id: str, query: str = "") -> list[Run]:
+    """Deleted ones too."""
+    page = client.search_runs([experiment_id], query, ViewType.ALL)
+    found = list(page)
+    while page.token:
+        page = client.search_runs([experiment_id], query, ViewType.ALL, page_token=page.token)
+        found += page
+    return found
+
+
+def remove_orphans(out: Out, experiment: Experiment, result: Path) -> None:
+    """Deletes the copies of a result's files that a lost embedded store left. Other files there stay."""
+    folder = out.artifacts / digest(experiment.name, length=8)
+    for own, pattern in (
+        (result, "*/artifacts/summary.json"),
+        (result / "model", "models/*/artifacts/MLmodel"),
+    ):
+        for marker in folder.glob(pattern):
+            if (own / marker.name).is_file() and filecmp.cmp(marker, own / marker.name, shallow=False):
+                for copy in sorted(marker.parents[1].rglob("*"), reverse=True):
+                    original = own / os.path.relpath(copy, marker.parent)
+                    with suppress(OSError):
+                        if copy.is_dir():
+                            copy.rmdir()
+                        elif filecmp.cmp(copy, original, shallow=False):
+                            copy.unlink()
+                with suppress(OSError):
+                    marker.parents[1].rmdir()
 
 
 def _is_current(out: Out) -> bool:

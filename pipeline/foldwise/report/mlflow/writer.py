@@ -38,14 +38,15 @@ def logged_model(out: Out, uri: str | None, result: Result) -> LoggedModel:
     with explained():
         writer = _Writer(stores.connect(out, uri), out, result)
         writer.write()
-        return writer.model(writer.parents()[0])
+        return writer.model(writer.runs()["parent"])
 
 
 def experiment_of(out: Out, uri: str | None, result: Result) -> str | None:
     """The id of the MLflow experiment that holds a result, if it has been logged whole."""
     with explained():
         found = stores.connect(out, uri).get_experiment_by_name(result.summary.name)
-    return found.experiment_id if found and views.tag_of(result.summary.id) in found.tags else None
+    whole = found and found.lifecycle_stage != "deleted" and views.tag_of(result.summary.id) in found.tags
+    return found.experiment_id if found and whole else None
 
 
 @contextmanager
@@ -58,43 +59,45 @@ def explained() -> Iterator[None]:
 
 class _Writer:
     def __init__(self, client: MlflowClient, out: Out, result: Result) -> None:
-        self._client, self._result, self._id = client, result, result.summary.id
-        self._experiment = stores.experiment_for(client, out, result.summary.name).experiment_id
+        self._client, self._out, self._result, self._id = client, out, result, result.summary.id
+        self._place = stores.experiment_for(client, out, result.summary.name)
+        self._experiment = self._place.experiment_id
         # A fixed timestamp lets MLflow deduplicate a metric that is logged twice.
         self._time = int(datetime.fromisoformat(result.provenance["created"]).timestamp() * 1000)
 
     def write(self) -> int:
-        found = self.parents()
-        if found and found[0].info.status in _DONE:
-            return 0
-        existing = {run.data.tags["foldwise.unit"]: run for run in self._search()}
-        record = records.parent(self._result)
-        parent = self._fill(record, existing.get(record.unit), {})
+        existing = self.runs()
+        deleted = [run for run in existing.values() if run.info.lifecycle_stage == "deleted"]
+        for run in deleted:
+            self._client.restore_run(run.info.run_id)
+        if not existing and stores.is_embedded(self._client, self._out):
+            stores.remove_orphans(self._out, self._place, self._result.folder)
+        done = {unit for unit, run in existing.items() if run.info.status in _DONE}
+        record = records.parent(self._result, views.link("", self._experiment, self._id).lstrip("/"))
         children = list(records.children(self._result))
-        unfinished = [
-            c for c in children if c.unit not in existing or existing[c.unit].info.status not in _DONE
-        ]
+        unfinished = [child for child in children if child.unit not in done]
+        parent = (
+            existing[record.unit]
+            if record.unit in done
+            else self._fill(record, existing.get(record.unit), {})
+        )
         for child in unfinished:
-            run = self._fill(child, existing.get(child.unit), {"mlflow.parentRunId": parent.info.run_id})
-            self._client.set_terminated(run.info.run_id, "FAILED" if child.failed else "FINISHED")
-        self._attach_files(parent)
-        view = views.leaderboard(self._result.summary, children)
-        self._client.set_experiment_tag(self._experiment, views.tag_of(self._id), view)
-        # Finish the parent last, so that a finished parent means all its child runs are complete.
-        self._client.set_terminated(parent.info.run_id)
-        return len(unfinished) + 1
+            self._finish(
+                child, self._fill(child, existing.get(child.unit), {"mlflow.parentRunId": parent.info.run_id})
+            )
+        if record.unit not in done:
+            self._attach_files(parent)
+            view = views.leaderboard(self._result.summary, children)
+            self._client.set_experiment_tag(self._experiment, views.tag_of(self._id), view)
+            # Finish the parent last, so that a finished parent means all its child runs are complete.
+            self._finish(record, parent)
+        return len(deleted) + len(unfinished) + (record.unit not in done)
 
-    def parents(self) -> list[Run]:
-        return self._search("tags.`foldwise.unit` = 'parent'")
-
-    def _search(self, condition: str = "") -> list[Run]:
-        query = " and ".join(filter(None, [f"tags.`foldwise.id` = '{self._id}'", condition]))
-        page = self._client.search_runs([self._experiment], query)
-        runs = list(page)
-        while page.token:
-            page = self._client.search_runs([self._experiment], query, page_token=page.token)
-            runs += page
-        return runs
+    def runs(self) -> dict[str, Run]:
+        """By unit. A run that is in use is preferred to a deleted one."""
+        found = stores.runs(self._client, self._experiment, f"tags.`foldwise.id` = '{self._id}'")
+        found.sort(key=lambda run: run.info.lifecycle_stage != "deleted")
+        return {run.data.tags["foldwise.unit"]: run for run in found}
 
     def _fill(self, record: Record, run: Run | None, tags: dict[str, str]) -> Run:
         identity = {"foldwise.id": self._id, "foldwise.kind": record.kind, "foldwise.unit": record.unit}
@@ -104,6 +107,17 @@ class _Writer:
         metrics = [Metric(key, value, self._time, step) for key, value, step in record.metrics]
         self._client.log_batch(run.info.run_id, metrics, [Param(*item) for item in record.params.items()])
         return run
+
+    def _finish(self, record: Record, run: Run) -> None:
+        """The UI shows a run's Duration, so it ends as long after its start as its fits took."""
+        provenance = self._result.provenance
+        seconds = (
+            provenance.get("fit_seconds", {}).get(record.unit, 0)
+            if record.unit != "parent"
+            else provenance.get("seconds", 0)
+        )
+        status = "FAILED" if record.failed else "FINISHED"
+        self._client.set_terminated(run.info.run_id, status, self._time + round(1000 * seconds))
 
     def _attach_files(self, parent: Run) -> None:
         run_id, summary = parent.info.run_id, self._result.summary
@@ -130,8 +144,18 @@ class _Writer:
     def model(self, parent: Run) -> LoggedModel:
         run_id = parent.info.run_id
         found = self._client.search_logged_models([self._experiment], f"source_run_id = '{run_id}'")
-        model = found[0] if found else self._client.create_logged_model(self._experiment, "model", run_id)
+        record = records.model(self._result)
+        model = (
+            found[0]
+            if found
+            else self._client.create_logged_model(
+                self._experiment, record.name, run_id, record.tags, record.params
+            )
+        )
         if model.status != "READY":
+            scores = [Metric(key, value, self._time, 0, model.model_id) for key, value, _ in record.metrics]
+            known = {metric.key for metric in model.metrics or ()}
+            self._client.log_batch(run_id, [score for score in scores if score.key not in known])
             self._client.log_model_artifacts(model.model_id, str(self._result.folder / "model"))
             self._client.finalize_logged_model(model.model_id, "READY")
         if not (parent.outputs and parent.outputs.model_outputs):

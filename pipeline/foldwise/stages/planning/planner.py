@@ -29,36 +29,41 @@ class _Source:
 
 
 def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[Entry]:
+    """A request that cannot be planned gives an entry that says why."""
     entries: dict[int, Entry] = {}
     sharing: dict[Any, list[int]] = {}
     for position, request in enumerate(requests):
         data, held = request.settings.data, request.settings.holdout
-        by_column = held.kind in ("column", "file")
         objects = {family.object is not None for family in request.families}
-        sharing.setdefault((data, held if by_column else None, False in objects, True in objects), []).append(
-            position
-        )
-    for (*_, typed, raw), positions in sharing.items():
+        reading = (data, held if held.kind in ("column", "file") else None)
+        uses = (False in objects, True in objects, scoring.implied_task(request))
+        sharing.setdefault((reading, uses), []).append(position)
+    for (_, uses), positions in sharing.items():
         settings = requests[positions[0]].settings
-        dataset, summary = loading.load(settings.data, settings.holdout, typed, raw)
+        try:
+            dataset, summary = loading.load(settings.data, settings.holdout, *uses)
+        except InputError as error:
+            entries |= {position: Entry.refused(requests[position], str(error)) for position in positions}
+            continue
         source = _Source(dataset, summary, identity.of_data(dataset))
         for position in positions:
-            plan = _explained(requests[position], source, invocation)
-            entries[position] = plan.entry
+            entries[position] = _written(requests[position], source, out, invocation)
             limits.check("cells", sum(e.cells for e in entries.values()), limits.CELLS, "Split the campaign.")
-            if not (out.root / plan.entry.folder).exists():
-                files.write_text(out.plan(plan.entry.key), plan.model_dump_json())
-                if not out.dataset(plan.entry.dataset).exists():
-                    files.write_object(out.dataset(plan.entry.dataset), dataset)
     return [entries[position] for position in range(len(requests))]
 
 
-def _explained(request: Request, source: _Source, invocation: Invocation) -> Plan:
+def _written(request: Request, source: _Source, out: Out, invocation: Invocation) -> Entry:
     try:
-        return _plan(request, source, invocation)
+        plan = _plan(request, source, invocation)
+    except limits.PastLimit:
+        raise
     except InputError as error:
-        place = " ".join(f"{key}={value}" for key, value in request.axes.items())
-        raise InputError(f"With {place}: {error}" if place else str(error)) from None
+        return Entry.refused(request, str(error))
+    if not (out.root / plan.entry.folder).exists():
+        files.write_text(out.plan(plan.entry.key), plan.model_dump_json())
+        if not out.dataset(plan.entry.dataset).exists():
+            files.write_object(out.dataset(plan.entry.dataset), source.dataset)
+    return plan.entry
 
 
 def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
@@ -82,7 +87,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     scoring.check_log_target(request, development, held)
     if in_gap := len(sample) - len(development) - len(held):
         notes.append(f"cv.gap leaves out {counted(in_gap, 'row')} before the holdout.")
-    findings = list(setup.left_out(unusable))
+    findings = [*setup.left_out(unusable), *setup.similar_labels(development)]
 
     resolved = candidates.resolve(request, development)
     request, weight_notes = scoring.for_weights(resolved, development, request.families_chosen)

@@ -1,17 +1,19 @@
 """Refuses a metric, weights, a target transform or a decision that the data cannot support."""
 
 import math
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from foldwise.config.request import Family, Request
-from foldwise.config.settings import Settings
+from foldwise.config.settings import Settings, Task
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.errors import InputError, counted
 from foldwise.estimators import weighting
 from foldwise.estimators.outputs import Output
-from foldwise.search import building, candidates
+from foldwise.search import building, candidates, own_metric
 from foldwise.search.metrics import METRICS, Metric, Truth, plain_name
 from foldwise.search.own_metric import OwnMetric
 
@@ -132,3 +134,16 @@ def check_decision(settings: Settings, metric: Metric, development: Dataset, spl
                 f"decision.coverage={decision.coverage} needs {needed:,} validation rows, "
                 f"and there are {rows:,}."
             )
+
+
+def implied_task(request: Request) -> Task | None:
+    """The one task that the metric, the families and the other settings all suit, if there is one."""
+    settings, tasks = request.settings, set[Any](("classification", "regression"))
+    if settings.metric and not settings.metric_modules:
+        with suppress(InputError):  # reported later
+            tasks &= {own_metric.chosen(request, "", ()).task}
+    for family in request.families if request.families_chosen else ():
+        tasks &= tasks if family.auto else set(family.estimator)
+    if settings.decision.coverage or any(variant.target == "log" for variant in request.preprocess):
+        tasks &= {"regression"}
+    return tasks.pop() if len(tasks) == 1 else None

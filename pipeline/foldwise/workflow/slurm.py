@@ -1,0 +1,33 @@
+"""Jobs that a killed command left in Slurm's queue."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+
+from foldwise.errors import RunError, counted
+from foldwise.store.layout import Out
+
+_SECONDS_TO_END = 120
+
+
+def cancel_leftovers(out: Out, say: Callable[[str], None]) -> None:
+    """They would write into this command's scratch folder. Their finished cells are in the cache."""
+    was_killed = out.work.exists() and (out.root / ".snakemake" / "slurm_logs").exists()
+    if not was_killed or not shutil.which("squeue") or not (jobs := _jobs_in(out)):
+        return
+    say(f"Cancelling {counted(len(jobs), 'Slurm job')} of an earlier command that was killed.")
+    subprocess.run(["scancel", *jobs], check=False, capture_output=True)
+    deadline = time.monotonic() + _SECONDS_TO_END
+    while jobs := _jobs_in(out):
+        if time.monotonic() > deadline:
+            raise RunError(f"Slurm has not ended the jobs {', '.join(jobs)}. Run again when it has.")
+        time.sleep(0.5)
+
+
+def _jobs_in(out: Out) -> list[str]:
+    """This user's jobs that Snakemake submitted from --out."""
+    words = ["squeue", "--me", "--noheader", "--format=%i\t%k\t%Z"]
+    listed = subprocess.run(words, capture_output=True, text=True, check=False).stdout
+    jobs = (line.split("\t", 2) for line in listed.splitlines())
+    return [job[0] for job in jobs if job[-1] == str(out.root.resolve()) and job[1].startswith("rule_")]

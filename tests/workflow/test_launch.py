@@ -1,0 +1,15 @@
+import pytest
+
+from foldwise.errors import InputError
+from foldwise.workflow.launch import find_profile, is_queued
+
+
+def test_profiles_are_found_where_snakemake_looks(tmp_path, monkeypatch):
+    (site := tmp_path / "snakemake" / "cluster").mkdir(parents=True)
+    (site / "profile.yaml").write_text("executor: slurm")
+    monkeypatch.setenv("XDG_CONFIG_DIRS", str(tmp_path))
+    monkeypatch.chdir(site)
+    assert find_profile("cluster") == site / "profile.yaml" and is_queued(find_profile("cluster"))
+    assert is_queued(find_profile("slurm")) and not is_queued(find_profile("default"))
+    with pytest.raises(InputError, match="Did you mean 'slurm'"):
+        find_profile("slurn")
