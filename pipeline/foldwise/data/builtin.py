@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldwise.data.reading import Column, Table
+from foldwise.data.reading import Column, ReadOptions, Table
 
 
 def load(source: str) -> tuple[Table, str]:

@@ -32,17 +32,13 @@ def test_rows_and_kinds(name, settings, rows, kinds):
     assert again.frame.equals(table.frame)
 
 
-@pytest.mark.parametrize(
-    ("name", "setting"),
-    [("ecoli.data", "data.separator=whitespace "), ("AirQualityUCI.csv", "data.decimal=, ")],
-)
-def test_the_needed_setting_is_suggested(name, setting):
-    with pytest.raises(InputError, match=setting):
-        read_table(shared(f"tables/{name}"))
+def test_the_needed_setting_is_suggested():
+    with pytest.raises(InputError, match="data.separator=whitespace "):
+        read_table(shared("tables/ecoli.data"))
 
 
 def test_air_quality_values():
-    table = read_table(shared("tables/AirQualityUCI.csv"), ReadOptions(decimal=",", missing=("-200",)))
+    table = read_table(shared("tables/AirQualityUCI.csv"), ReadOptions(missing=("-200",)))
     assert table.frame.iloc[0, :3].tolist() == [pd.Timestamp("2004-03-10"), "18.00.00", 2.6]
     assert table.columns[-1].missing == {"-200": 366}
     assert table.frame.iloc[:, 2:].min(axis=None) > -200
