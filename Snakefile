@@ -306,7 +306,6 @@ rule publish:
     priority: 1
     resources:
         mem_mb=campaign.memory_mb,
-        mlflow_writers=1,
     run:
         campaign.publish(Job(rule, wildcards, input, output, log))
 
@@ -318,7 +317,6 @@ rule track:
         touch(".work/{key}/tracked"),
     log:
         "logs/{key}/track.log",
-    priority: 1
     resources:
         mem_mb=1000,
         mlflow_writers=1,

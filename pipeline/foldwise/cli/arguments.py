@@ -40,7 +40,7 @@ keys (the first value is the default):
   decision.*  gains threshold calibrate for classes; coverage for a regression's intervals
   selection   best one_se smoothed size_aware
   others      name seed sample.size explain preprocess preprocess.target nested.folds refit.include_holdout
-              train.timeout
+              train.timeout tracking=off
 
 Run the same command again to resume it; widen a grid or raise search.time, and only new work is done.
 Arguments after -- go to Snakemake."""

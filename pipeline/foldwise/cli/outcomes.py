@@ -3,14 +3,13 @@
 import csv
 import json
 import shlex
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from foldwise.cli.terminal import console, outcome_cells, say, shown_path, table
+from foldwise.cli.terminal import outcome_cells, say, shown_path, table
 from foldwise.config.plan import BASELINE, describe
 from foldwise.errors import counted, quoted
 from foldwise.evaluation import briefing
@@ -18,7 +17,7 @@ from foldwise.evaluation.wording import number
 from foldwise.store import files
 from foldwise.store.results import Result
 from foldwise.store.summary import ExperimentSummary, Summary
-from foldwise.workflow.session import Outcome
+from foldwise.workflow.session import Outcome, Session
 
 _TOP = 8
 _MOST_ROWS = 40
@@ -29,12 +28,11 @@ _LONGEST_LABEL = 44
 def show(
     outcomes: list[Outcome],
     campaign: Path | None,
-    tracking_failure: str | None,
     out: Path,
-    screen: Console | None = None,
+    screen: Console,
+    messages: Console,
     offer_search: bool = False,
 ) -> None:
-    screen, messages = screen or console(), console(sys.stderr)
     finished = [outcome for outcome in outcomes if outcome.result]
     if campaign:
         _campaign(screen, outcomes, campaign)
@@ -45,7 +43,6 @@ def show(
     for outcome in outcomes:
         if outcome.error:
             say(f"error: {f'with {_place(outcome)}: ' if campaign else ''}{outcome.error}", messages, "red")
-    where = "" if shown_path(out) == "results" else f" --out {shlex.quote(shown_path(out))}"
     if finished:
         computed, reused = (
             sum(outcome.cells[kind] for outcome in finished) for kind in ("computed", "reused")
@@ -55,17 +52,22 @@ def show(
         say(f"Files    {folder}\nReport   {folder}/report.html", screen, wrap=False)
         if not campaign and finished[0].entry.kind == "experiment":
             say(f"Predict  foldwise predict {shlex.quote(folder)} NEW.csv", screen, wrap=False)
-        if not tracking_failure:
-            say(f"MLflow   foldwise ui{where}", screen, wrap=False)
         if not campaign and (advice := _next_search(finished[0], offer_search)):
             say(advice, screen, wrap=False)
-    if tracking_failure:
+
+
+def show_tracking(session: Session, screen: Console) -> None:
+    out = shown_path(session.out.root)
+    where = "" if out == "results" else f" --out {shlex.quote(out)}"
+    if tracking_failure := session.tracker.failure:
         say(
             f"warning: The results are complete, but MLflow could not be written to ({tracking_failure}). "
             f"When it can, run `foldwise sync{where}` with the same tracking URI.",
-            messages,
-            "yellow",
+            style="yellow",
         )
+    elif len(session.chain.errors) < len(session.chain.campaign.entries):
+        off = "" if session.tracks else f"nothing was logged: foldwise sync{where}, and then "
+        say(f"MLflow   {off}foldwise ui{where}", screen, wrap=False)
 
 
 def _next_search(outcome: Outcome, offer_search: bool) -> str | None:

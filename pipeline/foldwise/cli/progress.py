@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from foldwise.cli import terminal
@@ -21,8 +21,11 @@ def spinner(message: str) -> AbstractContextManager[object]:
 
 
 @contextmanager
-def bar(chain: Chain, visible: bool) -> Iterator[None]:
-    """A live bar on a terminal. Elsewhere, one line at the start and, during a search, one now and then."""
+def bar(chain: Chain, visible: bool) -> Iterator[Callable[[], AbstractContextManager[None]]]:
+    """A live bar on a terminal. Elsewhere, one line at the start and then one now and then.
+
+    Yields a context in which to print.
+    """
     pending = [entry for entry in chain.campaign.entries if entry.key in chain.campaign.pending]
     # Duplicate stderr, because the original is about to be redirected to Snakemake's log.
     with os.fdopen(os.dup(2), "w") as stream:
@@ -41,7 +44,14 @@ def bar(chain: Chain, visible: bool) -> Iterator[None]:
             ) as live:
                 task = live.add_task("", total=1)
                 Progress(chain, lambda share, text: live.update(task, completed=share, description=text))
-                yield
+
+                @contextmanager
+                def paused() -> Iterator[None]:
+                    live.stop()
+                    yield
+                    live.start()
+
+                yield paused
             return
         next_line = 0.0
 
@@ -51,11 +61,11 @@ def bar(chain: Chain, visible: bool) -> Iterator[None]:
                 next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
                 print(f"{text[0].upper()}{text[1:]}...", file=stream, flush=True)
 
-        if any(entry.searches for entry in pending):
-            Progress(chain, print_line)
-        elif pending:
+        if pending and not any(entry.searches for entry in pending):
             terminal.say(f"Working through {counted(sum(entry.cells for entry in pending), 'cell')}...")
-        yield
+            next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+        Progress(chain, print_line)
+        yield nullcontext
 
 
 def show_dry_run(session: Session, as_json: bool) -> None:

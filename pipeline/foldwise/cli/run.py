@@ -1,13 +1,15 @@
 """`foldwise run` and `foldwise study`."""
 
 import json
+import os
 import shlex
 import sys
 import time
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import cache
 
-from foldwise.errors import redact
+from foldwise.errors import RunError, redact
 from foldwise.workflow.workers import start_server
 
 
@@ -19,7 +21,7 @@ def main(arguments: Namespace) -> int:
     from foldwise.config.compose.expansion import expand
     from foldwise.store.layout import Out
     from foldwise.workflow import launch
-    from foldwise.workflow.session import Session
+    from foldwise.workflow.session import Outcome, Session
 
     requests = expand(
         "study" if arguments.command == "study" else "experiment", arguments.overrides, arguments.conf
@@ -41,21 +43,33 @@ def main(arguments: Namespace) -> int:
         if arguments.dry_run:
             progress.show_dry_run(session, arguments.json)
             return 2 if session.chain.errors else 0
-        with progress.bar(session.chain, visible=not arguments.verbose):
+        # Copies, because the streams are redirected to Snakemake's log while it runs.
+        stdout, stderr = (
+            stack.enter_context(os.fdopen(os.dup(s.fileno()), "w", encoding=s.encoding, errors=s.errors))
+            for s in (sys.stdout, sys.stderr)
+        )
+        screen, messages = terminal.console(stderr if arguments.json else stdout), terminal.console(stderr)
+
+        @cache
+        def results() -> list[Outcome]:
+            found, offers = session.outcomes(), not requests[0].families_chosen
+            outcomes.show(found, session.campaign_folder, arguments.out, screen, messages, offers)
+            return found
+
+        with progress.bar(session.chain, visible=not arguments.verbose) as paused:
+
+            def before_tracking_ends() -> None:
+                with paused(), suppress(RunError, OSError):  # met again below, and reported
+                    results()
+
+            if session.tracks:
+                session.chain.on_results = before_tracking_ends
             if not launch.snakemake(
                 session, arguments.cores, profile, arguments.snakemake, arguments.verbose
             ):
                 return 0
-        ended = session.outcomes()
-    screen = terminal.console(sys.stderr if arguments.json else sys.stdout)
-    outcomes.show(
-        ended,
-        session.campaign_folder,
-        session.tracker.failure,
-        arguments.out,
-        screen,
-        not requests[0].families_chosen,
-    )
+        ended = results()
+        outcomes.show_tracking(session, screen)
     for outcome in ended if arguments.json else ():
         if outcome.result:
             this_run = {"path": str(outcome.result.folder), "cells": outcome.cells}

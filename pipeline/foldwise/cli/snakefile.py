@@ -60,7 +60,9 @@ def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
             os.chdir(folder)
             dry_run = session.chain.has_work and not session.chain.started.is_set()
             if not dry_run and not session.interrupted:
-                outcomes.show(session.outcomes(), session.campaign_folder, session.tracker.failure, out.root)
+                screen, messages = terminal.console(), terminal.console(sys.stderr)
+                outcomes.show(session.outcomes(), session.campaign_folder, out.root, screen, messages)
+                outcomes.show_tracking(session, screen)
 
     _at_exit(conclude)
     return session.chain

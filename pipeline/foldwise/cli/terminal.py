@@ -1,6 +1,5 @@
 """Lines and tables for the terminal. Users' text is never read as markup or control codes."""
 
-import os
 import re
 import sys
 import textwrap
@@ -18,6 +17,8 @@ from foldwise.evaluation.wording import number
 from foldwise.store.summary import ExperimentSummary, StudySummary
 
 _WIDEST_PROSE = 120
+# Snakemake changes the working folder while it runs.
+_STARTED_IN = Path.cwd()
 
 
 def console(file: IO[str] | None = None) -> Console:
@@ -36,7 +37,7 @@ def say(message: str, screen: Console | None = None, style: str = "", *, wrap: b
 
 
 def shown_path(path: Path) -> str:
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+    return str(path.relative_to(_STARTED_IN) if path.is_relative_to(_STARTED_IN) else path)
 
 
 def table(

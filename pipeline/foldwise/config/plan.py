@@ -1,6 +1,7 @@
 """What the jobs will do: typed, and on disk before the first job starts."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -99,7 +100,7 @@ class Entry(Section):
     folder: str
     # Names its scratch folder. Unlike the id, it differs between identical experiments with different names.
     key: str
-    # The splits or trials that each train job takes, as [start, stop).
+    # The splits or trials that each train job takes, as [start, stop). Each recurs for every group.
     blocks: tuple[tuple[int, int], ...]
     cells: int
     development_rows: int
@@ -203,6 +204,8 @@ class Plan(Section):
     classes: tuple[Any, ...]
     # In canonical order. For an experiment, this includes the baseline.
     candidates: tuple[Candidate, ...]
+    # The positions of the candidates that train jobs take in turn. Empty if each job takes them all.
+    groups: tuple[tuple[int, ...], ...] = ()
     study: StudyPlan | None
     search: SearchPlan | None = None
     # The columns that serve as features, as judged on the development rows.
@@ -219,6 +222,10 @@ class Plan(Section):
     @classmethod
     def read(cls, path: Path) -> Self:
         return cls.model_validate_json(path.read_bytes())
+
+    def positions_for(self, job: int) -> Sequence[int]:
+        """The candidates that a train job fits."""
+        return self.groups[job % len(self.groups)] if self.groups else range(len(self.candidates))
 
     @property
     def settings(self) -> Settings:
@@ -251,5 +258,6 @@ class Invocation(Section):
     command: str
     # Whether jobs go to a cluster queue, where a few large jobs beat many small ones.
     queued: bool
+    cores: int = 1
     # The SHA-256 of each data file, by path.
     data_files: dict[str, str] = Field(default_factory=dict)

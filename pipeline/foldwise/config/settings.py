@@ -229,6 +229,8 @@ class Study(Section):
 
 
 class Tracking(Section):
+    # `tracking=off` is short for this.
+    enabled: bool = True
     uri: str | None = None
 
     @property

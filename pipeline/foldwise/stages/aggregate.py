@@ -14,6 +14,7 @@ from foldwise.evaluation.choice import Blend, Chosen, Competition, Validation
 from foldwise.evaluation.evidence import Evidence
 from foldwise.evaluation.units import Units
 from foldwise.search import ordering
+from foldwise.search.fitting import Cell
 from foldwise.store import files
 from foldwise.store.keys import digest
 from foldwise.store.summary import ExperimentSummary, Finding
@@ -35,8 +36,7 @@ def run(
     winner: Path,
 ) -> None:
     rows, split_plan = files.read_object(development), files.read_object(folds)
-    by_split = {split: found for path in cells for split, found in files.read_object(path).items()}
-    competition = Competition(plan, rows, split_plan, plan.candidates, by_split)
+    competition = Competition(plan, rows, split_plan, plan.candidates, _gathered(cells))
     competition, blend = (
         ensembling.with_ensemble(competition) if plan.settings.ensemble else (competition, None)
     )
@@ -89,6 +89,15 @@ def run(
     columns = [*plan.features, *rows.reading["text"], *filter(None, [plan.settings.data.weight])]
     key = digest(best.key, columns, plan.rows["development"], length=12)
     files.write_json(winner, {"key": key, "members": _slowest_first(competition, blend) if blend else []})
+
+
+def _gathered(jobs: list[Path]) -> dict[int, list[Cell]]:
+    """By split, with the groups of candidates back in the plan's order."""
+    by_split: dict[int, dict[int, Cell]] = {}
+    for path in jobs:
+        for split, found in files.read_object(path).items():
+            by_split.setdefault(split, {}).update(found)
+    return {split: [found[at] for at in sorted(found)] for split, found in by_split.items()}
 
 
 def _slowest_first(competition: Competition, blend: Blend) -> list[int]:

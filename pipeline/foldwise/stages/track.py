@@ -1,6 +1,7 @@
 """Logs a published result to MLflow."""
 
 from foldwise.report.mlflow import stores, writer
+from foldwise.search.incidents import ProgressCallback
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
 
@@ -11,5 +12,5 @@ def warm_up(out: Out | None) -> None:
         stores.connect(out, None)
 
 
-def run(out: Out, uri: str | None, folder: str) -> None:
-    writer.log(out, uri, Result(out.root / folder))
+def run(out: Out, uri: str | None, folder: str, notify: ProgressCallback) -> None:
+    writer.log(out, uri, Result(out.root / folder), lambda share: notify("progress", share))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,7 @@ class Chain:
     def __init__(self, out: Out, campaign: Campaign, workers: Workers, tracker: Tracker) -> None:
         self.out, self.campaign, self.cores = out, campaign, campaign.cores
         self._entries = {entry.key: entry for entry in campaign.entries}
-        self._workers, self._tracker = workers, tracker
+        self._workers, self._drawing, self._tracker = workers, workers.child(), tracker
         self.errors = {entry.key: entry.refusal for entry in campaign.entries if entry.refusal}
         # Cells computed and reused, for each experiment that this command finished.
         self.cell_counts: dict[str, dict[str, int]] = {}
@@ -50,6 +51,9 @@ class Chain:
         self.on_progress: Callable[[str, str, float], None] = lambda key, job, share: None
         # Called when an experiment's last train job starts, after which a core may be idle.
         self.on_last_job: Callable[[], None] = lambda: None
+        # Called once every result exists, while MLflow may still be catching up.
+        self.on_results: Callable[[], None] = lambda: None
+        self._published, self._unannounced = set[str](), threading.Lock()
         self._jobs_started: Counter[str] = Counter()
         self.on_search: Callable[[str, Status], None] = lambda key, status: None
         # When the command began. The first search's budget counts from then; a later one's, from its start.
@@ -191,19 +195,37 @@ class Chain:
         self.run(job, scored_before=self.campaign.scored_before.get(job.wildcards.key, []))
 
     def report(self, job: Job) -> None:
-        self.run(job, campaign=self.campaign.id if len(self.campaign.entries) > 1 else None)
+        with self._job(job.rule, job.wildcards.key):
+            self._drawing.run(
+                self._call(job, campaign=self.campaign.id if len(self.campaign.entries) > 1 else None)
+            )
+
+    def prepare_to_draw(self) -> None:
+        self._drawing.warm_up(Call("importlib:import_module", ("foldwise.stages.report",)))
 
     def publish(self, job: Job) -> None:
         with self._job(job.rule, key := job.wildcards.key):
             call = self._call(job, out=self.out)
-            self.cell_counts[key] = self._tracker.run(call)
+            self.cell_counts[key] = self._workers.run(call)
             if self._entries[key].searches:
                 self.settled[key] = Plan.read(call.keywords["plan"]).entry
+            self._published.add(key)
+        self._announce()
 
     def track(self, job: Job) -> None:
         self.started.set()
-        self._tracker.track(self.final(self._entries[job.wildcards.key]), str(self.out.root / job.log[0]))
-        self.on_progress(job.wildcards.key, job.rule, 1.0)
+        self._announce()
+        advance = partial(self.on_progress, job.wildcards.key, job.rule)
+        advance(0.0)
+        self._tracker.track(
+            self.final(self._entries[job.wildcards.key]), str(self.out.root / job.log[0]), advance
+        )
+        advance(1.0)
+
+    def _announce(self) -> None:
+        ended = all(key in self._published or key in self.errors for key in self.campaign.pending)
+        if ended and self._unannounced.acquire(blocking=False):
+            self.on_results()
 
     def final(self, entry: Entry) -> Entry:
         return self.settled.get(entry.key, entry)

@@ -16,7 +16,8 @@ _LATER = {
     "aggregate": (0.04, "refitting"),
     "summarise": (0.08, "drawing"),
     "refit": (0.04, "drawing"),
-    "report": (0.04, "tracking"),
+    "report": (0.04, "saving"),
+    "publish": (0, ""),
     "track": (0.04, ""),
 }
 _TRAINING = 0.84
@@ -40,7 +41,9 @@ class Progress:
     def _advance(self, key: str, job: str, share: float) -> None:
         if not (entry := self._pending.get(key)):
             return
-        if job in _LATER:
+        if job == "track" and share < 1:
+            weight, self._text = _LATER[job][0], f"logging to MLflow, {share:.0%}"
+        elif job in _LATER:
             weight = _LATER[job][0]
             self._text = _LATER[job][1] if len(self._pending) == 1 else self._text
         elif entry.searches:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +58,9 @@ class Session:
         self._began, self._cores = began or time.time(), cores
         # By memo key, the entries that this command planned.
         self._planned: dict[str, Entry] = {}
-        self.out, self._requests, self._track = out, requests, track
-        self._invocation = Invocation(token=uuid.uuid4().hex[:8], command=command, queued=queued)
+        self.out, self._requests = out, requests
+        self.tracks = track and requests[0].settings.tracking.enabled
+        self._invocation = Invocation(token=uuid.uuid4().hex[:8], command=command, queued=queued, cores=cores)
         self._code_folder = requests[0].code_folder
         self.uri = requests[0].settings.tracking.store
         self._workers = Workers(self._code_folder)
@@ -97,7 +98,14 @@ class Session:
         if not self.chain.has_work:
             return
         files.write_text(self.out.campaign_plan, self.chain.campaign.model_dump_json())
-        warm_up = cache(partial(self.tracker.warm_up, with_store=self._track))
+
+        @cache
+        def warm_up() -> None:
+            if self.chain.campaign.untracked:
+                self.tracker.warm_up(with_store=True)
+            if self.chain.campaign.pending:
+                self.chain.prepare_to_draw()
+
         first = self.chain.campaign.entries[0]
         if first.cells * first.development_rows < _LONG_TRAINING or first.searches or self._invocation.queued:
             warm_up()
@@ -138,7 +146,8 @@ class Session:
         if unknown := {
             key: request for key, request in zip(keys, self._requests, strict=True) if not known[key]
         }:
-            self.tracker.warm_up(with_store=False)
+            if self.tracks:
+                self.tracker.warm_up(with_store=False)
             call = Call(
                 "foldwise.stages.planning.planner:plan_all",
                 (list(unknown.values()), self.out, self._invocation),
@@ -170,7 +179,7 @@ class Session:
             command=self._invocation.command,
             code_folder=self._code_folder,
             pending=tuple(pending),
-            untracked=tuple(untracked if self._track else ()),
+            untracked=tuple(untracked if self.tracks else ()),
             scored_before=self._scored_before(list(distinct.values()), pending),
         )
 

@@ -3,9 +3,9 @@
 import shutil
 import sqlite3
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 from foldwise.config.plan import Entry
 from foldwise.errors import RunError, redact
@@ -30,25 +30,19 @@ class Tracker:
 
     def warm_up(self, *, with_store: bool) -> None:
         def call() -> None:
-            with suppress(RunError):  # `track` will meet the same fault, and report it
-                self.run(
-                    Call(
-                        "foldwise.stages.track:warm_up",
-                        (self._out if with_store and not self._uri else None,),
-                    )
-                )
+            store = self._out if with_store and not self._uri else None
+            with suppress(RunError), self._turn:  # `track` will meet the same fault, and report it
+                self._workers.run(Call("foldwise.stages.track:warm_up", (store,)))
 
         threading.Thread(target=call, daemon=True).start()
 
-    def run(self, call: Call) -> Any:
-        with self._turn:
-            return self._workers.run(call)
-
-    def track(self, entry: Entry, log: str) -> None:
+    def track(self, entry: Entry, log: str, on_progress: Callable[[float], None]) -> None:
         if self.failure:
             return
+        call = Call("foldwise.stages.track:run", (self._out, self._uri, entry.folder), log, notifies=True)
         try:
-            self.run(Call("foldwise.stages.track:run", (self._out, self._uri, entry.folder), log))
+            with self._turn:
+                self._workers.run(call, lambda _, share: on_progress(share))
             self._receipts.mkdir(parents=True, exist_ok=True)
             (self._receipts / entry.key).touch()
         except (RunError, OSError) as error:

@@ -28,6 +28,13 @@ _LONGEST_LOG, _LOG_KEPT = 2_000_000, 500_000
 _STARTING = threading.Lock()
 
 
+OnEvent = Callable[[str, Any], None]
+
+
+def _ignored(event: str, detail: Any) -> None:
+    pass
+
+
 class WorkerLost(RunError):
     """A worker died, or was killed for taking too long."""
 
@@ -75,7 +82,7 @@ class Worker:
     def alive(self) -> bool:
         return self._process.is_alive()
 
-    def run(self, call: Call, on_event: Callable[[str, Any], None] = lambda event, detail: None) -> Any:
+    def run(self, call: Call, on_event: OnEvent = _ignored) -> Any:
         self.deadline = None
         try:
             self._connection.send(call)
@@ -135,6 +142,15 @@ class Workers:
         self._children: list[Workers] = []
         self.closed = False
 
+    def warm_up(self, call: Call) -> None:
+        """Runs a call in the background, for its imports. Whatever needs them will meet any fault again."""
+
+        def run() -> None:
+            with suppress(RunError):
+                self.run(call)
+
+        threading.Thread(target=run, daemon=True).start()
+
     def child(self) -> "Workers":
         """A pool that can be closed by itself, and that closes with this one."""
         self._children.append(pool := Workers(self._code_folder))
@@ -163,19 +179,19 @@ class Workers:
             with self._lock:
                 self._idle.append(worker)
 
-    def run(self, call: Call, *, then_end: bool = False) -> Any:
+    def run(self, call: Call, on_event: OnEvent = _ignored, *, then_end: bool = False) -> Any:
         """Runs a call, retrying once if the worker dies. `then_end` stops the worker to free its memory."""
         try:
-            return self._run_once(call, then_end)
+            return self._run_once(call, on_event, then_end)
         except TimedOut:
             raise
         except WorkerLost:
-            return self._run_once(call, then_end)
+            return self._run_once(call, on_event, then_end)
 
-    def _run_once(self, call: Call, then_end: bool) -> Any:
+    def _run_once(self, call: Call, on_event: OnEvent, then_end: bool) -> Any:
         with self.lease() as worker:
             try:
-                return worker.run(call)
+                return worker.run(call, on_event)
             finally:
                 if then_end:
                     worker.end()

@@ -33,7 +33,7 @@ def test_rows_and_kinds(name, settings, rows, kinds):
 
 
 def test_the_needed_setting_is_suggested():
-    with pytest.raises(InputError, match="data.separator=whitespace "):
+    with pytest.raises(InputError, match=r"data\.separator=whitespace "):
         read_table(shared("tables/ecoli.data"))
 
 

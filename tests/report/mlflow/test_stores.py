@@ -3,15 +3,19 @@
 import json
 import os
 import pwd
+import re
 import shutil
+import sqlite3
 import subprocess
+import sys
 import tempfile
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from alembic.command import upgrade
-from commands import BIN, foldwise, run, run_statuses, study, table
+from commands import BIN, foldwise, run, run_statuses, study, table, words
 from mlflow import MlflowClient
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
@@ -19,6 +23,7 @@ from processes import free_port, mlflow_server, started, wait_for_port
 from sqlalchemy import create_engine, text
 
 from foldwise.config.settings import Tracking
+from foldwise.report.mlflow import embedded
 
 WORDS = ("data=iris", "model=knn", "model.n_neighbors=1,15,60,500")
 SECRET = "s3cr3t-pw"
@@ -255,3 +260,43 @@ def test_durations_are_fitting_times_and_the_model_has_a_name_and_scores(tracked
     assert {metric.key: metric.value for metric in model.metrics}["holdout_score"] == tracked[1]["holdout"][
         "score"
     ]
+
+
+def contents(out):
+    """Every row about a candidate's run, with names in place of random ids."""
+    with closing(sqlite3.connect(out / "mlflow.db")) as store:
+        names = dict(store.execute("SELECT run_uuid, name FROM runs"))
+        dump = [str(row) for name in embedded._COLUMNS for row in store.execute(f"SELECT * FROM {name}")]
+    text = re.sub("[0-9a-f]{32}", lambda found: names.get(found[0], ""), "\n".join(dump))
+    return sorted(text.replace(out.as_uri(), "").splitlines())
+
+
+@pytest.mark.slow
+def test_runs_written_at_once_equal_those_of_mlflows_own_client(tracked, tmp_path):
+    out = shutil.copytree(tracked[0], tmp_path / "out", ignore=shutil.ignore_patterns("ml*"))
+    script = "from foldwise import cli; from foldwise.report.mlflow import embedded\n"
+    script += "embedded._COLUMNS['tags'] += ' of_a_later_version'; cli.main()"
+    subprocess.run([sys.executable, "-c", script, "sync", "--out", out], check=True)
+    assert contents(out) == contents(tracked[0]) and len(contents(out)) > 100
+
+
+@pytest.mark.slow
+def test_with_tracking_off_the_result_is_the_same_and_sync_catches_up(tracked, tmp_path):
+    (summary,) = run(out := tmp_path / "out", *WORDS, "tracking=off")
+    assert summary["id"] == tracked[1]["id"] and not list(out.glob("ml*"))
+    assert "6 runs added" in foldwise("sync", "--out", out).stdout
+
+
+@pytest.mark.slow
+def test_the_result_is_printed_while_the_store_is_still_busy(tracked, tmp_path):
+    out = shutil.copytree(tracked[0], tmp_path / "out")
+    with closing(sqlite3.connect(out / "mlflow.db")) as store:
+        store.execute("BEGIN IMMEDIATE")
+        with started(
+            words("run", *WORDS, "seed=1", "--out", out), stdout=subprocess.PIPE, cwd=tmp_path
+        ) as process:
+            assert any(line.startswith("Report") for line in process.stdout)
+            assert process.poll() is None and len(run_statuses(out)) == 6
+            store.rollback()
+            assert "foldwise ui" in process.stdout.read() and process.wait() == 0
+    assert len(run_statuses(out)) == 12

@@ -26,6 +26,9 @@ def complete(config: dict[str, Any]) -> None:
         plain = file_name.removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz").removesuffix(".zst")
         config["name"] = Path(plain).stem if source == "file" else source
 
+    if isinstance(config.get("tracking"), bool | str):
+        config["tracking"] = {"enabled": config["tracking"]}
+
     timed = "time" in data
     implied = "file" if "path" in holdout else "column" if "column" in holdout else None
     kind = holdout.setdefault("kind", implied or ("last" if timed else "random"))

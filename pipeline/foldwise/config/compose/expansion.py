@@ -42,7 +42,7 @@ def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> l
             own_words = [
                 f"~{key}" if key in deleted else f"{key}={text}"
                 for key, text in typed.items()
-                if key not in (*place, "tracking.uri")
+                if key not in (*place, "tracking.uri", "tracking.enabled")
             ]
             request = _request(kind, library, settings, composed, axes, deleted)
             _check_size(request, outer)

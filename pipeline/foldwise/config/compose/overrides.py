@@ -8,6 +8,7 @@ from foldwise.config.compose import sweeps
 from foldwise.config.compose.literals import LIST_KEYS, LITERAL_KEYS
 from foldwise.errors import InputError, redact, unknown
 
+_SHORT_FOR = {"tracking": "tracking.enabled"}
 _LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)""")
 
 
@@ -21,7 +22,7 @@ def split(words: Iterable[str]) -> dict[str, str]:
         elif not equals:
             shown = redact(word)
             raise InputError(f"'{shown}' is not KEY=VALUE. A file is given as data.path={shown}.")
-        pairs[key.lstrip("+~")] = text
+        pairs[_SHORT_FOR.get(name := key.lstrip("+~"), name)] = text
     return pairs
 
 

@@ -1,14 +1,18 @@
-"""The refitted winner in MLflow's model format, with the code and versions that it needs."""
+"""The refitted winner in MLflow's model format, with the code and versions that it needs.
 
+The format is a few documented files. They are written here, so that a result need not wait for MLflow's
+import.
+"""
+
+import json
+import platform
 import shutil
-import tempfile
+import uuid
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import mlflow.sklearn
-import pandas as pd
-from mlflow.models import ModelSignature
-from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
+import yaml
 
 from foldwise.estimators import serving
 from foldwise.estimators.loading import RECORD
@@ -17,46 +21,74 @@ from foldwise.store import files, fingerprints, installation
 from foldwise.store.fingerprints import UserCode
 
 _REQUIRED = (*fingerprints.COMPUTING_LIBRARIES, "cloudpickle", "mlflow", "pyarrow", "pydantic")
-_LABEL_TYPES = {"b": DataType.boolean, "i": DataType.long, "u": DataType.long, "f": DataType.double}
+_LABEL_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+_EXAMPLE = {"artifact_path": "input_example.json", "serving_input_path": "serving_input_example.json"}
 
 
 def save(model: Model, folder: Path, code: UserCode, provenance: dict[str, Any]) -> None:
+    files.write_pickle(folder / "model.pkl", model)
+    for file in fingerprints.model_code():  # so that it predicts where foldwise is not installed
+        _copy(file, folder / "code" / file.relative_to(installation.PACKAGE.parent))
+    for source in code.sources.values():
+        for file in source.rglob("*.py") if source.is_dir() else [source]:
+            _copy(file, folder / "code" / file.relative_to(source.parent))
     versions = {name: provenance["versions"][name] for name in _REQUIRED} | code.requirements
-    with tempfile.TemporaryDirectory(dir=folder.parent.parent) as staging:
-        for file in fingerprints.model_code():  # so that it predicts where foldwise is not installed
-            _copy(file, Path(staging) / file.relative_to(installation.PACKAGE.parent))
-        for source in code.sources.values():
-            for file in source.rglob("*.py") if source.is_dir() else [source]:
-                _copy(file, Path(staging) / file.relative_to(source.parent))
-        mlflow.sklearn.save_model(
-            model,
-            str(folder),
-            code_paths=sorted(map(str, Path(staging).iterdir())),
-            serialization_format="cloudpickle",
-            pip_requirements=[f"{name}=={version}" for name, version in versions.items()],
-            signature=_signature(model) if model.example else False,
-            input_example=pd.DataFrame([model.example]) if model.example else None,
-            metadata={
-                "task": model.task,
-                "columns": {c["name"]: c["kind"] for c in model.reading["columns"]},
-            },
-        )
-    described = mlflow.models.Model.load(folder)
-    described.flavors["python_function"]["loader_module"] = serving.__name__
-    described.save(str(folder / "MLmodel"))
+    _write_environment(folder, [f"{name}=={version}" for name, version in versions.items()])
+    described = _description(model, versions) | {"model_size_bytes": files.size_of(folder)}
+    if model.example:
+        example = {"columns": list(model.example), "data": [list(model.example.values())]}
+        files.write_json(folder / _EXAMPLE["artifact_path"], example)
+        files.write_json(folder / _EXAMPLE["serving_input_path"], {"dataframe_split": example})
+        described["saved_input_example_info"] = _EXAMPLE | {"type": "dataframe", "pandas_orient": "split"}
+        described["signature"] = _signature(model, model.example)
+    files.write_text(folder / "MLmodel", yaml.safe_dump(described))
     files.write_json(folder / RECORD, {"versions": provenance["versions"], "refit": provenance["reproduce"]})
 
 
-def _signature(model: Model) -> ModelSignature:
-    assert model.example
-    inputs = [
-        ColSpec("double" if isinstance(value, float) else "string", name)
-        for name, value in model.example.items()
-    ]
-    label = _LABEL_TYPES.get(model.classes_.dtype.kind, DataType.string) if model.labels else DataType.double
-    output = ColSpec(Array(label) if model.task == "multilabel" else label, "prediction")
-    params = ParamSchema([ParamSpec(serving.PARAMETER, "boolean", False)])
-    return ModelSignature(Schema(list(inputs)), Schema([output]), params)
+def _description(model: Model, versions: dict[str, str]) -> dict[str, Any]:
+    as_function = {
+        "loader_module": serving.__name__,
+        "model_path": "model.pkl",
+        "predict_fn": "predict",
+        "python_version": platform.python_version(),
+        "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+    }
+    as_estimator = {
+        "pickled_model": "model.pkl",
+        "serialization_format": "cloudpickle",
+        "sklearn_version": versions["scikit-learn"],
+    }
+    return {
+        "flavors": {
+            "python_function": as_function | {"code": "code"},
+            "sklearn": as_estimator | {"code": "code"},
+        },
+        "metadata": {"task": model.task, "columns": {c["name"]: c["kind"] for c in model.reading["columns"]}},
+        "mlflow_version": versions["mlflow"],
+        "model_uuid": uuid.uuid4().hex,
+        "utc_time_created": str(datetime.now(UTC).replace(tzinfo=None)),
+    }
+
+
+def _write_environment(folder: Path, requirements: list[str]) -> None:
+    python = platform.python_version()
+    conda = {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": requirements}]}
+    virtual = {"build_dependencies": ["pip", "setuptools", "wheel"], "dependencies": ["-r requirements.txt"]}
+    files.write_text(folder / "requirements.txt", "\n".join(requirements))
+    files.write_text(folder / "conda.yaml", yaml.safe_dump(conda | {"name": "mlflow-env"}))
+    files.write_text(folder / "python_env.yaml", yaml.safe_dump(virtual | {"python": python}))
+
+
+def _signature(model: Model, example: dict[str, Any]) -> dict[str, str]:
+    kinds = {name: "double" if isinstance(value, float) else "string" for name, value in example.items()}
+    label = {"type": _LABEL_TYPES.get(model.classes_.dtype.kind, "string") if model.labels else "double"}
+    output = {"type": "array", "items": label} if model.task == "multilabel" else label
+    parts = {
+        "inputs": [{"type": kind, "name": name, "required": True} for name, kind in kinds.items()],
+        "outputs": [output | {"name": "prediction", "required": True}],
+        "params": [{"name": serving.PARAMETER, "default": False, "shape": None, "type": "boolean"}],
+    }
+    return {name: json.dumps(part) for name, part in parts.items()}
 
 
 def _copy(file: Path, target: Path) -> None:

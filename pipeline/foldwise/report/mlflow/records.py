@@ -37,6 +37,12 @@ class Record:
     metrics: list[tuple[str, float, int]]
     tags: dict[str, str] = field(default_factory=dict)
     failed: bool = False
+    # The UI shows a run's Duration, so it ends as long after its start as its fits took.
+    milliseconds: int = 0
+
+    @property
+    def status(self) -> str:
+        return "FAILED" if self.failed else "FINISHED"
 
 
 def parent(result: Result, link: str) -> Record:

@@ -1,8 +1,9 @@
 """Logs a finished result. Runs are found by tag, so logging again only completes what is missing."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 
 from mlflow import MlflowClient
@@ -18,7 +19,7 @@ from mlflow.entities import (
 )
 
 from foldwise.errors import RunError, explain
-from foldwise.report.mlflow import records, stores, views
+from foldwise.report.mlflow import embedded, records, stores, views
 from foldwise.report.mlflow.records import Record
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
@@ -27,10 +28,12 @@ _DONE = ("FINISHED", "FAILED")
 _TOO_LARGE_TO_COPY = ("predictions.parquet",)
 
 
-def log(out: Out, uri: str | None, result: Result) -> int:
+def log(
+    out: Out, uri: str | None, result: Result, on_progress: Callable[[float], None] = lambda share: None
+) -> int:
     """Returns how many runs it added or completed."""
     with explained():
-        return _Writer(stores.connect(out, uri), out, result).write()
+        return _Writer(stores.connect(out, uri), out, result).write(on_progress)
 
 
 def logged_model(out: Out, uri: str | None, result: Result) -> LoggedModel:
@@ -65,7 +68,7 @@ class _Writer:
         # A fixed timestamp lets MLflow deduplicate a metric that is logged twice.
         self._time = int(datetime.fromisoformat(result.provenance["created"]).timestamp() * 1000)
 
-    def write(self) -> int:
+    def write(self, on_progress: Callable[[float], None] = lambda share: None) -> int:
         existing = self.runs()
         deleted = [run for run in existing.values() if run.info.lifecycle_stage == "deleted"]
         for run in deleted:
@@ -73,18 +76,22 @@ class _Writer:
         if not existing and stores.is_embedded(self._client, self._out):
             stores.remove_orphans(self._out, self._place, self._result.folder)
         done = {unit for unit, run in existing.items() if run.info.status in _DONE}
-        record = records.parent(self._result, views.link("", self._experiment, self._id).lstrip("/"))
-        children = list(records.children(self._result))
-        unfinished = [child for child in children if child.unit not in done]
-        parent = (
-            existing[record.unit]
-            if record.unit in done
-            else self._fill(record, existing.get(record.unit), {})
+        record = self._identified(
+            records.parent(self._result, views.link("", self._experiment, self._id).lstrip("/"))
         )
-        for child in unfinished:
-            self._finish(
-                child, self._fill(child, existing.get(child.unit), {"mlflow.parentRunId": parent.info.run_id})
-            )
+        parent = (
+            existing[record.unit] if record.unit in done else self._fill(record, existing.get(record.unit))
+        )
+        children = [self._identified(child, parent) for child in records.children(self._result)]
+        unfinished = [child for child in children if child.unit not in done]
+        new = [child for child in unfinished if child.unit not in existing]
+        at_once = stores.is_embedded(self._client, self._out) and embedded.add_runs(
+            self._out, self._place, new, self._time
+        )
+        one_by_one = [child for child in unfinished if child.unit in existing or not at_once]
+        for count, child in enumerate(one_by_one):
+            on_progress(count / len(one_by_one))
+            self._finish(child, self._fill(child, existing.get(child.unit)))
         if record.unit not in done:
             self._attach_files(parent)
             view = views.leaderboard(self._result.summary, children)
@@ -99,25 +106,23 @@ class _Writer:
         found.sort(key=lambda run: run.info.lifecycle_stage != "deleted")
         return {run.data.tags["foldwise.unit"]: run for run in found}
 
-    def _fill(self, record: Record, run: Run | None, tags: dict[str, str]) -> Run:
-        identity = {"foldwise.id": self._id, "foldwise.kind": record.kind, "foldwise.unit": record.unit}
-        run = run or self._client.create_run(
-            self._experiment, self._time, record.tags | identity | tags, record.name
+    def _identified(self, record: Record, parent: Run | None = None) -> Record:
+        tags = {"foldwise.id": self._id, "foldwise.kind": record.kind, "foldwise.unit": record.unit}
+        tags |= {"mlflow.parentRunId": parent.info.run_id} if parent else {}
+        provenance = self._result.provenance
+        seconds = (
+            provenance.get("fit_seconds", {}).get(record.unit, 0) if parent else provenance.get("seconds", 0)
         )
+        return replace(record, tags=record.tags | tags, milliseconds=round(1000 * seconds))
+
+    def _fill(self, record: Record, run: Run | None) -> Run:
+        run = run or self._client.create_run(self._experiment, self._time, record.tags, record.name)
         metrics = [Metric(key, value, self._time, step) for key, value, step in record.metrics]
         self._client.log_batch(run.info.run_id, metrics, [Param(*item) for item in record.params.items()])
         return run
 
     def _finish(self, record: Record, run: Run) -> None:
-        """The UI shows a run's Duration, so it ends as long after its start as its fits took."""
-        provenance = self._result.provenance
-        seconds = (
-            provenance.get("fit_seconds", {}).get(record.unit, 0)
-            if record.unit != "parent"
-            else provenance.get("seconds", 0)
-        )
-        status = "FAILED" if record.failed else "FINISHED"
-        self._client.set_terminated(run.info.run_id, status, self._time + round(1000 * seconds))
+        self._client.set_terminated(run.info.run_id, record.status, self._time + record.milliseconds)
 
     def _attach_files(self, parent: Run) -> None:
         run_id, summary = parent.info.run_id, self._result.summary

@@ -11,9 +11,9 @@ from foldwise.search import blending, losses, stand_ins
 from foldwise.search.adaptive.finalists import trimmed
 from foldwise.search.adaptive.records import Tried, pooled_values
 
-# Seconds on the machine where `_pace` gives 1: for the later rules, for each MLflow run, and for each
+# Seconds on the machine where `_pace` gives 1: for the later rules, for each candidate tried, and for each
 # finalist, by itself and per validation prediction.
-_FIXED, _PER_RUN, _PER_FINALIST, _PER_PREDICTION = 3.0, 0.045, 0.005, 4e-6
+_FIXED, _PER_RUN, _PER_FINALIST, _PER_PREDICTION = 2.2, 0.01, 0.005, 2.5e-6
 _PACE_LOOPS, _PACE_SECONDS = 1_000_000, 0.075
 # Saving, reloading and logging a model, as a share of the time to fit it.
 _SAVING = 0.2

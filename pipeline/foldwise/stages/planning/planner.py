@@ -122,14 +122,15 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         notes += [*split_notes, *search_notes]
         result_id = searched.id_after(settings.search.steps or settings.search.time)
     scored = request.kind == "experiment" and len(held) > 0
+    # After a search, `train` has only cached cells to collect.
+    work = cells * len(development)
+    blocks = ((0, n_units),) if searched else jobs.blocks(n_units, work, request, invocation)
+    groups = () if searched else jobs.groups(contenders, len(blocks), work, request, invocation)
     entry = Entry(
         kind=request.kind,
         name=settings.name,
         **names_of(settings.name, result_id),
-        # After a search, `train` has only cached cells to collect.
-        blocks=((0, n_units),)
-        if searched
-        else jobs.blocks(n_units, cells * len(development), request, invocation.queued),
+        blocks=tuple(block for block in blocks for _ in groups or [None]),
         cells=cells,
         development_rows=len(development),
         memory_mb=jobs.memory_mb(development),
@@ -156,6 +157,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         sign=metric.sign,
         classes=classes,
         candidates=tuple(contenders),
+        groups=groups,
         study=planned,
         search=searched,
         features=features,
