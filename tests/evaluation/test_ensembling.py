@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import table
-from in_process import compute
-from sklearn.datasets import load_diabetes
+from in_process import compute, model_of
+from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -104,7 +104,28 @@ def test_models_without_probabilities_are_not_blended(tmp_path):
     assert any("No ensemble" in note for note in summary["notes"])
 
 
-def test_a_single_split_is_cut_into_parts_and_log_loss_gets_a_temperature(tmp_path):
+def test_a_single_split_is_cut_into_parts(tmp_path):
     summary = compute(tmp_path, "model=logistic,knn", "cv=single", "metric=log_loss", "ensemble=true")
-    assert summary["ensemble"]["temperature"] > 0
+    assert summary["ensemble"]["members"]
     assert summary["ensemble"]["cv_mean"] < summary["baseline"] / 3
+
+
+def test_for_log_loss_the_saved_model_is_the_geometric_blend_of_its_members(tmp_path):
+    words = (
+        "data=wine",
+        "model=logistic,extra_trees",
+        "model.C=0.01",
+        "model.min_samples_leaf=5",
+        "explain=false",
+    )
+    model = model_of(compute(tmp_path, *words, "metric=log_loss", "ensemble=true"))
+    X = load_wine(as_frame=True).data
+    product = np.prod(
+        [
+            (one.predict_proba(X) + 2e-5) ** (w / model.temperature)
+            for one, w in zip(model.members, model.weights, strict=True)
+        ],
+        axis=0,
+    )
+    assert model.temperature < 0.7, "these members are too timid"
+    np.testing.assert_allclose(model.predict_proba(X), product / product.sum(axis=1, keepdims=True))

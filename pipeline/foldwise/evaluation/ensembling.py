@@ -72,9 +72,14 @@ class _Blender:
         offered = blending.with_family_leaders(weights, loss(self.values[:, sample]), families)
         rows = _at_most(rows, _MOST_GEOMETRIC_VALUES // scored.pooled_truth.n_labels)
         truth, probabilities = scored.pooled_truth.take(rows), np.array(list(self._of(offered, rows)))
-        weights[offered] = pooling.geometric_weights(probabilities, truth.y, truth.weights)
-        shares = np.round(weights / weights.sum(), 3)
-        return shares / shares.sum(), round(1 / weights.sum(), 3)
+        powers = np.zeros(len(weights))
+        powers[offered] = pooling.geometric_weights(probabilities, truth.y, truth.weights)
+        shares = np.round(powers / powers.sum(), 3)
+        # The average is still better where members give exact zeros, as trees and a few neighbours do.
+        blends = [(weights, None), (shares / shares.sum(), round(1 / powers.sum(), 3))]
+        return max(
+            blends, key=lambda one: plan.sign * scored.metric.score(truth, self.output(one[0], one[1], rows))
+        )
 
     def output(self, weights: np.ndarray, temperature: float | None, rows: np.ndarray) -> Output:
         return blend(self._of(np.flatnonzero(weights), rows), weights[weights > 0], temperature)

@@ -47,7 +47,9 @@ def scored(
     )
     found = [
         *leaks.duplicates(twins, len(held), "holdout"),
-        *results.holdout_surprise(comparable, summary.nested or summary.corrected),
+        *results.holdout_surprise(
+            comparable, summary.nested or summary.corrected, plan.sign, plan.settings.cv.in_time_order
+        ),
         *results.holdout_reused(looks),
     ]
     score = HoldoutScore(

@@ -42,7 +42,7 @@ class Progress:
         if not (entry := self._pending.get(key)):
             return
         if job == "track" and share < 1:
-            weight, self._text = _LATER[job][0], f"logging to MLflow, {share:.0%}"
+            weight, self._text = _LATER[job][0], "logging to MLflow" + f", {share:.0%}" * (share > 0)
         elif job in _LATER:
             weight = _LATER[job][0]
             self._text = _LATER[job][1] if len(self._pending) == 1 else self._text

@@ -92,10 +92,9 @@ def test_fold_scores_and_the_confusion_matrix_are_those_of_the_files(awkward, vi
     assert [row[1:-1] for row in cells("#confusion")] == counts.astype(str).to_numpy().tolist()
 
 
-def test_a_single_split_claims_no_interval_and_no_test(awkward, visit):
+def test_a_single_split_has_a_test_on_its_rows_but_no_spread_over_folds(awkward, visit):
     page = visit(awkward[1]["path"])
-    assert "interval" not in page.inner_text("#leaderboard")
-    assert "differ" not in page.inner_text("#leaderboard")
+    assert "SD" not in page.inner_text("#leaderboard") and "adjusted" in page.inner_text("#leaderboard")
     assert "single split" in page.inner_text("#folds")
 
 
@@ -122,6 +121,7 @@ def test_it_reads_in_a_frame_that_allows_no_script(awkward, tab):
 
 def test_drawing_again_gives_the_same_bytes_whatever_the_users_style(awkward, copy_of):
     result = copy_of(awkward[0])
+    pages.write_result(result, result.folder / "report.html", result.folder / "figures")
     first = (result.folder / "report.html").read_bytes()
     with warnings.catch_warnings(), matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "red"}):
         warnings.simplefilter("error", UserWarning)
@@ -219,3 +219,17 @@ def test_a_row_with_r_labels_is_judged_on_its_top_r(worked_example, copy_of, vis
         ["=a", "1", "1", "1"],
         ["07", "1", "1", "0"],
     ]
+
+
+@pytest.mark.parametrize(("width", "media"), [(390, "screen"), (700, "screen"), (718, "print")])
+def test_scores_and_readings_stay_in_view_on_a_phone_in_mlflow_and_on_a4(awkward, visit, width, media):
+    page = visit(awkward[0]["path"])
+    page.set_viewport_size({"width": width, "height": 900})
+    page.emulate_media(media=media)
+    try:
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator("#leaderboard").bounding_box()["width"] <= width - 28 * (media == "screen")
+        assert page.locator("#leaderboard .reading").first.is_visible()
+    finally:
+        page.set_viewport_size({"width": 1280, "height": 900})
+        page.emulate_media(media="screen")

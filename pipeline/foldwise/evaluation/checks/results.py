@@ -122,18 +122,23 @@ def size_drift(settings: Sequence[str], train_rows: float, refit_rows: int, rule
         )
 
 
-def holdout_surprise(holdout: Estimate, expected: Estimate | None) -> Iterator[Finding]:
+def holdout_surprise(
+    holdout: Estimate, expected: Estimate | None, sign: int, in_time: bool
+) -> Iterator[Finding]:
     if expected is None or expected.low is None or expected.high is None or holdout.score is None:
         return
     low, high = (holdout.score if end is None else end for end in (holdout.low, holdout.high))
-    if high < expected.low or low > expected.high:
+    below, above = high < expected.low, low > expected.high
+    # In time order the folds train on fewer rows than the refit, so a better holdout is no surprise.
+    if (below if sign > 0 else above) if in_time else below or above:
         yield Finding(
             code="holdout_surprise",
             message=f"The holdout score, {number(holdout.score)}, "
             f"is far outside the {number(expected.low)} to "
             f"{number(expected.high)} expected from cross-validation.",
-            remedy="See whether the holdout differs in time, source or group; if so, "
-            "set data.time or data.group.",
+            remedy="The latest rows are harder: plan on the holdout score, and retrain often."
+            if in_time
+            else "If the holdout differs in time, source or group, set data.time or data.group.",
         )
 
 

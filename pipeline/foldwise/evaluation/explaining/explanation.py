@@ -15,6 +15,8 @@ from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import metric_of
 from foldwise.store.summary import Explanation
 
+# A column with less than this share of the top one's importance is not named or drawn.
+_LEAST_SHARE = 0.002
 _MOST_DRIVERS = 5
 
 
@@ -39,15 +41,15 @@ def explain(
     work, truth = workload.of(parts[0].model, n_rows, len(columns)), Truth.of(dataset, plan.positive)
     parts = [replace(part, rows=_sample(part.rows, work.rows / n_rows, dataset, seed)) for part in parts]
     importances = importance.table(parts, dataset, truth, metric_of(plan), columns, work.shuffles, seed)
+    matters = importances[importances["importance"] > max(0, _LEAST_SHARE * importances["importance"].max())]
     summary = Explanation(
         measured_on=on,
         rows=sum(len(part.rows) for part in parts),
         shuffles=work.shuffles,
-        drivers=list(importances.loc[importances["low"] > 0, "column"][:_MOST_DRIVERS]),
+        drivers=list(matters.loc[matters["low"] > 0, "column"][:_MOST_DRIVERS]),
     )
-    helpful = list(importances.loc[importances["importance"] > 0, "column"])
     note = f"Importances cover the {len(columns)} columns that are most correlated with the target."
-    moved = effects.table(parts, dataset, truth, helpful)
+    moved = effects.table(parts, dataset, truth, list(matters["column"]))
     return Explained(importances, moved, summary, note if len(columns) < len(every_column) else None)
 
 

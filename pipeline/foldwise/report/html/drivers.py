@@ -81,7 +81,7 @@ def _series(axes: Any, kind: str, rows: pd.DataFrame, series: int) -> Any:
         return axes.plot(rows["mean"], places, **canvas.look(series, linestyle="none", markersize=6))[0]
     if kind == "number":
         (line,) = axes.plot(rows["value"].astype(float), rows["mean"], **canvas.look(series))
-        ticks.linear(axes.xaxis)
+        ticks.linear(axes.xaxis, most=4)
         return line
     dates = pd.to_datetime(rows["value"], format="ISO8601")
     days = (dates - dates.iloc[0]) / pd.Timedelta(days=1)

@@ -36,8 +36,10 @@ def _short(value: float, digits: int) -> str:
     return f"{value:,.{max(digits, 4)}g}"
 
 
-def linear(axis: Axis, whole: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3))
+def linear(axis: Axis, whole: bool = False, most: int = 6) -> None:
+    axis.set_major_locator(
+        MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
+    )
     axis.set_major_formatter(_Short())
 
 
