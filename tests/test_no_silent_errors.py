@@ -193,6 +193,8 @@ def test_new_spellings_are_matched_and_the_rest_are_warned_of(tmp_path):
         predicted("99999", True, "20%")
     with pytest.warns(UserWarning, match="'rate' had a % in training, but 0.2 has none"):
         predicted("02134", True, 0.2)
+    with pytest.warns(UserWarning, match="no value at all in 'vip'"):
+        model.predict(frame.assign(vip=None))
 
 
 def test_a_boolean_target_in_parquet_is_predicted_as_one(tmp_path):

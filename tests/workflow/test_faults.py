@@ -223,7 +223,7 @@ def test_a_crash_a_hang_and_an_error_fail_those_candidates_alone(tmp_path, unrul
 
 
 def test_cells_finished_in_a_killed_job_are_kept(tmp_path, unruly):
-    arguments = (*unruly, "model.act=behave,dawdle,z_wait", "cv=single")
+    arguments = (*unruly, "model.act=behave,dawdle,z_wait", "cv=single", "--cores", 1)
     with started(words("run", *arguments, "--out", tmp_path / "out"), cwd=tmp_path) as process:
         wait_until((tmp_path / "waiting").exists)
         process.kill()

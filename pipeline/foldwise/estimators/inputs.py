@@ -15,6 +15,7 @@ from foldwise.data.reading.table import clean_name
 from foldwise.errors import InputError, quoted
 
 _ROWS_FOR_EXAMPLE = 10_000
+_ROWS_TO_EXPECT_A_VALUE = 20
 
 
 def names_of(reading: dict[str, Any]) -> list[str]:
@@ -39,6 +40,10 @@ def of_python(X: Any, reading: dict[str, Any], vocabulary: tuple[str, ...] | Non
 def of_read(frame: pd.DataFrame, reading: dict[str, Any], vocabulary: tuple[str, ...] | None) -> Features:
     """`frame` holds the columns as the reader types them."""
     frame, doubts = levels.matched(frame, reading.get("levels", {}))
+    if len(frame) >= _ROWS_TO_EXPECT_A_VALUE and (
+        empty := [name for name in frame if not frame[name].count()]
+    ):
+        doubts.append(f"There is no value at all in {quoted(empty)}.")
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     text, form = reading["text"], reading.get("raw")

@@ -13,7 +13,7 @@ from foldwise.estimators.outputs import Output
 from foldwise.search.metrics import Truth
 
 # How many times a draw holds each extra row, on average, and the most for all classes together.
-_RATE, _MOST_IN_ALL = 0.3, 1.5
+_RATE, _MOST_IN_ALL, _RATE_OF_NUMBERS = 0.7, 2.1, 0.3
 # A regression's extra error, as a multiple of the largest that was seen.
 _BEYOND_LARGEST = 2.0
 
@@ -42,7 +42,7 @@ def _of_numbers(truth: Truth, output: Output, right: bool) -> Extra:
     if output.prediction.min() >= 0:  # a metric may be undefined below 0
         prediction = np.maximum(prediction, min(output.prediction.min(), y.min()))
     interval = None if output.interval is None else y[:, None] + np.full((1, 2), 0 if right else np.inf)
-    return Extra(y, Output(prediction, interval=interval))
+    return Extra(y, Output(prediction, interval=interval), _RATE_OF_NUMBERS)
 
 
 def _of_classes(truth: Truth, output: Output, right: bool) -> Extra:

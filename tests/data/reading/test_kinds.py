@@ -64,6 +64,7 @@ def test_one_value_has_one_spelling(read):
         (csv(["", ""]), "has no values"),
         (csv(["1.5 kg", "2 kg"]), "without its 'kg'"),
         ("Date,y\n43831,1\n43832,2\n", "spreadsheet's day counts"),
+        ("when,y\n43831,1\n43832,2\n", "spreadsheet's day counts"),
         ("Date,y\n20200131,1\n20200201,2\n", "data.dates=%Y%m%d"),
     ],
 )

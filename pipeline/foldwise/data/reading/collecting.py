@@ -6,6 +6,7 @@ columns are typed once they are complete. A column that turns out not to be nume
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -59,8 +60,8 @@ def collect(
             values = parse_batch_as_numbers(batch.cells[position[name]], options, wanted[name], missing[name])
             if values is not None:
                 floats[name] += values.tobytes()
-                if not lines and not options.decimal:
-                    unsure[name] = _thousands_note(name, batch.cells[position[name]])
+                if not lines and not options.thousands:
+                    unsure[name] = _thousands_note(name, batch.cells[position[name]], options.decimal_mark)
                 continue
             del floats[name]
             if not lines:
@@ -80,7 +81,7 @@ def collect(
 
     as_written = {name: verbatim_series(_concatenate(raw[name])) for name in verbatim}
     parsed: list[Parsed] = []
-    errors: list[InputError] = []
+    errors: list[tuple[str, Sequence[NumberFormat]]] = []
     for name, known in wanted.items():
         if name in numbers:
             note = unsure.get(name) or (None if known else numeric_date_note(name, numbers[name]))
@@ -96,20 +97,29 @@ def collect(
             parsed.append(parser.as_raw_text() if name in unused else codes or parser.parse())
         except CellError as error:
             message = f"On {source.row_word} {np.concatenate(lines)[error.row]}, column {show(name)} {error}"
-            # A later column may still show the file's number format, and so settle this one.
-            errors.append(OtherNumberFormat(message, error.form) if error.form else InputError(message))
+            errors.append((message, error.forms))
     if errors:
-        raise max(errors, key=lambda error: isinstance(error, OtherNumberFormat))
+        sure = (values for name, values in numbers.items() if not unsure.get(name))
+        _refuse(errors, options.decimal_mark if any((values % 1 > 0).any() for values in sure) else None)
     return _table(source, parsed, as_written, options, rows=sum(map(len, lines)))
 
 
-def _thousands_note(name: str, cells: pa.Array) -> str | None:
-    if not is_text(cells) or not (cell := may_be_thousands(as_text(cells[:_ROWS_FOR_NOTE]))):
+def _refuse(errors: list[tuple[str, Sequence[NumberFormat]]], decimal: str | None) -> NoReturn:
+    """Any column may show the file's number format, as may the `decimal` mark that other columns use."""
+    for message, forms in errors:
+        if len(fitting := [form for form in forms if len(forms) == 1 or form.decimal == decimal]) == 1:
+            raise OtherNumberFormat(message, fitting[0])
+    raise InputError(errors[0][0])
+
+
+def _thousands_note(name: str, cells: pa.Array, decimal: str) -> str | None:
+    if not is_text(cells) or not (cell := may_be_thousands(as_text(cells[:_ROWS_FOR_NOTE]), decimal)):
         return None
+    other = ".,".replace(decimal, "")
     return (
-        f"Column {show(name)} has {show(cell)}, which is read as {float(cell):g}. If the point groups "
-        f"thousands, "
-        "set data.thousands=. instead."
+        f"Column {show(name)} has {show(cell)}, which is read as {float(cell.replace(',', '.')):g}. If "
+        f"that mark "
+        f"groups thousands, set data.thousands={decimal} data.decimal={other} instead."
     )
 
 

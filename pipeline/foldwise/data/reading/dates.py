@@ -110,10 +110,13 @@ def _parse(text: pa.Array, pattern: str) -> np.ndarray:
 
 
 def numeric_date_note(name: str, numbers: np.ndarray) -> str | None:
-    """Warns of a numeric column whose name and range suggest dates."""
-    if not re.search(r"(?i)date|day(?!s)", name) or np.isnan(numbers).all():
+    """Warns of a numeric column whose range, and perhaps name, suggest dates."""
+    if np.isnan(numbers).all():
         return None
     low, high = np.nanmin(numbers), np.nanmax(numbers)
+    recent = low >= 40_000 and high <= 48_000 and not (numbers % 1 > 0).any()  # 2009 to 2031
+    if not recent and not re.search(r"(?i)date|day(?!s)", name):
+        return None
     start = f"Column {show(name)} is read as numbers. If they are"
     if low >= 20_000 and high <= 60_000:  # 1954 to 2064
         return f"{start} a spreadsheet's day counts (serial dates), format them as dates there."

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,10 +39,10 @@ _MOST_STRAY_WORDS, _STRAY_SHARE = 5, 0.05
 class CellError(Exception):
     """A bad value in a column. The caller turns the row index into a line number."""
 
-    def __init__(self, row: int, problem: str, form: NumberFormat | None = None) -> None:
+    def __init__(self, row: int, problem: str, forms: Sequence[NumberFormat] = ()) -> None:
         super().__init__(problem)
-        # `form` is the one other number format that explains the column, if there is one.
-        self.row, self.form = row, form
+        # `forms` are the other number formats that would explain the column.
+        self.row, self.forms = row, forms
 
 
 class Parsed(NamedTuple):
@@ -207,7 +208,7 @@ class ColumnParser:
             if better := numbers.better_formats(text, invalid, self.number_format):
                 hints = " ".join(form.hint(self.number_format) for form in better)
                 error = self._error(invalid & matches(text, better[0].pattern), f". {hints}")
-                raise CellError(error.row, str(error), numbers.only_format(better, unit or added))
+                raise CellError(error.row, str(error), numbers.for_unit(better, unit or added))
             problem = ", but held numbers in training." if self.known else " among numbers."
             raise self._error(invalid, problem + self._missing_hint(invalid))
         parsed, doubt = self._in_trained_unit(parsed, unit, added)

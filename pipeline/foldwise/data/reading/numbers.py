@@ -77,20 +77,20 @@ def better_formats(text: pa.Array, invalid: np.ndarray, current: NumberFormat) -
     return [form for form in best if not (form.thousands and NumberFormat(form.decimal) in best)]
 
 
-def only_format(formats: list[NumberFormat], unit: str | None) -> NumberFormat | None:
-    """The one that the cells allow. Prices in dollars, pounds, yen and rupees have a decimal point."""
-    allowed = [form for form in formats if form.decimal == "." or unit not in _WITH_DECIMAL_POINT]
-    return allowed[0] if len(allowed) == 1 else None
+def for_unit(formats: list[NumberFormat], unit: str | None) -> list[NumberFormat]:
+    """Prices in dollars, pounds, yen and rupees have a decimal point."""
+    return [form for form in formats if form.decimal == "." or unit not in _WITH_DECIMAL_POINT]
 
 
-def may_be_thousands(text: pa.Array) -> str | None:
-    """A cell such as 12.400 from a column in which every point has three digits after it, if that is odd."""
-    pointed = text.filter(pc.match_substring(text, "."))
-    grouped = len(pointed) and matches(pointed, _GROUPED_BY_POINTS).all()
+def may_be_thousands(text: pa.Array, decimal: str) -> str | None:
+    """A cell such as 12.400 from a column in which every decimal mark has three digits after it, if that is
+    odd."""
+    marked = text.filter(pc.match_substring(text, decimal))
+    if not len(marked) or not matches(marked, _GROUPED_BY_POINTS.replace(".", decimal)).all():
+        return None
     whole = matches(text, r"[+-]?\d+")
-    if grouped and whole.any() and (whole == matches(text, r"[+-]?\d{1,3}")).all():
-        return pointed[0].as_py()
-    return None
+    is_odd = whole.any() or decimal == ","
+    return marked[0].as_py() if is_odd and (whole == matches(text, r"[+-]?\d{1,3}")).all() else None
 
 
 def _has_decimal_points(text: pa.Array, form: NumberFormat) -> bool:
