@@ -14,21 +14,26 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 
-def breast_cancer():
+def with_autolog(work):
     import mlflow
+
+    mlflow.set_tracking_uri("sqlite:///mlflow.db")
+    mlflow.sklearn.autolog(max_tuning_runs=None, silent=True)
+    work()
+    assert len(mlflow.search_runs(search_all_experiments=True)) == 25
+
+
+def breast_cancer():
     from sklearn.datasets import load_breast_cancer
     from sklearn.linear_model import LogisticRegression
     from sklearn.neighbors import KNeighborsClassifier
 
-    mlflow.set_tracking_uri("sqlite:///mlflow.db")
-    mlflow.sklearn.autolog(max_tuning_runs=None, silent=True)
     grid = [
         {"model": [KNeighborsClassifier()], "model__n_neighbors": list(range(1, 19))},
         {"model": [LogisticRegression(max_iter=1000)], "model__C": [0.001, 0.01, 0.1, 1, 10, 100]},
     ]
     # One job: on so small a table, starting a second process makes the search slower.
     search(*load_breast_cancer(return_X_y=True, as_frame=True), StandardScaler(), grid, jobs=1)
-    assert len(mlflow.search_runs(search_all_experiments=True)) == 25
 
 
 def adult(path, family):
@@ -79,4 +84,9 @@ def search(X, y, preprocessing, grid, jobs):
 
 
 if __name__ == "__main__":
-    breast_cancer() if sys.argv[1] == "breast_cancer" else adult(sys.argv[2], sys.argv[1])
+    if sys.argv[1] == "breast_cancer":
+        with_autolog(breast_cancer)
+    elif sys.argv[1] == "untracked":
+        breast_cancer()
+    else:
+        adult(sys.argv[2], sys.argv[1])

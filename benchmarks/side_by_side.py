@@ -11,9 +11,11 @@ import pandas as pd
 from measure import SHARED, foldwise, measure
 
 ADULT = (f"data.path={SHARED / 'tables/adult.data'}", "data.target=14")
+SMALL = ("model=knn,logistic", "model.n_neighbors=range(1,19)")
 # name: foldwise's overrides, and how far a mean score may lie from the peer's
 WORK = {
-    "breast_cancer": (("model=knn,logistic", "model.n_neighbors=range(1,19)"), 1e-9),
+    "breast_cancer": (SMALL, 1e-9),
+    "untracked": ((*SMALL, "tracking=off"), 1e-9),
     # scikit-learn breaks ties between neighbours arbitrarily; foldwise breaks them by row.
     "knn": ((*ADULT, "model=knn", "model.n_neighbors=range(1,51)"), 1e-3),
     "boosting": (

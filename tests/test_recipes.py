@@ -1,4 +1,4 @@
-"""Runs the commands of docs/recipes.md, and checks what its text says of them."""
+"""Runs the commands of the tutorial and the recipes, and checks what their text says of them."""
 
 import json
 import os
@@ -14,13 +14,20 @@ from shared_data import shared
 pytestmark = pytest.mark.slow
 
 
+def shell_blocks(text):
+    return re.findall(r"```sh\n(.*?)```", text, re.S)
+
+
+def run_blocks(blocks, folder):
+    environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    return subprocess.check_output(["bash", "-e", "-c", "".join(blocks)], cwd=folder, env=environment, text=True)
+
+
 def follow(title, table, folder):
     """The summaries by name, after running the recipe's commands."""
     section = (ROOT / "docs/recipes.md").read_text().partition(f"## {title}\n")[2]
     shutil.copy(shared(f"tables/{table}"), folder)
-    commands = re.findall(r"```sh\n(.*?)```", section, re.S)[0]
-    environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    subprocess.run(["bash", "-e", "-c", commands], cwd=folder, env=environment, check=True)
+    run_blocks(shell_blocks(section)[:1], folder)
     return {path.parts[-3]: json.loads(path.read_text()) for path in folder.glob("results/*/*/summary.json")}
 
 
@@ -48,3 +55,11 @@ def test_grouped_patients(tmp_path):
     assert by_patient["holdout"]["score"] > 3 * by_row["holdout"]["score"]
     assert "no_better_than_baseline" in {warning["code"] for warning in by_patient["warnings"]}
     assert by_patient["decision"]["mean_width"] > 10 * by_row["holdout"]["score"]
+
+
+def test_the_tutorial(tmp_path):
+    printed = run_blocks(shell_blocks((ROOT / "docs/tutorial.md").read_text()), tmp_path)
+    assert "identical" in printed.splitlines()
+    assert "models:/digits@champion is now version 2." in printed
+    predicted = pd.read_csv(tmp_path / "predicted.csv")
+    assert len(predicted) == 500 and (predicted["prediction"] == predicted["target"]).mean() > 0.9

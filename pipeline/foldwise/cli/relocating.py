@@ -31,8 +31,7 @@ def request_here(result: Result, given: dict[str, str]) -> Request:
 
 
 def _moved(result: Result, path: Path) -> tuple[Path, Path] | None:
-    """(a folder that held the file then, the one that stands for it now), unless it is still there
-    unchanged."""
+    """A folder that held the file then, and the one that stands for it now. None if it has not moved."""
     recorded = result.provenance["data_files"].get(str(path))
 
     def is_same(file: Path) -> bool:

@@ -52,6 +52,8 @@ class Growth(Section):
     limit: Count
     # Lowers the limit on large tables, at first to this divided by rows x columns x folds.
     work: float = Field(default=math.inf, gt=0)
+    # What a row costs whatever its width, counted in columns: a network's hidden layers.
+    extra_columns: int = Field(default=0, ge=0)
     # The setting that holds the learning rate, if the search should choose that by the table's size.
     rate: str | None = None
     # The refit multiplies the setting by (its rows / a fold's training rows) to this power.

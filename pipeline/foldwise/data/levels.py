@@ -23,8 +23,7 @@ def of(features: Features) -> dict[str, list[str]]:
 
 
 def matched(frame: pd.DataFrame, levels: Mapping[str, Collection[str]]) -> tuple[pd.DataFrame, list[str]]:
-    """Restores codes that lost their zeros, and booleans that are spelled otherwise. Describes what is
-    left."""
+    """Restores codes that lost their zeros and respelled booleans, and describes what stays unknown."""
     changed, doubts = {}, []
     for name, known in levels.items():
         if name not in frame or not (new := frame[name].notna() & ~frame[name].isin(known)).any():

@@ -14,8 +14,7 @@ _OF_DIFFERENCES, _OF_ONE_SCORE = 1.5, 1.15
 
 
 def optimism(contenders: Spread, seed: int) -> float:
-    """Tsamardinos et al. (2018) in its normal form: choose on scores plus an error, and score less that
-    error.
+    """Tsamardinos et al. (2018) in normal form: choose on scores plus an error, and score them less it.
 
     The two are then independent, as a bootstrap sample and its out-of-bag rows are.
     """

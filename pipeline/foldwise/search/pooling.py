@@ -13,8 +13,7 @@ _LEAST_SHARE = 0.04
 
 
 def geometric_weights(probabilities: np.ndarray, y: np.ndarray, row_weights: np.ndarray | None) -> np.ndarray:
-    """`probabilities` is (member, row, class). The weights are 0 or more, and their sum sets the
-    sharpness."""
+    """`probabilities` is (member, row, class). No weight is negative, and their sum sets the sharpness."""
     logs = np.ascontiguousarray(logs_of(probabilities).transpose(0, 2, 1), dtype=np.float32)
     shares = np.ones(len(y)) if row_weights is None or not row_weights.any() else row_weights
     shares = shares / shares.sum()

@@ -26,8 +26,7 @@ def names_only_settings(text: Any) -> bool:
 
 
 def resolved(content: dict[str, Any], around: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    """`content` may refer to its own keys, to those `around` it, and to any setting. `overrides` are
-    dotted."""
+    """`content` may refer to its own keys, those `around` it and any setting. `overrides` are dotted."""
     if not is_needed(content):
         return content
     OmegaConf.register_new_resolver("now", _STARTED.strftime, replace=True)

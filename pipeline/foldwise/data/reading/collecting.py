@@ -117,9 +117,8 @@ def _thousands_note(name: str, cells: pa.Array, decimal: str) -> str | None:
         return None
     other = ".,".replace(decimal, "")
     return (
-        f"Column {show(name)} has {show(cell)}, which is read as {float(cell.replace(',', '.')):g}. If "
-        f"that mark "
-        f"groups thousands, set data.thousands={decimal} data.decimal={other} instead."
+        f"Column {show(name)} has {show(cell)}, which is read as {float(cell.replace(',', '.')):g}. "
+        f"If that mark groups thousands, set data.thousands={decimal} data.decimal={other} instead."
     )
 
 

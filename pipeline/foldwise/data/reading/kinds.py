@@ -224,8 +224,7 @@ class ColumnParser:
     def _in_trained_unit(
         self, parsed: np.ndarray, unit: str | None, added: str | None
     ) -> tuple[np.ndarray, str | None]:
-        """A percentage and a plain number can differ a hundredfold, so either in place of the other is
-        doubted."""
+        """A percentage in place of a plain number, or the reverse, can be wrong a hundredfold."""
         if not self.known or "%" not in (unit, added):
             return parsed, None
         marked, start = numbers.has_unit(self._distinct, "%"), f"Column {show(self.name)} had"

@@ -83,8 +83,7 @@ def for_unit(formats: list[NumberFormat], unit: str | None) -> list[NumberFormat
 
 
 def may_be_thousands(text: pa.Array, decimal: str) -> str | None:
-    """A cell such as 12.400 from a column in which every decimal mark has three digits after it, if that is
-    odd."""
+    """A cell such as 12.400, if all decimals in its column have three digits and that seems odd."""
     marked = text.filter(pc.match_substring(text, decimal))
     if not len(marked) or not matches(marked, _GROUPED_BY_POINTS.replace(".", decimal)).all():
         return None

@@ -21,6 +21,7 @@ from foldwise.errors import InputError, unknown
 Sheet = list[list[Any]]
 # In a larger sheet, formulas are looked for only if a whole column is empty.
 _MOST_CELLS_CHECKED = 200_000
+_UNCOMPUTED = "has a formula with no saved value. Open the workbook in a spreadsheet program, and save it again."
 
 
 def open_workbook(
@@ -57,10 +58,7 @@ def open_workbook(
         len(lines) * len(cells) <= _MOST_CELLS_CHECKED or any(c.null_count == len(c) for c in cells)
     )
     faults = {
-        grid.names[
-            column - 1
-        ]: f"On row {line}, column {show(grid.names[column - 1])} has a formula with no saved "
-        "value. Open the workbook in a spreadsheet program, and save it again."
+        (name := grid.names[column - 1]): f"On row {line}, column {show(name)} {_UNCOMPUTED}"
         for line, column in reversed(cell_formats.uncomputed(content, title) if looks else [])
         if column in gaps and line >= layout.data_line and line <= lines[-1]
     }

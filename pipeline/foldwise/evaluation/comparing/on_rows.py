@@ -126,7 +126,6 @@ def _notes(sides: list[_Side], has_target: np.ndarray) -> list[str]:
         if side.training is None:
             notes.append(
                 f"{name}'s training rows cannot be known: its result does not record them, and its data is "
-                f"gone, "
-                "changed or not a table. If any are among these rows, its score is too good."
+                "gone, changed or not a table. If any are among these rows, its score is too good."
             )
     return notes

@@ -58,8 +58,7 @@ class Comparison(Record):
 
 
 def paired(spread: Spread, flattered: tuple[float, float] = (0, 0)) -> dict[str, float | str | None]:
-    """A two-sided test of B, the second of `spread`, against A. A lead must also outlast its selection
-    bias."""
+    """A two-sided test of the second of `spread` against the first, allowing for their selection bias."""
     difference = spread.gains[1] - spread.gains[0]
     difference = difference if abs(difference) > TIE else 0.0
     error, freedom = error_and_freedom(spread.influences[1] - spread.influences[0])

@@ -1,5 +1,4 @@
-"""The SQLite store in --out. This is the one module that knows MLflow's tables and its migration
-functions."""
+"""The SQLite store in --out. No other module knows MLflow's tables or its migration functions."""
 
 import os
 import shutil
@@ -36,6 +35,7 @@ _COLUMNS = {
     "metrics": "key value timestamp step is_nan run_uuid",
     "latest_metrics": "key value timestamp step is_nan run_uuid",
 }
+_NO_SOURCE = ("UNKNOWN", "", "", "unknown")
 
 
 def prepare(out: Out) -> None:
@@ -56,30 +56,13 @@ def prepare(out: Out) -> None:
 
 
 def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], started: int) -> bool:
-    """Writes finished runs in one transaction, as MLflow's client would in three for each. False if it
-    cannot."""
+    """Writes finished runs in one transaction, not three for each. False if the tables have changed."""
     rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     for record in records:
         run = uuid.uuid4().hex
-        times, place = (
-            (started, started + record.milliseconds),
-            f"{experiment.artifact_location}/{run}/artifacts",
-        )
-        source = ("UNKNOWN", "", "", "unknown")
-        rows["runs"].append(
-            (
-                run,
-                record.name,
-                *source,
-                record.status,
-                *times,
-                "",
-                "active",
-                place,
-                experiment.experiment_id,
-                None,
-            )
-        )
+        times = (started, started + record.milliseconds)
+        place = (f"{experiment.artifact_location}/{run}/artifacts", experiment.experiment_id)
+        rows["runs"].append((run, record.name, *_NO_SOURCE, record.status, *times, "", "active", *place, None))
         rows["tags"] += [(*tag, run) for tag in (record.tags | {"mlflow.runName": record.name}).items()]
         rows["params"] += [(*param, run) for param in record.params.items()]
         in_order = sorted(set(record.metrics), key=lambda metric: (metric[2], metric[1]))
@@ -88,9 +71,8 @@ def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], starte
         rows["latest_metrics"] += {metric[0]: metric for metric in metrics}.values()
     with closing(sqlite3.connect(out.database, timeout=60)) as connection, connection:
         for table, columns in _COLUMNS.items():
-            if {column[1] for column in connection.execute(f"PRAGMA table_info({table})")} != set(
-                columns.split()
-            ):
+            found = {column[1] for column in connection.execute(f"PRAGMA table_info({table})")}
+            if found != set(columns.split()):
                 return False
         for table, columns in _COLUMNS.items():
             names = columns.split()

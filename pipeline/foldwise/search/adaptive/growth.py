@@ -27,7 +27,8 @@ _RATE_TIMES_ROUNDS, _HIGHEST_RATE = 20, 0.25
 
 def lengths(grow: Growth, search: SearchPlan, earlier_trials: int) -> tuple[int, ...]:
     work = grow.work * (1 + earlier_trials / _TRIALS_TO_DOUBLE_WORK)
-    affordable = work / (_size(grow, search) * min(len(search.folds), _USUAL_FOLDS))
+    cost = _size(grow, search) + search.train_rows * grow.extra_columns
+    affordable = work / (cost * min(len(search.folds), _USUAL_FOLDS))
     limit = min(grow.limit, max(affordable, 2 * grow.start))
     count = max(0, math.floor(math.log(limit / grow.start, _RATIO))) + 1
     return tuple(sorted({round(grow.start * _RATIO**power) for power in range(count)}))
