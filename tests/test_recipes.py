@@ -20,7 +20,9 @@ def shell_blocks(text):
 
 def run_blocks(blocks, folder):
     environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    return subprocess.check_output(["bash", "-e", "-c", "".join(blocks)], cwd=folder, env=environment, text=True)
+    return subprocess.check_output(
+        ["bash", "-e", "-c", "".join(blocks)], cwd=folder, env=environment, text=True
+    )
 
 
 def follow(title, table, folder):

@@ -21,7 +21,9 @@ from foldwise.errors import InputError, unknown
 Sheet = list[list[Any]]
 # In a larger sheet, formulas are looked for only if a whole column is empty.
 _MOST_CELLS_CHECKED = 200_000
-_UNCOMPUTED = "has a formula with no saved value. Open the workbook in a spreadsheet program, and save it again."
+_UNCOMPUTED = (
+    "has a formula with no saved value. Open the workbook in a spreadsheet program, and save it again."
+)
 
 
 def open_workbook(

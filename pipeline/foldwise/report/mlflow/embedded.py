@@ -62,7 +62,9 @@ def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], starte
         run = uuid.uuid4().hex
         times = (started, started + record.milliseconds)
         place = (f"{experiment.artifact_location}/{run}/artifacts", experiment.experiment_id)
-        rows["runs"].append((run, record.name, *_NO_SOURCE, record.status, *times, "", "active", *place, None))
+        rows["runs"].append(
+            (run, record.name, *_NO_SOURCE, record.status, *times, "", "active", *place, None)
+        )
         rows["tags"] += [(*tag, run) for tag in (record.tags | {"mlflow.runName": record.name}).items()]
         rows["params"] += [(*param, run) for param in record.params.items()]
         in_order = sorted(set(record.metrics), key=lambda metric: (metric[2], metric[1]))
