@@ -44,7 +44,7 @@ def test_the_ui_opens_on_the_leaderboard_of_a_moved_folder(tmp_path):
             browser.get_by_role("tab", name="Overview").click()
             browser.get_by_role("link", name=summary["id"]).first.click()
             expect(browser.get_by_text(summary["verdict"][:50])).to_be_visible()
-            expect(browser.get_by_role("link", name="model", exact=True).first).to_be_visible()
+            expect(browser.get_by_role("link", name=f"wine knn {summary['id']}").first).to_be_visible()
             browser.get_by_role("tab", name="Artifacts").click()
             browser.get_by_text("report.html").first.click()
             expect(browser.frame_locator("iframe").get_by_text(summary["verdict"][:50]).first).to_be_visible()
