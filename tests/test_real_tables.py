@@ -10,6 +10,7 @@ from shared_data import shared
 
 from foldwise.cli import predict
 from foldwise.cli.arguments import parse
+from foldwise.data.reading import ReadOptions, read_table
 from foldwise.errors import InputError
 
 pytestmark = pytest.mark.slow
@@ -62,17 +63,17 @@ def test_a_table_runs_to_a_prediction(results, file, tmp_path):
     assert pd.read_csv(tmp_path / "p.csv")["prediction"].count() == read
 
 
-@pytest.mark.parametrize(
-    ("file", "setting"),
-    [("ecoli.data", "data.separator=whitespace"), ("AirQualityUCI.csv", "data.decimal=,")],
-)
-def test_a_message_hands_over_the_one_setting(tmp_path, file, setting):
-    with pytest.raises(InputError, match=setting):
-        plan(
-            tmp_path,
-            f"data.path={shared('tables') / file}",
-            f"data.target={'8' if 'ecoli' in file else 'CO(GT)'}",
-        )
+def test_a_message_hands_over_the_one_setting(tmp_path):
+    with pytest.raises(InputError, match=r"data\.separator=whitespace"):
+        plan(tmp_path, f"data.path={shared('tables/ecoli.data')}", "data.target=8")
+
+
+def test_decimal_commas_need_no_setting_where_only_they_fit():
+    path = shared("tables/AirQualityUCI.csv")
+    found = read_table(path, ReadOptions()).frame
+    expected = pd.read_csv(path, sep=";", decimal=",").dropna(how="all")
+    for name in ("CO(GT)", "T", "AH"):
+        assert found[name].tolist() == pytest.approx(expected[name].tolist())
 
 
 def test_people_stay_on_one_side(results):
