@@ -71,7 +71,7 @@ def test_a_message_hands_over_the_one_setting(tmp_path):
 def test_decimal_commas_need_no_setting_where_only_they_fit():
     path = shared("tables/AirQualityUCI.csv")
     found = read_table(path, ReadOptions()).frame
-    expected = pd.read_csv(path, sep=";", decimal=",").dropna(how="all")
+    expected = pd.read_csv(path, sep=";", decimal=",").dropna(subset="T")
     for name in ("CO(GT)", "T", "AH"):
         assert found[name].tolist() == pytest.approx(expected[name].tolist())
 

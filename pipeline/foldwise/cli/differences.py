@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby, islice
 from typing import Any
 
 import pandas as pd
@@ -17,7 +18,7 @@ _BY_METHOD = re.compile(
     r"summary\.json (corrected|not_shown_to_differ|holdout (low|high)) "
     r"|comparisons\.csv (differs in (p_adjusted|differs)\b|had 0 rows)"
 )
-_MOST_SHOWN = 16
+_MOST_SHOWN_PER_FILE = 5
 
 
 def same_data(recorded: Result, now: Result) -> bool:
@@ -67,8 +68,9 @@ def of_figures(recorded: Result, now: Result) -> tuple[list[str], list[str]]:
             found.append(f"{name} cannot be read ({error})")
     older = recorded.provenance.get("methods", 1) < now.provenance["methods"]
     revised = [line for line in found if older and _BY_METHOD.match(line)]
+    by_file = groupby((line for line in found if line not in revised), lambda line: line.split()[0])
     return (
-        [f"figures: {line}" for line in found if line not in revised][:_MOST_SHOWN],
+        [f"figures: {line}" for _, lines in by_file for line in islice(lines, _MOST_SHOWN_PER_FILE)],
         [f"newer method: {line}" for line in revised],
     )
 

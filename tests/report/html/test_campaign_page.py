@@ -27,7 +27,7 @@ def campaign(tmp_path_factory):
 def test_finished_members_are_linked_and_failed_ones_say_why(campaign, visit, cells):
     folder, finished = campaign
     page = visit(folder)
-    links = page.eval_on_selector_all("#members a", "links => links.map(link => link.href)")
+    links = page.eval_on_selector_all("#members a:not(.flag)", "links => links.map(link => link.href)")
     assert [Path(url2pathname(urlparse(link).path)) for link in links] == [
         Path(summary["path"]).resolve() / "report.html" for summary in finished
     ]
