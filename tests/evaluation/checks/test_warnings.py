@@ -4,6 +4,9 @@ import pytest
 from in_process import codes, compute
 from shared_data import shared
 
+from foldwise.evaluation.checks import results
+from foldwise.search.candidates import baseline
+
 ABOUT_THE_DATA = {
     "duplicate_rows",
     "id_column",
@@ -54,6 +57,11 @@ def test_copied_rows(tmp_path, frame):
     assert "duplicate_rows" in warned(tmp_path, pd.concat([frame, frame.head(40)]))
 
 
+def test_rows_that_differ_only_in_the_last_columns_of_a_wide_table_are_not_copies(tmp_path, frame):
+    rare_flags = pd.DataFrame({f"flag{at}": np.arange(200) == at % 50 for at in range(300)}).astype(float)
+    assert "duplicate_rows" not in warned(tmp_path, rare_flags.join(frame), "explain=false")
+
+
 def test_copies_joined_by_a_group_are_fine(tmp_path, frame):
     assert "duplicate_rows" not in warned(
         tmp_path, pd.concat([frame, frame]).reset_index(), "data.group=index"
@@ -100,3 +108,13 @@ def test_time_and_groups(tmp_path, frame):
     assert "groups_overlap" in warned(
         tmp_path, frame, "data.group=who", "holdout.column=part", "holdout.value=0"
     )
+
+
+@pytest.mark.parametrize("other", [{}, {"gamma": [1, 2]}], ids=["absent", "a list"])
+def test_the_edge_of_a_setting_that_is_not_a_number_in_every_candidate(other):
+    grid = [
+        baseline("regression").with_params(one) for one in ({"gamma": 2}, {"gamma": 4}, {"gamma": 8}, other)
+    ]
+    (found,) = results.grid_edge(grid, grid[2], {}, 0)
+    assert "gamma, 8, is the highest" in found.message
+    assert not list(results.grid_edge(grid, grid[3], {}, 0))

@@ -22,9 +22,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uid)$)|[a-z]I[dD]$")
 
 def row_hashes(dataset: Dataset) -> np.ndarray:
     """A hash per row, equal for rows with the same features and target."""
-    parts = [*dataset.features.columns.values(), *(dataset.y.T if dataset.y.ndim == 2 else [dataset.y])][
-        :_MOST_COLUMNS
-    ]
+    parts = [*dataset.features.columns.values(), *(dataset.y.T if dataset.y.ndim == 2 else [dataset.y])]
     if not dataset.features.columns and not dataset.features.documents:
         return dataset.rows  # a sparse matrix or a list, which only an estimator object can read
     if documents := dataset.features.documents:

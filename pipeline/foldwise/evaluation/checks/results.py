@@ -50,8 +50,10 @@ def grid_edge(
 ) -> Iterator[Finding]:
     """`means` holds the finalists' scores by id."""
     for setting in ordering.ordered_settings(candidates, winner.family):
-        values = {other.params[setting] for other in candidates if other.family == winner.family}
-        numbers, value = sorted(filter(ordering.is_number, values)), winner.params[setting]
+        if not ordering.is_number(value := winner.params.get(setting)):
+            continue
+        values = [c.params[setting] for c in candidates if c.family == winner.family and setting in c.params]
+        numbers = sorted(set(filter(ordering.is_number, values)))
         # The grid cannot extend below 0, or below 1 for a count; None already means unlimited.
         floor = value == 0 or (
             value == 1 and all(isinstance(n, int) for n in numbers) and setting not in ("C", "alpha")
