@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -129,3 +130,28 @@ def test_for_log_loss_the_saved_model_is_the_geometric_blend_of_its_members(tmp_
     )
     assert model.temperature < 0.7, "these members are too timid"
     np.testing.assert_allclose(model.predict_proba(X), product / product.sum(axis=1, keepdims=True))
+
+
+def test_size_aware_selection_among_the_singles_is_the_same_beside_an_ensemble(tmp_path):
+    words = ("data=iris", "model=knn", "model.n_neighbors=1,5,15", "selection=size_aware", "explain=false")
+    alone, beside = compute(tmp_path, *words), compute(tmp_path, *words, "ensemble=true")
+    assert beside["ensemble"]["members"]
+    assert (beside["winner"], beside["selection"]) == (alone["winner"], alone["selection"])
+
+
+def test_an_ensemble_that_the_metric_refuses_has_failed_and_is_not_saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "counts.py").write_text(
+        "def closeness(truth, predicted):\n"
+        "    return float('nan') if (predicted % 1).any() else -abs(truth - predicted).mean()\n"
+    )
+    # Both predict a target that they have seen, and so whole numbers, which their blend does not.
+    words = ["data=diabetes", "model=knn,tree", "model.n_neighbors=1", "model.max_depth=99", "explain=false"]
+    words += ["model.min_samples_leaf=1", "metric=counts.closeness"]
+    alone, beside = compute(tmp_path / "out", *words), compute(tmp_path / "out", *words, "ensemble=true")
+    board = table(beside, "leaderboard.csv").set_index("family")
+    assert (board.loc["ensemble", "status"], beside["ensemble"]) == ("failed", None)
+    assert beside["winner"] == alone["winner"]
+    assert beside["holdout"]["score"] == alone["holdout"]["score"]
+    assert not any("No ensemble" in note for note in beside["notes"])

@@ -1,7 +1,7 @@
 """Applies the selection rule to an experiment's cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -69,6 +69,11 @@ class Competition:
     def main(self) -> ScoreTable:
         return self.scores(self.split_plan.main.folds, self.plan.settings.cv.kind == "loo")
 
+    @property
+    def ensemble_contends(self) -> bool:
+        """A user's metric may refuse a blend, although it takes each of the members."""
+        return self.has_ensemble and not self.main.errors[-1]
+
     def scores(self, splits: Sequence[int], leave_one_out: bool = False) -> ScoreTable:
         metric = metric_of(self.plan)
         return ScoreTable(
@@ -86,9 +91,11 @@ class Competition:
             return rules.Selected(winner, winner, "It has the best validation score.")
         rows = one.refit_rows if nested else refit_rows(self.plan)
         simpler = {family.name: family.simpler for family in self.plan.request.families}
-        drift = self.scores(one.drift).gains
+        # The ensemble has cells on the main folds only.
+        fitted = replace(self, candidates=self.candidates[:-1]) if self.has_ensemble else self
+        drift = fitted.scores(one.drift).gains
         selected = rules.select(settings.selection, self.candidates, scored.gains, drift, rows, simpler)
-        if self.has_ensemble and settings.search.budgeted and settings.selection == "best":
+        if self.ensemble_contends and settings.search.budgeted and settings.selection == "best":
             *singles, ensemble = scored.contenders
             return rules.on_equal_terms(selected, ensemble, singles, scored.gains)
         return selected

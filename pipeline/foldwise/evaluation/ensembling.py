@@ -39,7 +39,7 @@ def with_ensemble(competition: Competition) -> tuple[Competition, Blend | None]:
     members = [blender.positions[at] for at in order]
     chosen = Blend([scored.candidates[at] for at in members], weights[order].tolist(), temperature)
     ends = np.cumsum(scored.n_validation)
-    cells = {
+    cells = dict(competition.cells) | {
         split: [*competition.cells[split], Cell(pooled.take(slice(end - count, end)))]
         for split, end, count in zip(
             competition.split_plan.main.folds, ends, scored.n_validation, strict=True

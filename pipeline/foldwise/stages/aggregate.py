@@ -73,11 +73,11 @@ def run(
     content = content.extended(
         _findings(competition, selected.winner, content, compared), [why_not_corrected, why_not_nested]
     )
-    if blend:
+    if blend and competition.ensemble_contends:
         content = content.extended(
             **summary.of_ensemble(scored, blend.members, blend.weights, blend.temperature)
         )
-    elif plan.settings.ensemble:
+    elif plan.settings.ensemble and not blend:
         content = content.extended(notes=[ensembling.NO_ENSEMBLE])
     best, blend = scored.candidates[selected.winner], blend if content.ensemble_won else None
     pictures = {"fitted": plot_data.fitted_curves(in_sample, rows)}
