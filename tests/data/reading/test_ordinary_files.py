@@ -1,6 +1,8 @@
 """Files that can be read in only one way are read, and advice on the others names the cause."""
 
+import re
 from dataclasses import replace
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -186,11 +188,22 @@ def test_advice_names_the_cause(refusal, text, names, advice):
     assert advice in refusal(text, names=names)
 
 
-def test_a_formula_without_a_value_is_named_unless_its_column_is_dropped(workbook):
+@pytest.mark.parametrize("most_cells", [100, 1], ids=["small sheet", "large sheet"])
+def test_a_formula_without_a_value_is_named_unless_its_column_is_dropped(workbook, monkeypatch, most_cells):
+    monkeypatch.setattr("foldwise.data.reading.workbook._MOST_CELLS_CHECKED", most_cells)
     path = workbook(data=[["a", "b", "twice"], [1, 5, "=A2*2"], [2, 6, "=A3*2"]])
     with pytest.raises(InputError, match="On row 2, column 'twice' has a formula with no saved value"):
         read_table(path)
     assert read_table(path, skip=["twice"]).frame["a"].tolist() == [1, 2]
+
+
+def test_gaps_beside_saved_formulas_need_no_second_reading(workbook, tmp_path, monkeypatch):
+    path = workbook(data=[["a", "b", "twice"], [1, None, "=A2*2"], [1, 6, "=A3*2"]])
+    with ZipFile(path) as unsaved, ZipFile(tmp_path / "saved.xlsx", "w") as saved:
+        for name in unsaved.namelist():
+            saved.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", unsaved.read(name)))
+    monkeypatch.delattr(openpyxl, "load_workbook")
+    assert read_table(tmp_path / "saved.xlsx").frame["twice"].tolist() == [2, 2]
 
 
 def test_an_early_apostrophe_does_not_hide_later_quotes(read):

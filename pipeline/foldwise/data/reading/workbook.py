@@ -55,10 +55,9 @@ def open_workbook(
         for index in range(len(grid.names))
     ]
     batches = [Batch(cells, np.array(lines))] if lines else []
-    gaps = {at for at, column in enumerate(cells, 1) if column.null_count or "" in column.to_pylist()}
-    looks = gaps and (
-        len(lines) * len(cells) <= _MOST_CELLS_CHECKED or any(c.null_count == len(c) for c in cells)
-    )
+    empty = [sum(sheet[line - 1][index] == "" for line in lines) for index in range(len(cells))]
+    gaps = {at for at, count in enumerate(empty, 1) if count}
+    looks = gaps and (len(lines) * len(cells) <= _MOST_CELLS_CHECKED or len(lines) in empty)
     faults = {
         (name := grid.names[column - 1]): f"On row {line}, column {show(name)} {_UNCOMPUTED}"
         for line, column in reversed(cell_formats.uncomputed(content, title) if looks else [])
