@@ -68,8 +68,9 @@ def test_a_frames_dtypes_are_believed(customers):
 )
 def test_labels_come_back_in_the_type_that_they_went_in(customers, labels):
     y = pd.Series(labels).iloc[(customers.pop("churn") == "left").astype(int)]
-    predicted = foldwise.run(customers, y, **QUICK).model.predict(customers)
-    assert set(predicted) == set(y)
+    result = foldwise.run(customers, y, **QUICK)
+    predicted, holdout = result.model.predict(customers), result.table("holdout")
+    assert set(predicted) == set(holdout["truth"]) == set(holdout["prediction"]) == set(y)
     assert predicted.dtype == np.asarray(y).dtype
 
 
@@ -179,6 +180,7 @@ def test_a_result_shows_the_users_text_as_text(customers):
         (lambda frame: foldwise.run(frame, [1, 2]), "the frame has 240 rows"),
         (lambda frame: foldwise.run({"a": [1]}, "a"), "Give a data frame or a path"),
         (lambda frame: foldwise.run(frame, "churn", cv=2.5), "cv is not a splitter"),
+        (lambda frame: foldwise.compare(".", "june.csv"), "table: june.csv does not exist"),
         (lambda frame: foldwise.load_result("."), "is not a result's folder"),
     ],
 )

@@ -39,3 +39,12 @@ def test_a_regressor_is_displayed_and_refitting_a_clone_leaves_it_alone(customer
     assert PartialDependenceDisplay.from_estimator(model, customers.dropna(), ["spend"]).pd_results
     assert clone(model).fit(customers, y + 1000).predict(customers).min() > 1000
     np.testing.assert_array_equal(model.predict(customers), before)
+
+
+def test_dicts_are_read_as_a_frame_is_and_a_misspelt_key_is_not_a_gap(customers):
+    model, rows = foldwise.run(customers, "age", model="ridge").model, customers[:5]
+    for orient in ("list", "records"):
+        shouted = rows.rename(columns=str.upper).to_dict(orient)
+        np.testing.assert_array_equal(model.predict(shouted), model.predict(rows))
+        with pytest.raises(foldwise.InputError, match="Missing 1 column used in training: 'city'"):
+            model.predict(rows.rename(columns={"city": "cty"}).to_dict(orient))

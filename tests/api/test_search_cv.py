@@ -193,6 +193,12 @@ def test_distributions_draw_as_in_randomized_search_and_a_budget_races_them():
     assert raced.best_score_ == pytest.approx(again.mean())
 
 
+def test_under_a_budget_an_array_of_objects_gives_back_an_object():
+    pipeline, scalers = Pipeline([("scale", None), ("last", Ridge())]), np.array([StandardScaler()])
+    search = SearchCV(pipeline, {"scale": scalers, "last__alpha": [1, 10]}, steps=2).fit(*table(0))
+    assert search.best_params_["scale"] is scalers[0]
+
+
 def test_it_works_inside_cross_val_score():
     (X, y), arguments = table(2, [0, 1]), (piped(SVC()), {"last__C": [0.1, 1]})
     ours, theirs = (

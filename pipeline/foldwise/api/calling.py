@@ -20,8 +20,6 @@ _SECONDS_TO_STOP = 10
 def results_of(job: Job) -> list[Result]:
     if os.environ.get(BUSY_FOLDER) == job.out:
         raise InputError("A search inside a search would wait for its own lock: give it another `out`.")
-    # The caller's import path, so that their own modules are found.
-    paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         progress_display() as show,
@@ -30,7 +28,7 @@ def results_of(job: Job) -> list[Result]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=os.environ | {"PYTHONPATH": paths, "PYTHONUTF8": "1", BUSY_FOLDER: job.out},
+            env=child_environment() | {BUSY_FOLDER: job.out},
             encoding="utf-8",
             start_new_session=True,
         ) as driver,
@@ -55,6 +53,12 @@ def results_of(job: Job) -> list[Result]:
         raise RunError(
             f"foldwise's process ended early. The same call resumes.\n{log.read()[-2000:]}".strip()
         )
+
+
+def child_environment() -> dict[str, str]:
+    """With the caller's import path, so that their own modules and their foldwise are found."""
+    paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
+    return os.environ | {"PYTHONPATH": paths, "PYTHONUTF8": "1"}
 
 
 def _stop(driver: "subprocess.Popen[str]") -> None:

@@ -4,17 +4,20 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from foldwise.api.calling import child_environment
 from foldwise.data import sources
 from foldwise.data.raw import as_pandas
-from foldwise.errors import InputError
+from foldwise.errors import InputError, RunError
 from foldwise.evaluation.comparing import on_rows, on_splits
 from foldwise.store import files
-from foldwise.store.results import Result
+from foldwise.store.layout import Out
+from foldwise.store.results import Result, names_a_result, open_all
 
 
 class Comparison(dict[str, Any]):
@@ -36,7 +39,7 @@ def compare(
     *,
     metric: str | None = None,
     keep_seen: bool = False,
-    out: str | os.PathLike[str] = "results",
+    out: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Scores one model on labelled rows, or tests whether one of two is better, as `foldwise compare` does.
 
@@ -48,19 +51,21 @@ def compare(
         table: A frame or a file with the target column. Without it, A and B must share their splits.
         metric: The default is A's.
         keep_seen: Also score the rows that equal training rows.
-        out: The folder of the MLflow store, unless MLFLOW_TRACKING_URI is set.
+        out: The folder of the MLflow store, unless MLFLOW_TRACKING_URI is set. The default is that of
+            the other result, or else results.
     """
-    if table is None and b is not None and (not isinstance(b, str | os.PathLike) or Path(b).is_file()):
+    if table is None and not (isinstance(b, str | os.PathLike) and names_a_result(os.fspath(b))):
         b, table = None, b
     if b is None and table is None:
         raise InputError("Give a second result, or labelled rows to score this one on.")
-    given = (
-        sources.existing("table", Path(table)) if isinstance(table, str | os.PathLike) else as_pandas(table)
-    )
+    is_path = isinstance(table, str | os.PathLike)
+    given = sources.existing("table", Path(table).expanduser()) if is_path else as_pandas(table)
     if not isinstance(given, Path | pd.DataFrame | None):
         raise InputError(f"Give a data frame or a path, not a {type(table).__name__}.")
+    names = [os.fspath(one) for one in (a, b) if one is not None]
+    root = None if out is None else Path(out).expanduser().resolve()
     with tempfile.TemporaryDirectory(prefix="foldwise-compare-") as scratch:
-        results = [_opened(os.fspath(one), Path(out), scratch) for one in (a, b) if one is not None]
+        results = open_all(names, root, partial(_registered, scratch=scratch))
         if given is None:
             found = on_splits.compare(results, metric)
         else:
@@ -68,20 +73,10 @@ def compare(
     return Comparison(files.plain(found), verdict=found.verdict, text="\n".join(found.lines()))
 
 
-def _opened(name: str, out: Path, scratch: str) -> Result:
-    if name.startswith("models:/"):
-        # In a process of its own, since opening the store changes the working folder and MLflow's settings.
-        words = [
-            sys.executable,
-            "-P",
-            "-m",
-            "foldwise.api.fetching",
-            name,
-            str(out.expanduser().resolve()),
-            scratch,
-        ]
-        done = subprocess.run(words, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise InputError(done.stderr.strip())
-        name = done.stdout.splitlines()[-1]
-    return Result.at(Path(name).expanduser())
+def _registered(reference: str, out: Out, scratch: str) -> Result:
+    # In a process of its own, since opening the store changes the working folder and MLflow's settings.
+    words = [sys.executable, "-P", "-m", "foldwise.api.fetching", reference, str(out.root), scratch]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8", env=child_environment(), check=False)
+    if done.returncode:
+        raise (InputError if done.returncode == 2 else RunError)(done.stderr.strip())
+    return Result.at(Path(done.stdout.splitlines()[-1]))

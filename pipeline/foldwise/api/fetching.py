@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from foldwise.config.settings import Tracking
-from foldwise.errors import InputError, RunError
+from foldwise.errors import InputError, RunError, redact
 from foldwise.report.mlflow import registry
 from foldwise.store.layout import Out
 
@@ -13,4 +13,5 @@ if __name__ == "__main__":
     try:
         print(registry.fetch(reference, Out(Path(out)), Tracking().store, Path(scratch)).folder)
     except (InputError, RunError) as error:
-        sys.exit(str(error))
+        print(redact(str(error)), file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -4,6 +4,7 @@ import json
 import numbers
 import os
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from time import perf_counter
 from typing import Any, ClassVar, Self
@@ -301,7 +302,7 @@ def _has_rows(value: Any, n_rows: int) -> bool:
 
 
 def _objects_in(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, list | tuple) else []
+    return list(values) if isinstance(values, Collection) else []
 
 
 def _key(params: dict[str, Any]) -> str:

@@ -5,6 +5,7 @@ import re
 import tempfile
 import warnings
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,7 @@ from foldwise.evaluation.comparing import on_rows, on_splits
 from foldwise.evaluation.comparing.outcome import Comparison
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.store.results import Result, out_for
-
-REGISTERED = "models:/"
+from foldwise.store.results import Result, names_a_result, open_all
 
 
 def main(arguments: Namespace) -> int:
@@ -28,16 +27,14 @@ def main(arguments: Namespace) -> int:
     keys = [word for word in words if re.match(r"[a-z_.]+=", word) and not Path(word).exists()]
     options, named = Options(keys), [word for word in words if word not in keys]
     file = None
-    if len(named) > 1 and not named[-1].startswith(REGISTERED) and not Path(named[-1]).is_dir():
+    if len(named) > 1 and not names_a_result(named[-1]):
         file = sources.existing("FILE", Path(named.pop())).absolute()
     if len(named) not in ((1, 2) if file else (2,)):
         raise InputError(
             "Give two results, or one or two and then a labelled FILE: foldwise compare A [B] [FILE]."
         )
-    local = {name: Result.at(Path(name)) for name in named if not name.startswith(REGISTERED)}
-    out = out_for(arguments.out, *local.values())
     with tempfile.TemporaryDirectory(prefix="foldwise-compare-") as scratch:
-        results = [local.get(name) or _registered(name, out, options.uri, Path(scratch)) for name in named]
+        results = open_all(named, arguments.out, partial(_registered, uri=options.uri, scratch=Path(scratch)))
         found = options.compare(results, file, arguments.keep_seen)
     if arguments.json:
         print(json.dumps(files.plain(found) | {"verdict": found.verdict}))

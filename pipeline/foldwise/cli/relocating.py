@@ -7,7 +7,6 @@ from typing import Any
 from foldwise.config.recorded import request_of
 from foldwise.config.request import Request
 from foldwise.store.keys import file_digest
-from foldwise.store.layout import Out
 from foldwise.store.results import Result
 
 
@@ -55,7 +54,7 @@ def _with_inputs(content: Any, result: Result) -> Any:
         return {key: _with_inputs(value, result) for key, value in content.items()}
     if isinstance(content, list):
         return [_with_inputs(value, result) for value in content]
-    inputs = Out(result.folder.resolve().parents[1]).inputs
+    inputs = result.out.inputs
     if (
         isinstance(content, str)
         and Path(content).parent.name == inputs.name

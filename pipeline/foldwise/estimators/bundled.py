@@ -2,13 +2,15 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
+
+from foldwise.store import files
 
 _SWAPPING = threading.RLock()
 
@@ -54,19 +56,19 @@ class _Bundle:
 _private: WeakKeyDictionary[Any, _Bundle] = WeakKeyDictionary()
 
 
-def load(folder: Path, unpickle: Callable[[], Any]) -> Any:
-    """`folder` holds the user's modules as they were when the model was fitted."""
-    bundle = _Bundle(folder)
+def load(folder: Path) -> Any:
+    """The model in `folder`, whose code/ holds the user's modules as they were when it was fitted."""
+    bundle, pickled = _Bundle(folder / "code"), folder / "model.pkl"
     if bundle.clashes():
         with bundle.swapped_in():
-            model = unpickle()
+            model = files.read_pickle(pickled)
         _private[model] = bundle
         return model
     # With no clash they are ordinary modules, so that the model can be pickled again.
     if bundle.sources and str(bundle.folder) not in sys.path:
         sys.path.append(str(bundle.folder))
     with _without_bytecode():
-        return unpickle()
+        return files.read_pickle(pickled)
 
 
 def code_of(model: Any) -> AbstractContextManager[None]:

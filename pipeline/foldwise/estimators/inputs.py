@@ -1,6 +1,7 @@
 """Turns what a saved model is given into the features that it was trained on."""
 
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -27,8 +28,7 @@ def of_python(X: Any, reading: dict[str, Any], vocabulary: tuple[str, ...] | Non
     form = reading.get("raw", {})
     if form and not form.get("as_read") and form["names"] is None:
         return Features({}, raw=Raw(X))
-    X = as_pandas(X)
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names_of(reading))
+    frame = _as_frame(as_pandas(X), names_of(reading))
     own = Raw(_selected(frame, form["names"])) if form.get("names") else None
     if own and not typed:
         return Features({}, raw=own)
@@ -67,6 +67,14 @@ def typical_row(features: Features, reading: dict[str, Any]) -> dict[str, Any] |
     return {
         name: _typical(features.columns.get(name), known[name]) for name in names_of(reading) if name in known
     }
+
+
+def _as_frame(X: Any, names: list[str]) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    # Input with names of its own keeps them: pandas would make up an empty column for one that is misspelt.
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    return pd.DataFrame(X, columns=None if isinstance(first, Mapping) else names)
 
 
 def _typical(values: Any, column: dict[str, Any]) -> float | str:

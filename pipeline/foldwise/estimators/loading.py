@@ -20,12 +20,12 @@ _PICKLED_LIBRARIES = ("scikit-learn", "numpy", "scipy")
 
 def load_model(result: str | PathLike[str]) -> Model:
     """The refitted winner in an experiment's folder. It is a pickle: load only results that you trust."""
-    folder = Path(result) / "model"
+    folder = Path(result).expanduser() / "model"
     if not (folder / RECORD).is_file():
         raise InputError(f"{result} holds no model. Only `foldwise run` makes one; a study does not.")
     with versions_explained(folder), warnings.catch_warnings():
         warnings.simplefilter("ignore", InconsistentVersionWarning)
-        model = bundled.load(folder / "code", lambda: files.read_pickle(folder / "model.pkl"))
+        model = bundled.load(folder)
     if "scikit-learn" in (changed := _changed_versions(folder)):
         warnings.warn(
             f"This model was fitted with {changed['scikit-learn']}. {_remedy(folder)}", stacklevel=2

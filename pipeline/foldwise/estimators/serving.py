@@ -7,7 +7,6 @@ that replaces its private functions. Other models are not affected.
 """
 
 import os
-import pickle
 import sys
 from functools import cache
 from pathlib import Path
@@ -37,7 +36,7 @@ class Served:
 
 
 def _load_pyfunc(path: str) -> Served:
-    model = bundled.load(Path(path) / "code", lambda: pickle.loads((Path(path) / "model.pkl").read_bytes()))
+    model = bundled.load(Path(path))
     _own_columns.add(tuple(model.feature_names_in_))
     _skip_casting()
     if server := sys.modules.get("mlflow.pyfunc.scoring_server"):

@@ -1,5 +1,6 @@
 """Reading a finished experiment or study."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ from foldwise.store.summary import FORMAT, ExperimentSummary, StudySummary
 if TYPE_CHECKING:
     import pandas as pd
 
+_REGISTERED = "models:/"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -29,10 +32,17 @@ class Result:
             advice = f"Did you mean one of these?{hint}" if inside else "`foldwise list` shows all results."
             raise InputError(f"{given} is not a result's folder (<out>/<name>/<id>). {advice}")
         result = cls(given.absolute())
-        if (number := result.summary_json["format"]) > FORMAT:
+        if not isinstance(number := result.summary_json.get("format"), int):
+            raise InputError(f"{given} is not a result's folder: foldwise did not write its summary.json.")
+        if number > FORMAT:
             raise InputError(f"{given} has format {number}, which needs a newer foldwise.")
         _ = result.summary  # raises if it is damaged
         return result
+
+    @property
+    def out(self) -> Out:
+        """The folder that it was run into, unless it has been copied elsewhere."""
+        return Out(self.folder.resolve().parent.parent)
 
     @cached_property
     def summary_json(self) -> dict[str, Any]:
@@ -82,13 +92,26 @@ class Result:
             return pd.read_parquet(self.folder / name)
         text = dict.fromkeys(("candidate", "family", "term", "error", "column", "label"), "str")
         text |= {"value": "str"} if name == "effects.csv" else {}
+        if name == "holdout.csv" and self._has_text_labels():
+            text |= {"truth": "str", "prediction": "str"}
         return pd.read_csv(self.folder / name, dtype=text, keep_default_na=False, na_values="")
+
+    def _has_text_labels(self) -> bool:
+        """CSV cannot tell the label 007 from the number 7, but the validation predictions keep their type."""
+        from pyarrow import parquet
+
+        if not self.has("predictions.parquet"):
+            return False
+        return parquet.read_schema(self.folder / "predictions.parquet").field("prediction").type == "string"
 
     def _json(self, name: str) -> dict[str, Any]:
         try:
-            return files.read_json(self.folder / name)
+            content = files.read_json(self.folder / name)
         except (OSError, ValueError) as error:
             raise self._damaged(name, str(error)) from None
+        if not isinstance(content, dict):
+            raise self._damaged(name, "it is not a JSON object")
+        return content
 
     def _damaged(self, name: str, reason: str) -> InputError:
         return InputError(
@@ -98,8 +121,20 @@ class Result:
 
 def out_for(given: Path | None, *results: Result) -> Out:
     """--out, or else the folder that a result was run into."""
-    homes = (Out(result.folder.resolve().parents[1]) for result in results)
+    homes = (result.out for result in results)
     default = next(
         (out for out in homes if out.lock.exists() or out.database.exists()), Out(Path("results").resolve())
     )
     return Out(given) if given else default
+
+
+def names_a_result(name: str) -> bool:
+    """Tells the B of `compare A [B] [FILE]` from a FILE."""
+    return name.startswith(_REGISTERED) or Path(name).expanduser().is_dir()
+
+
+def open_all(names: Sequence[str], out: Path | None, fetch: Callable[[str, Out], Result]) -> list[Result]:
+    """Opens folders and models:/ references. `fetch` finds one of the latter in the store of a folder."""
+    local = {name: Result.at(Path(name).expanduser()) for name in names if not name.startswith(_REGISTERED)}
+    home = out_for(out, *local.values())
+    return [local.get(name) or fetch(name, home) for name in names]

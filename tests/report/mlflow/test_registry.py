@@ -13,7 +13,7 @@ from in_process import published
 from mlflow import MlflowClient
 from processes import mlflow_server
 
-from foldwise import compare
+from foldwise import InputError, compare
 
 pytestmark = pytest.mark.slow
 LOADS = """
@@ -84,6 +84,11 @@ def test_the_embedded_registry_survives_a_move_and_a_bad_file_changes_nothing(tm
     moved = (tmp_path / "out").rename(tmp_path / "moved")
     done = foldwise("compare", "models:/calls@live", "new.csv", "--out", moved, "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["rows"] == 400
+    # From Python too, the store is that of the other result, wherever the caller is.
+    same = compare("models:/calls@live", moved / results["strong"].path.relative_to(tmp_path / "out"))
+    assert (same.a, same.difference) == (pytest.approx(results["strong"].summary["winner"]["cv_mean"]), 0)
+    with pytest.raises(InputError, match="The registry has no models:/calls@gone"):
+        compare("models:/calls@gone", tmp_path / "new.csv", out=moved)
     uri = f"sqlite:///{moved}/mlflow.db"
     assert len(MlflowClient(uri, uri).search_model_versions()) == 1
     check_loads(tmp_path, results["strong"], uri)
