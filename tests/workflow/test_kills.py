@@ -92,9 +92,10 @@ def test_it_ends_as_an_unbroken_run_does(tmp_path, unbroken, trial):
     generator, kills = random.Random(trial), 0
     while kills < KILLS_PER_TRIAL:
         folder = Path(shutil.copytree(start, tmp_path / str(generator.random())))
-        # If the command ends before its kill, the rest of the kills go to a fresh start.
+        # If the command ends before its kill, the rest of the kills go to a fresh start, and sooner.
         while kills < KILLS_PER_TRIAL and is_killed(
             folder, command, generator.uniform(0.3, 1) * seconds, kills % 2
         ):
             kills += 1
         assert outcome(folder, command) == expected
+        seconds *= 0.85

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 
 from foldwise.errors import RunError, redact
+from foldwise.workflow.importing import uncollected
 from foldwise.workflow.workers import start_server
 
 
@@ -17,11 +18,12 @@ def main(arguments: Namespace) -> int:
     began = time.time()
     if not (arguments.out / "cache").exists():
         start_server()  # start early, so that the workers' imports overlap with those below
-    from foldwise.cli import outcomes, progress, terminal
-    from foldwise.config.compose.expansion import expand
-    from foldwise.store.layout import Out
-    from foldwise.workflow import launch
-    from foldwise.workflow.session import Outcome, Session
+    with uncollected():
+        from foldwise.cli import outcomes, progress, terminal
+        from foldwise.config.compose.expansion import expand
+        from foldwise.store.layout import Out
+        from foldwise.workflow import launch
+        from foldwise.workflow.session import Outcome, Session
 
     requests = expand(
         "study" if arguments.command == "study" else "experiment", arguments.overrides, arguments.conf

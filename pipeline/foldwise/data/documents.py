@@ -12,7 +12,8 @@ from itertools import count
 import numpy as np
 from scipy import sparse
 
-_ASCII_WORD = re.compile(r"[a-z0-9_]+")
+# Lower-cases letters, and makes a space of whatever is not part of a word.
+_ASCII_WORDS = "".join(c.lower() if c.isalnum() or c == "_" else " " for c in map(chr, range(128)))
 # Apart from variation selectors, all combining marks are in Unicode's first two planes.
 _END_OF_MARKS = 0x20000
 
@@ -32,7 +33,7 @@ class Documents:
 def tokenise(text: str) -> list[str]:
     """Runs of letters, digits, underscores and combining marks, in lower case."""
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
+        return text.translate(_ASCII_WORDS).split()
     return _unicode_word().findall(unicodedata.normalize("NFC", text.lower()))
 
 

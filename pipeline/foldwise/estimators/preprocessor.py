@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from foldwise.data.dataset import Features, is_category
 
 MISSING = "(missing)"
-_ROWS_AT_ONCE = 50_000
+_MOST_ROWS_IN_ONE_GO, _ROWS_AT_ONCE = 50_000, 10_000
 
 
 class Preprocessor:
@@ -63,7 +63,7 @@ class Preprocessor:
             return features.documents.counts[rows]
         if self.kind == "none" and any(column.dtype != float for column in features.columns.values()):
             return pd.DataFrame({name: np.asarray(column[rows]) for name, column in features.columns.items()})
-        if len(rows) <= _ROWS_AT_ONCE:
+        if len(rows) <= _MOST_ROWS_IN_ONE_GO:
             matrix = self._dense(features, rows)
         else:  # in row order, which spares logistic regression a copy
             matrix = np.empty((len(rows), len(self.names)))

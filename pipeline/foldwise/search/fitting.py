@@ -166,13 +166,15 @@ class Fitter:
         return {c.key: replace(reached[value(c)], warning=warning) for c in unit if value(c) in reached}
 
     def _separately(self, estimator: Any, candidate: Candidate, data: Prepared) -> Step:
-        X, y, validation = data.X, data.y, data.validation
-        if not _leaves_input_alone(candidate):
-            X, y, validation = copy.deepcopy((X, y, validation))
+        is_tree = candidate.estimator.startswith("sklearn.tree.") and isinstance(data.X, np.ndarray)
+        own = (lambda part: part) if _leaves_input_alone(candidate) else copy.deepcopy
+        X, y = own(data.X_for_trees if is_tree and not candidate.object else data.X), own(data.y)
         building.fit(estimator, candidate, X, y, data.raw and data.raw[0], data.weights, self._seed)
         dataset = self._preparer.dataset
         classes = label_values(dataset.labels, dataset.reading) if candidate.object else np.empty(0)
-        return outputs.of(in_codes(estimator, data.preprocessor, classes), validation, data.shape), estimator
+        coded = in_codes(estimator, data.preprocessor, classes)
+        parts = [outputs.of(coded, own(part), data.shape) for part in data.unseen.parts()]
+        return Output.joined(parts), estimator
 
 
 def _failed(error: BaseException) -> Cell:

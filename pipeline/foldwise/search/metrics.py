@@ -7,7 +7,7 @@ handled separately.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,13 @@ class Truth:
 
     def take(self, rows: np.ndarray) -> "Truth":
         return replace(self, y=self.y[rows], weights=None if self.weights is None else self.weights[rows])
+
+    @cached_property
+    def first_places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Multi-label: (row, rank) for as many ranks as each row has labels."""
+        depth = self.y.sum(axis=1)
+        rows, ranks = np.nonzero(np.arange(depth.max()) < depth[:, None])
+        return rows, ranks
 
 
 def _mean(means: np.ndarray) -> np.ndarray:
@@ -226,10 +233,16 @@ def _under_precision_recall(positive: np.ndarray, scores: np.ndarray, weights: n
     return _ratio((weights[hits] * _ratio(found, flagged)).sum(axis=0), weights[hits].sum(axis=0), np.nan)
 
 
-def _ranked_hits(truth: Truth, output: Output, depth: np.ndarray) -> np.ndarray:
-    ranking = output.prediction[:, : depth.max()]
-    hits = truth.y[np.arange(len(ranking))[:, None], ranking] & (ranking >= 0)
-    return ((hits & (np.arange(ranking.shape[1]) < depth[:, None])).sum(axis=1) / depth)[None]
+def _ranked_hits(truth: Truth, output: Output, rows: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Per row, the share of the given places in its ranking that hold one of its labels."""
+    width = output.prediction.shape[1]
+    ranked = output.prediction[rows, np.minimum(ranks, width - 1)]
+    hits = truth.y[rows, ranked] & (ranked >= 0) & (ranks < width)
+    return (np.bincount(rows, hits, len(truth.y)) / np.bincount(rows, minlength=len(truth.y)))[None]
+
+
+def _first_hit(truth: Truth, output: Output) -> np.ndarray:
+    return _ranked_hits(truth, output, np.arange(len(truth.y)), np.zeros(len(truth.y), dtype=int))
 
 
 _error = partial(Metric, bounds=(0, np.inf))
@@ -255,8 +268,8 @@ METRICS = {
         ),
         _error("log_loss", "classification", -1, _log_loss, uses_scores=True),
         Metric("brier", "classification", -1, _brier, two_classes_only=True, uses_scores=True),
-        Metric("r_precision", "multilabel", 1, lambda t, o: _ranked_hits(t, o, t.y.sum(axis=1))),
-        Metric("precision_at_1", "multilabel", 1, lambda t, o: _ranked_hits(t, o, np.ones(len(t.y), int))),
+        Metric("r_precision", "multilabel", 1, lambda t, o: _ranked_hits(t, o, *t.first_places)),
+        Metric("precision_at_1", "multilabel", 1, _first_hit),
     )
 }
 

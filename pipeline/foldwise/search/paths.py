@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import linalg, sparse, special
+from scipy import linalg, special
 
 from foldwise.config.plan import Candidate
 from foldwise.data.raw import Raw
@@ -17,7 +17,7 @@ from foldwise.estimators.encoder import category_arguments
 from foldwise.estimators.neighbours import vote_weights
 from foldwise.estimators.outputs import Output
 from foldwise.search import objects
-from foldwise.search.preparing import Prepared
+from foldwise.search.preparing import Prepared, for_trees
 
 # The output on the validation rows and, where it has coefficients to show, the fitted estimator.
 Step = tuple[Output, Any]
@@ -255,10 +255,7 @@ class ForestPath(ParameterPath):
     incremental = True
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        X, validation = (
-            part.astype(np.float32) if sparse.issparse(part) else np.asarray(part, dtype=np.float32)
-            for part in (data.X, data.validation)
-        )
+        X, validation = data.X_for_trees, for_trees(data.validation)
         # With a preset for class weights, growing a forest in parts makes scikit-learn warn.
         in_parts = not isinstance(estimator.class_weight, str) and not estimator.oob_score
         total, done = 0.0, 0

@@ -2,10 +2,13 @@
 
 import math
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
@@ -14,6 +17,30 @@ from foldwise.data.splits.split import Split
 from foldwise.estimators.outputs import Shape
 from foldwise.search import building
 
+# With more validation rows than this, their matrix is not held beside that of the training rows.
+_MOST_HELD_ROWS = 100_000
+_ROWS_AT_ONCE = 10_000
+
+
+class Validation:
+    """The validation rows after preprocessing. Unless `held`, they are transformed when they are needed."""
+
+    def __init__(self, transform: Callable[[np.ndarray], Any], rows: np.ndarray, held: bool) -> None:
+        self._transform, self._rows = transform, rows
+        self._whole = transform(rows) if held else None
+        self._held = held
+
+    def whole(self) -> Any:
+        if self._whole is None:
+            self._whole = self._transform(self._rows)
+        return self._whole
+
+    def parts(self) -> Iterator[Any]:
+        if self._held:
+            return iter([self._whole])
+        starts = range(0, len(self._rows), _ROWS_AT_ONCE)
+        return (self._transform(self._rows[start : start + _ROWS_AT_ONCE]) for start in starts)
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -21,13 +48,26 @@ class Prepared:
 
     X: Any
     y: np.ndarray
-    validation: Any
+    unseen: Validation
     shape: Shape
     preprocessor: Any = None
     seconds: float = 0.0
     # For an estimator object: the training and validation rows as the user gave them.
     raw: tuple[Raw, Raw] | None = None
     weights: np.ndarray | None = None
+
+    @property
+    def validation(self) -> Any:
+        return self.unseen.whole()
+
+    @cached_property
+    def X_for_trees(self) -> Any:
+        """scikit-learn's trees would each make this float32 copy."""
+        return for_trees(self.X)
+
+
+def for_trees(X: Any) -> Any:
+    return X.astype(np.float32) if sparse.issparse(X) else np.asarray(X, dtype=np.float32)
 
 
 def shape_of(dataset: Dataset) -> Shape:
@@ -51,7 +91,8 @@ class Preparer:
             started = time.perf_counter()
             dataset = self.dataset.with_log_target() if candidate.logs_target else self.dataset
             preprocessor, X = building.preprocess(candidate, dataset, split.train, self.seed)
-            validation = preprocessor.transform(dataset.features, split.validation)
+            held = bool(candidate.object) or len(split.validation) <= _MOST_HELD_ROWS
+            validation = Validation(partial(preprocessor.transform, dataset.features), split.validation, held)
             y, seconds = np.asarray(dataset.y[split.train]), time.perf_counter() - started
             weights = None if dataset.weights is None else np.asarray(dataset.weights[split.train])
             given = dataset.features.raw if candidate.object else None

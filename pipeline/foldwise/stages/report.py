@@ -10,6 +10,11 @@ from foldwise.store import files
 from foldwise.store.results import Result
 
 
+def warm_up() -> None:
+    """Does the report's one-time work early, while other workers train."""
+    pages.warm_up()
+
+
 def run(
     plan: Plan,
     campaign: str | None,

@@ -24,6 +24,7 @@ from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
 if TYPE_CHECKING:
     from foldwise.search.adaptive.records import Status
 
+# A job that asks for more memory than this gets a worker that ends with it.
 _LARGE_MB = 1_500
 
 
@@ -39,10 +40,13 @@ class Job:
 
 
 class Chain:
-    def __init__(self, out: Out, campaign: Campaign, workers: Workers, tracker: Tracker) -> None:
+    def __init__(
+        self, out: Out, campaign: Campaign, workers: Workers, drawing: Workers, tracker: Tracker
+    ) -> None:
+        """`drawing` is a pool within `workers`, so that few processes import Matplotlib."""
         self.out, self.campaign, self.cores = out, campaign, campaign.cores
         self._entries = {entry.key: entry for entry in campaign.entries}
-        self._workers, self._drawing, self._tracker = workers, workers.child(), tracker
+        self._workers, self._drawing, self._tracker = workers, drawing, tracker
         self.errors = {entry.key: entry.refusal for entry in campaign.entries if entry.refusal}
         # Cells computed and reused, for each experiment that this command finished.
         self.cell_counts: dict[str, dict[str, int]] = {}
@@ -65,7 +69,8 @@ class Chain:
     def for_job(cls, out: Out) -> "Chain":
         """The chain for a cluster job, built from the saved plan instead of the command line."""
         campaign = Campaign.model_validate_json(out.campaign_plan.read_bytes())
-        return cls(out, campaign, Workers(campaign.code_folder), Tracker(out, None, campaign.code_folder))
+        workers = Workers(campaign.code_folder)
+        return cls(out, campaign, workers, workers, Tracker(out, None, campaign.code_folder))
 
     def close(self) -> None:
         self._workers.close()
@@ -74,6 +79,10 @@ class Chain:
     @property
     def has_work(self) -> bool:
         return bool(self.campaign.pending or self.campaign.untracked)
+
+    @property
+    def is_large(self) -> bool:
+        return any(entry.memory_mb > _LARGE_MB for entry in self.campaign.entries)
 
     def targets(self, published: str, tracked: str) -> list[str]:
         last = dict.fromkeys(self.campaign.pending, published) | dict.fromkeys(
@@ -199,9 +208,6 @@ class Chain:
             self._drawing.run(
                 self._call(job, campaign=self.campaign.id if len(self.campaign.entries) > 1 else None)
             )
-
-    def prepare_to_draw(self) -> None:
-        self._drawing.warm_up(Call("importlib:import_module", ("foldwise.stages.report",)))
 
     def publish(self, job: Job) -> None:
         with self._job(job.rule, key := job.wildcards.key):

@@ -12,6 +12,7 @@ import yaml
 from foldwise.errors import InputError, redact, unknown
 from foldwise.store import installation
 from foldwise.workflow.chain import Chain
+from foldwise.workflow.importing import uncollected
 from foldwise.workflow.session import Session
 
 # The chain that this process is running, for the Snakefile to find.
@@ -19,7 +20,8 @@ running: list[Chain] = []
 
 
 def import_snakemake() -> Any:
-    import snakemake.cli
+    with uncollected():
+        import snakemake.cli
 
     return snakemake.cli
 

@@ -1,10 +1,11 @@
 """Imported once, by the fork server: every worker starts as a copy with all of this in memory."""
 
 import atexit
-import gc
 import os
 import signal
 from importlib import import_module
+
+from foldwise.workflow.importing import uncollected
 
 _STAGES = ("planning.planner", "aggregate", "refit", "search", "train", "train_trials")
 _MODULES = ("foldwise.workflow.serving", "foldwise.workflow.stage_calls", "sklearn.dummy")
@@ -13,10 +14,7 @@ _MODULES = ("foldwise.workflow.serving", "foldwise.workflow.stage_calls", "sklea
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 for _descriptor in (1, 2):
     os.dup2(os.open(os.devnull, os.O_WRONLY), _descriptor)
-gc.disable()
-for _module in (*(f"foldwise.stages.{stage}" for stage in _STAGES), *_MODULES):
-    import_module(_module)
-# The garbage collector skips frozen objects, so their memory pages stay shared between workers.
-gc.freeze()
-gc.enable()
+with uncollected():
+    for _module in (*(f"foldwise.stages.{stage}" for stage in _STAGES), *_MODULES):
+        import_module(_module)
 atexit.register(os._exit, 0)

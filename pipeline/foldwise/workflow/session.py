@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ from foldwise.workflow.workers import Workers
 
 # Above this much work (rows times cells), create MLflow's store only once a core is idle.
 _LONG_TRAINING = 1_000_000
+# With data files of more bytes than this, memory matters more than importing MLflow and Matplotlib early.
+_LARGE_FILES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Session:
         self._code_folder = requests[0].code_folder
         self.uri = requests[0].settings.tracking.store
         self._workers = Workers(self._code_folder)
+        self._drawing = self._workers.child()
         self.tracker = Tracker(out, self.uri, self._code_folder)
         self.chain: Chain
         self.interrupted = False
@@ -82,7 +85,9 @@ class Session:
             shutil.rmtree(self.out.work, ignore_errors=True)
             previous = signal.signal(signal.SIGINT, self._interrupt)
             try:
-                self.chain = Chain(self.out, self._plan(meanwhile), self._workers, self.tracker)
+                self.chain = Chain(
+                    self.out, self._plan(meanwhile), self._workers, self._drawing, self.tracker
+                )
                 self.chain.began = self._began + waited
                 yield self
                 for key, entry in self._planned.items():
@@ -98,18 +103,13 @@ class Session:
         if not self.chain.has_work:
             return
         files.write_text(self.out.campaign_plan, self.chain.campaign.model_dump_json())
-
-        @cache
-        def warm_up() -> None:
-            if self.chain.campaign.untracked:
-                self.tracker.warm_up(with_store=True)
-            if self.chain.campaign.pending:
-                self.chain.prepare_to_draw()
-
+        if not self.chain.campaign.untracked:
+            return
+        warm_up = partial(self.tracker.warm_up, with_store=True)
         first = self.chain.campaign.entries[0]
         if first.cells * first.development_rows < _LONG_TRAINING or first.searches or self._invocation.queued:
             warm_up()
-        else:
+        elif not self.chain.is_large:
             self.chain.on_last_job = warm_up
 
     def cached_cells(self, entry: Entry) -> int:
@@ -146,8 +146,10 @@ class Session:
         if unknown := {
             key: request for key, request in zip(keys, self._requests, strict=True) if not known[key]
         }:
-            if self.tracks:
-                self.tracker.warm_up(with_store=False)
+            if sum(size for _, (_, size, _) in stamps) < _LARGE_FILES:
+                self._drawing.warm_up("foldwise.stages.report:warm_up")
+                if self.tracks:
+                    self.tracker.warm_up(with_store=False)
             call = Call(
                 "foldwise.stages.planning.planner:plan_all",
                 (list(unknown.values()), self.out, self._invocation),
@@ -183,7 +185,7 @@ class Session:
             scored_before=self._scored_before(list(distinct.values()), pending),
         )
 
-    def _stamps(self) -> set[tuple[Path, tuple[int, ...]]]:
+    def _stamps(self) -> set[tuple[Path, tuple[int, int, int]]]:
         paths = {path for request in self._requests for path in sources.files(request.settings)}
         return {(path, ((stat := path.stat()).st_ino, stat.st_size, stat.st_ctime_ns)) for path in paths}
 

@@ -32,7 +32,9 @@ class Tracker:
         def call() -> None:
             store = self._out if with_store and not self._uri else None
             with suppress(RunError), self._turn:  # `track` will meet the same fault, and report it
-                self._workers.run(Call("foldwise.stages.track:warm_up", (store,)))
+                self._workers.run(
+                    Call("foldwise.workflow.importing:warm_up", ("foldwise.stages.track:warm_up", store))
+                )
 
         threading.Thread(target=call, daemon=True).start()
 

@@ -142,12 +142,12 @@ class Workers:
         self._children: list[Workers] = []
         self.closed = False
 
-    def warm_up(self, call: Call) -> None:
-        """Runs a call in the background, for its imports. Whatever needs them will meet any fault again."""
+    def warm_up(self, function: str) -> None:
+        """Calls it in the background, for its imports. Whatever needs them will meet any fault again."""
 
         def run() -> None:
             with suppress(RunError):
-                self.run(call)
+                self.run(Call("foldwise.workflow.importing:warm_up", (function,)))
 
         threading.Thread(target=run, daemon=True).start()
 

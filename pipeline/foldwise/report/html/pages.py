@@ -73,6 +73,14 @@ def write_forward(folder: Path, campaign_id: str) -> None:
     _write(folder / "report.html", "forward", campaign_id=campaign_id)
 
 
+def warm_up() -> None:
+    """Compiles an experiment's templates, and has Matplotlib load its fonts and its backend."""
+    for name in {*_templates().list_templates()} - {"campaign.html", "forward.html", "study.html"}:
+        _templates().get_template(name)
+    with canvas.style():
+        canvas.chart(canvas.plot("x", "y"), "")
+
+
 def _experiment(result: Result) -> dict[str, Any]:
     summary, board, by_fold = result.experiment, leaderboard.read(result), result.table("folds.csv")
     fitted = result.plot_data.get("fitted")
