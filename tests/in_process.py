@@ -16,7 +16,6 @@ from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.workflow import launch, workers
 from foldwise.workflow.session import Session
-from foldwise.workflow.tracker import Tracker
 
 
 class InlineWorker:
@@ -37,7 +36,7 @@ class InlineWorker:
 def planned(out, *overrides, kind="experiment", conf=None):
     """The open session of the one experiment that the overrides ask for, and its plan."""
     requests = expand(kind, [str(word) for word in overrides], conf and str(conf))
-    with patch.object(workers, "Worker", InlineWorker), patch.object(Tracker, "warm_up"):
+    with patch.object(workers, "Worker", InlineWorker), patch.object(workers.Workers, "warm_up"):
         session = Session(Out(Path(out)), requests, "test", track=False)
         with session.opened(print):
             (entry,) = session.chain.campaign.entries
@@ -101,7 +100,7 @@ def _finished(out, requests):
     session = Session(Out(Path(out)), requests, "test", track=False)
     with (
         patch.object(workers, "Worker", InlineWorker),
-        patch.object(Tracker, "warm_up"),
+        patch.object(workers.Workers, "warm_up"),
         patch("foldwise.report.html.pages.write_result", lambda result, page, *_: page.touch()),
         session.opened(print),
     ):

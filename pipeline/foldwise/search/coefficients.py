@@ -39,9 +39,9 @@ def equation(
         return None
     centres, spreads = preprocessor.centres_and_spreads()
     train_r2 = None
-    if task == "regression" and (variance := np.cov(y, aweights=weights, ddof=0)) > 0:
-        fitted = estimator.predict(X) if polynomial else X @ slopes + intercept
-        train_r2 = float(1 - np.average(np.square(y - fitted), weights=weights) / variance)
+    if task == "regression" and (variance := _mean_square(y - np.average(y, weights=weights), weights)) > 0:
+        errors = (estimator.predict(X) if polynomial else X @ slopes + intercept) - y
+        train_r2 = float(1 - _mean_square(errors, weights) / variance)
     if not polynomial:
         values = np.concatenate([intercept - slopes @ (centres / spreads), slopes / spreads])
         return Equation(("intercept", *preprocessor.names), values, train_r2)
@@ -59,6 +59,11 @@ def equation(
     return Equation(
         tuple(name or "intercept" for name in spelled), np.array([terms[t] for t in order]), train_r2
     )
+
+
+def _mean_square(values: np.ndarray, weights: np.ndarray | None) -> float:
+    """Overwrites `values`, to spare a copy."""
+    return np.average(np.square(values, out=values), weights=weights)
 
 
 def _multiplied_out(

@@ -9,6 +9,6 @@ from foldwise.store import files
 
 def run(plan: Plan, dataset: Path, sample: Path, development: Path, holdout: Path) -> None:
     table = files.read_object(dataset).with_features(plan.features)
-    kept, held = set_aside(table, files.read_object(sample), plan.settings)
+    kept, held = set_aside(table, files.read_object(sample), plan.settings, plan.features)
     files.write_object(development, kept)
     files.write_object(holdout, held)

@@ -101,6 +101,7 @@ def collect(
     if errors:
         sure = (values for name, values in numbers.items() if not unsure.get(name))
         _refuse(errors, options.decimal_mark if any((values % 1 > 0).any() for values in sure) else None)
+    pa.default_memory_pool().release_unused()  # or Arrow would keep its buffers beside the table
     return _table(source, parsed, as_written, options, rows=sum(map(len, lines)))
 
 

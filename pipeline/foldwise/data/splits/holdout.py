@@ -24,8 +24,10 @@ def sample_rows(dataset: Dataset, settings: Settings) -> np.ndarray:
     return np.concatenate([np.sort(drawn), rows[available:]])
 
 
-def set_aside(dataset: Dataset, sample: np.ndarray, settings: Settings) -> tuple[Dataset, Dataset]:
-    """Development rows and holdout rows.
+def set_aside(
+    dataset: Dataset, sample: np.ndarray, settings: Settings, held_columns: tuple[str, ...] = ()
+) -> tuple[Dataset, Dataset]:
+    """Development rows, and holdout rows with only the features `held_columns`.
 
     Labels seen only in the holdout are numbered last, and only there.
     """
@@ -38,7 +40,8 @@ def set_aside(dataset: Dataset, sample: np.ndarray, settings: Settings) -> tuple
     split = Split(np.flatnonzero(~held), np.flatnonzero(held))
     if settings.holdout.kind not in ("random", "none"):
         split = parts.with_gap(split, Population.of(dataset).take(sample), settings.cv.gap)
-    development, holdout = dataset.take(sample[split.train]), dataset.take(sample[split.validation])
+    development = dataset.take(sample[split.train])
+    holdout = dataset.with_features(held_columns).take(sample[split.validation])
     if not dataset.labels:
         return development, holdout
     seen = development.label_counts() > 0
