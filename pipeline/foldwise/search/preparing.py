@@ -22,7 +22,7 @@ _MOST_HELD_ROWS = 100_000
 _ROWS_AT_ONCE = 10_000
 
 
-class Validation:
+class ValidationRows:
     """The validation rows after preprocessing. Unless `held`, they are transformed when they are needed."""
 
     def __init__(self, transform: Callable[[np.ndarray], Any], rows: np.ndarray, held: bool) -> None:
@@ -48,7 +48,7 @@ class Prepared:
 
     X: Any
     y: np.ndarray
-    unseen: Validation
+    unseen: ValidationRows
     shape: Shape
     preprocessor: Any = None
     seconds: float = 0.0
@@ -92,7 +92,9 @@ class Preparer:
             dataset = self.dataset.with_log_target() if candidate.logs_target else self.dataset
             preprocessor, X = building.preprocess(candidate, dataset, split.train, self.seed)
             held = bool(candidate.object) or len(split.validation) <= _MOST_HELD_ROWS
-            validation = Validation(partial(preprocessor.transform, dataset.features), split.validation, held)
+            validation = ValidationRows(
+                partial(preprocessor.transform, dataset.features), split.validation, held
+            )
             y, seconds = np.asarray(dataset.y[split.train]), time.perf_counter() - started
             weights = None if dataset.weights is None else np.asarray(dataset.weights[split.train])
             given = dataset.features.raw if candidate.object else None

@@ -137,18 +137,19 @@ class Chain:
         return paths
 
     def unless_finished(self, pattern: str) -> Callable[[Any], list[str]]:
-        return lambda job: [str(pattern).format(key=job.key)] if job.key in self.campaign.pending else []
+        return self._only_if(lambda entry: entry.key in self.campaign.pending, pattern)
 
     def unless_study(self, pattern: str) -> Callable[[Any], list[str]]:
-        return lambda job: (
-            [] if self._entries[job.key].kind == "study" else [str(pattern).format(key=job.key)]
-        )
+        return self._only_if(lambda entry: entry.kind != "study", pattern)
 
     def if_blended(self, pattern: str) -> Callable[[Any], list[str]]:
-        return lambda job: [str(pattern).format(key=job.key)] if self._entries[job.key].blends else []
+        return self._only_if(lambda entry: entry.blends, pattern)
 
     def if_deciding(self, pattern: str) -> Callable[[Any], list[str]]:
-        return lambda job: [str(pattern).format(key=job.key)] if self._entries[job.key].decides else []
+        return self._only_if(lambda entry: entry.decides, pattern)
+
+    def _only_if(self, applies: Callable[[Entry], bool], pattern: str) -> Callable[[Any], list[str]]:
+        return lambda job: [str(pattern).format(key=job.key)] if applies(self._entries[job.key]) else []
 
     def run(self, job: Job, **more: Any) -> None:
         with self._job(job.rule, job.wildcards.key):
