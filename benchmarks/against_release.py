@@ -1,4 +1,4 @@
-"""This checkout against another install of foldwise, taking turns: many cheap candidates, and the paper's trials."""
+"""This checkout against another install of foldwise: many cheap candidates, and the paper's trials."""
 
 import argparse
 import gzip
