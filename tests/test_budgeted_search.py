@@ -122,6 +122,14 @@ def test_a_campaign_of_searches_has_its_report_and_is_not_run_twice(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_failed_search_does_not_hold_up_a_later_one_on_its_holdout(tmp_path):
+    words = ("data=iris", "model=knn", "search.time=0.01,600", "--json")
+    done = foldwise("run", *words, cwd=tmp_path, status=1)
+    (finished,) = (summary for summary in map(json.loads, done.stdout.splitlines()) if "winner" in summary)
+    assert finished["holdout"]["score"] > 0.9 and "is too short" in done.stderr
+
+
+@pytest.mark.slow
 def test_a_crash_or_a_timeout_fails_only_its_own_trial(tmp_path):
     (tmp_path / "moody.py").write_text(MOODY)
     write_conf(tmp_path, model__moody="estimator: moody.Moody\ngrid:\n  alpha: 1,2,3,4")

@@ -17,8 +17,8 @@ def plant(monkeypatch, leak):
     """Lets `leak(whole data set, development rows)` rewrite the development rows."""
     honest = holdout_stage.set_aside
 
-    def leaky(dataset, sample, settings):
-        development, holdout = honest(dataset, sample, settings)
+    def leaky(dataset, *rest):
+        development, holdout = honest(dataset, *rest)
         return leak(dataset, development), holdout
 
     monkeypatch.setattr(holdout_stage, "set_aside", leaky)

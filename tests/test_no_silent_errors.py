@@ -241,3 +241,13 @@ def test_a_preprocessing_error_fails_only_its_candidates(tmp_path):
     with patch("foldwise.estimators.encoder.Encoder.fit_transform", side_effect=ValueError("no good")):
         summary = compute(tmp_path, "data=diabetes", "model=ridge,extra_trees", *QUICK)
     assert (summary["winner"]["family"], summary["failed"]) == ("ridge", 3)
+
+
+def test_a_renamed_target_or_text_column_is_another_result(tmp_path):
+    def id_of(text, target):
+        frame = tables.calls(100).rename(columns={"job": text, "sale": target})
+        return plan(
+            tmp_path / "out", *tables.words(frame, tmp_path), f"data.text={text}", "model=logistic"
+        ).entry.id
+
+    assert len({id_of("body", "sale"), id_of("message", "sale"), id_of("body", "sold")}) == 3

@@ -192,3 +192,9 @@ def test_bad_input(customers, call, message):
 def test_tab_completion_finds_the_public_names_and_each_has_a_docstring():
     assert dir(foldwise) == sorted(foldwise.__all__)
     assert all(getattr(foldwise, name).__doc__ for name in foldwise.__all__)
+
+
+def test_an_object_can_be_tried_with_and_without_a_log_target(customers):
+    frame = customers[["member", "age"]]
+    result = foldwise.run(frame, "age", "preprocess.target=none,log", model=Ridge())
+    assert result.leaderboard["status"].tolist() == ["ok"] * 3

@@ -1,6 +1,7 @@
 """Calls through the real driver process: from a script, and from a Jupyter kernel."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -13,6 +14,11 @@ from commands import ROOT, foldwise, run_statuses
 from jupyter_client.manager import start_new_kernel
 from nbclient import NotebookClient
 from processes import wait_until
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from foldwise import run
 
 SCRIPT = """
 import os, signal, sys, foldwise, threadpoolctl
@@ -125,3 +131,19 @@ def test_the_example_notebook_runs(tmp_path):
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": str(tmp_path)}}).execute()
     assert "wins among" in json.dumps(notebook)
     assert len(list(Path("results").glob("*/*/summary.json"))) == 3
+
+
+@pytest.mark.slow
+def test_a_pipelines_earlier_step_that_crashes_or_hangs_fails_only_its_candidates():
+    def moody(X, mood):
+        if mood == "crash":
+            os._exit(3)
+        time.sleep(600 * (mood == "hang"))
+        return X
+
+    moods = [{"mood": mood} for mood in ("fine", "crash", "hang")]
+    grid = {"functiontransformer__kw_args": moods, "ridge__alpha": [1, 2]}
+    model = (make_pipeline(FunctionTransformer(moody), Ridge()), grid)
+    result = run("diabetes", None, "train.timeout=2", "tracking=off", model=model, cv=2, explain=False)
+    failed = result.leaderboard.query("status == 'failed'")["params"]
+    assert len(failed) == 4 and not failed.str.contains("fine").any()

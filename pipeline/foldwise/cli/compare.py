@@ -5,13 +5,14 @@ import re
 import tempfile
 import warnings
 from argparse import Namespace
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from foldwise.cli import terminal
 from foldwise.config.compose import overrides
-from foldwise.config.compose.validation import keys_of, validated
+from foldwise.config.compose.validation import dialect_of, keys_of
 from foldwise.config.settings import Dialect, Tracking
 from foldwise.data import sources
 from foldwise.errors import InputError
@@ -49,13 +50,14 @@ class Options:
     def __init__(self, words: list[str]) -> None:
         given: dict[str, Any] = overrides.only(words, ["metric", "tracking.uri", *keys_of(Dialect, "data.")])
         self.metric, self.uri = given.pop("metric", None), Tracking(uri=given.pop("tracking.uri", None)).store
-        dialect = {key.removeprefix("data."): value for key, value in given.items()}
-        self.dialect = validated(Dialect, dialect, "data.").model_dump(exclude_unset=True)
+        self.dialect = dialect_of(given)
+        # Opening the store inside --out changes the working folder, which holds the user's own metric.
+        self._folder = Path.cwd()
 
     def compare(self, results: list[Result], file: Path | None, keep_seen: bool) -> Comparison:
-        if file is None:
-            return on_splits.compare(results, self.metric)
-        with warnings.catch_warnings(record=True) as heard:
+        with chdir(self._folder), warnings.catch_warnings(record=True) as heard:
+            if file is None:
+                return on_splits.compare(results, self.metric)
             found = on_rows.compare(results, file, self.metric, self.dialect, keep_seen)
         said = dict.fromkeys([*found.notes, *(str(warning.message) for warning in heard)])
         return found.model_copy(update={"notes": list(said)})

@@ -12,7 +12,7 @@ import pandas as pd
 
 from foldwise.cli import terminal
 from foldwise.config.compose import overrides
-from foldwise.config.compose.validation import keys_of, validated
+from foldwise.config.compose.validation import dialect_of, keys_of
 from foldwise.config.settings import Dialect
 from foldwise.data import sources
 from foldwise.data.reading import ReadOptions, read_like
@@ -64,9 +64,7 @@ def main(arguments: Namespace) -> int:
 
 
 def _dialect(words: list[str]) -> dict[str, Any]:
-    pairs = overrides.only(words, keys_of(Dialect, "data."))
-    given = {key.removeprefix("data."): value for key, value in pairs.items()}
-    return validated(Dialect, given, "data.").model_dump(exclude_unset=True)
+    return dialect_of(overrides.only(words, keys_of(Dialect, "data.")))
 
 
 def _write(frame: pd.DataFrame, output: Path | None) -> None:

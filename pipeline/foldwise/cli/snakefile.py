@@ -14,6 +14,7 @@ from foldwise.errors import InputError, RunError, redact, unknown
 from foldwise.store.layout import Out
 from foldwise.workflow import launch
 from foldwise.workflow.chain import Chain
+from foldwise.workflow.environment import available_cores
 from foldwise.workflow.session import Session
 
 
@@ -48,7 +49,7 @@ def _plain_snakemake(out: Out, config: dict[str, Any]) -> Chain:
     sys.argv = [redact(word) for word in sys.argv]
     requests = expand("study" if command == "study" else "experiment", words, config.get("conf"))
     session, stack, folder = (
-        Session(out, requests, shlex.join(["snakemake", *sys.argv[1:]]), cores=os.cpu_count() or 1),
+        Session(out, requests, shlex.join(["snakemake", *sys.argv[1:]]), cores=available_cores()),
         ExitStack(),
         Path.cwd(),
     )

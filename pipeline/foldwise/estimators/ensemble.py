@@ -42,10 +42,10 @@ class Ensemble(Model):
             member._refit(dataset, given_y)
         self.members = members
 
-    def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
+    def _before_decision(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
         def values(member: Model) -> np.ndarray:
             if self.task == "regression":
-                return member._on(features, rows, shape).prediction
+                return member._before_decision(features, rows, shape).prediction
             estimator = in_codes(member.estimator, member.preprocessor, self.classes_)
             X = member.preprocessor.transform(features, rows)
             classes = getattr(estimator, "classes_", np.arange(shape.n_labels))

@@ -192,13 +192,12 @@ class Model(BaseEstimator):
     def _of_features(self, features: Features, top: int = RANKED_LABELS) -> Output:
         shape = Shape(self.task, len(self.labels), top)
         with bundled.code_of(self):
-            return self._decided(self._on(features, np.arange(features.count_rows()), shape))
+            return self._decided(self._before_decision(features, np.arange(features.count_rows()), shape))
 
     def _decided(self, output: Output) -> Output:
         return self.decision.applied(output) if self.decision else output
 
-    def _on(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
-        """The estimator's own output, before any decision."""
+    def _before_decision(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
         estimator = in_codes(self.estimator, self.preprocessor, self.classes_)
         output = outputs.of(estimator, self.preprocessor.transform(features, rows), shape)
         return outputs.of_logs(output) if self.log_target else output

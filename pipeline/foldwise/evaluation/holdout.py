@@ -64,7 +64,9 @@ def scored(
 
 def output_on(model: Model, held: Dataset) -> Output:
     """Before any decision."""
-    return model._on(held.features, np.arange(len(held)), replace(shape_of(held), n_labels=len(model.labels)))
+    return model._before_decision(
+        held.features, np.arange(len(held)), replace(shape_of(held), n_labels=len(model.labels))
+    )
 
 
 def _of_constant(plan: Plan, development: Dataset, held: Dataset, truth: Truth) -> float | None:

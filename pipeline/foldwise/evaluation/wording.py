@@ -1,4 +1,4 @@
-"""Formats numbers and counts for display."""
+"""Formats numbers for display."""
 
 from collections.abc import Callable
 

@@ -66,8 +66,8 @@ class Fitter:
             sharing[candidate.preprocessing].append(candidate)
         for group in sharing.values():
             try:
-                data = self._preparer.prepared(split, group[0])
-            except Exception as error:
+                data = self._prepared(split, group)
+            except (Exception, SystemExit) as error:
                 yield dict.fromkeys((candidate.key for candidate in group), _failed(error))
                 continue
             for path, unit in self._units(list(map(as_plain, group)), data):
@@ -77,8 +77,8 @@ class Fitter:
     def grow(self, split: Split, lengths: Sequence[Candidate], go_on: Callable[[Output], bool]) -> list[Cell]:
         """Cells for candidates of ascending length, until one fails or `go_on` returns False for one."""
         try:
-            data = self._preparer.prepared(split, lengths[0])
-        except Exception as error:
+            data = self._prepared(split, lengths[:1])
+        except (Exception, SystemExit) as error:
             return [_failed(error)]
         path = path_of(lengths[0])
         path = path if path and path.accepts(lengths[0].arguments, data) else None
@@ -98,6 +98,12 @@ class Fitter:
             except (Exception, SystemExit) as error:
                 return [_failed(error)]
         return cells
+
+    def _prepared(self, split: Split, group: Sequence[Candidate]) -> Prepared:
+        if group[0].object:  # a Pipeline's earlier steps may hang or crash, like its last
+            ids = [candidate.id for candidate in group]
+            self._announce([one for one in ids if one in self._alone][:1] or ids)
+        return self._preparer.prepared(split, group[0])
 
     def _units(
         self, group: list[Candidate], data: Prepared
@@ -167,13 +173,13 @@ class Fitter:
 
     def _separately(self, estimator: Any, candidate: Candidate, data: Prepared) -> Step:
         is_tree = candidate.estimator.startswith("sklearn.tree.") and isinstance(data.X, np.ndarray)
-        own = (lambda part: part) if _leaves_input_alone(candidate) else copy.deepcopy
-        X, y = own(data.X_for_trees if is_tree and not candidate.object else data.X), own(data.y)
+        unshared = (lambda part: part) if _leaves_input_alone(candidate) else copy.deepcopy
+        X, y = unshared(data.X_for_trees if is_tree else data.X), unshared(data.y)
         building.fit(estimator, candidate, X, y, data.raw and data.raw[0], data.weights, self._seed)
         dataset = self._preparer.dataset
         classes = label_values(dataset.labels, dataset.reading) if candidate.object else np.empty(0)
         coded = in_codes(estimator, data.preprocessor, classes)
-        parts = [outputs.of(coded, own(part), data.shape) for part in data.unseen.parts()]
+        parts = [outputs.of(coded, unshared(part), data.shape) for part in data.validation_rows.parts()]
         return Output.joined(parts), estimator
 
 

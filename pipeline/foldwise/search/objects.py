@@ -41,6 +41,7 @@ def configured(candidate: Candidate) -> Any:
     params = {
         name: given.values.get(value, value) if isinstance(value, str) else value
         for name, value in candidate.params.items()
+        if name != "preprocess.target"
     }
     return clone(given.estimator).set_params(**clone(params, safe=False))
 

@@ -36,6 +36,7 @@ class ValidationRows:
         return self._whole
 
     def parts(self) -> Iterator[Any]:
+        # Not by whether `whole` was called: a cell's last digits must not depend on the other candidates.
         if self._held:
             return iter([self._whole])
         starts = range(0, len(self._rows), _ROWS_AT_ONCE)
@@ -48,7 +49,7 @@ class Prepared:
 
     X: Any
     y: np.ndarray
-    unseen: ValidationRows
+    validation_rows: ValidationRows
     shape: Shape
     preprocessor: Any = None
     seconds: float = 0.0
@@ -58,7 +59,7 @@ class Prepared:
 
     @property
     def validation(self) -> Any:
-        return self.unseen.whole()
+        return self.validation_rows.whole()
 
     @cached_property
     def X_for_trees(self) -> Any:

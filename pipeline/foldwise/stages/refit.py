@@ -71,7 +71,8 @@ def run(
         pictures |= scoring.pictures(truth, output, held.labels) if plan.task == "classification" else {}
         winners = [key, *scored_before, *(files.read_json(path)["key"] for path in earlier_winners)]
         content = scoring.scored(plan, content, rows, held, plain, output, list(filter(None, winners)))
-        made = made and deciding.measured(made, plan, truth, plain, Units.of(held).codes, "holdout")
+        units = Units.of(held, in_order=plan.settings.cv.in_time_order)
+        made = made and deciding.measured(made, plan, truth, plain, units.codes, "holdout")
     if made:
         content, pictures["thresholds"] = (
             content.extended(notes=made.notes, decision=made.summary),
@@ -83,10 +84,6 @@ def run(
     if len(held) and plan.settings.refit.include_holdout:
         trained = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
         fitted, content = best.on(trained, "sample"), content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
-        if made and fitted.labels != rows.labels:
-            raise RunError(
-                "The holdout has a class that the decision was not made for: unset refit.include_holdout."
-            )
         fitted.decision = made.decision if made else None
     fitted.example = typical_row(rows.features, fitted.reading)
     Training.of(fitted, trained).write(trained_rows, trained_columns)

@@ -47,7 +47,8 @@ def run(plan: Plan, outcome: Outcome, final_plan: Path, table: Path) -> None:
     write_table(_table(tried, plan.sign), table)
 
     n_folds = len(plan.search.folds)
-    cells, computed = (sum(1 for one in tried for s in one.scores if s.computed or every) for every in (1, 0))
+    cells = sum(len(one.scores) for one in tried)
+    computed = sum(score.computed for one in tried for score in one.scores)
     summary = SearchSummary(
         steps=outcome.steps,
         stopped_by=outcome.stopped_by,

@@ -234,6 +234,21 @@ class Chain:
         if ended and self._unannounced.acquire(blocking=False):
             self.on_results()
 
+    def leave_out_failed(self) -> bool:
+        """Drops failed experiments, if later ones still wait for their winners. Returns whether it did."""
+        pending, untracked = self.campaign.pending, self.campaign.untracked
+        failed = set(filter(self.error_of, pending))
+        if not failed or set(pending) <= failed | self._published:
+            return False
+        self.campaign = self.campaign.model_copy(
+            update={
+                "pending": tuple(key for key in pending if key not in failed),
+                "untracked": tuple(key for key in untracked if key not in failed),
+            }
+        )
+        files.write_text(self.out.campaign_plan, self.campaign.model_dump_json())
+        return True
+
     def final(self, entry: Entry) -> Entry:
         return self.settled.get(entry.key, entry)
 

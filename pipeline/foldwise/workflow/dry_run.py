@@ -20,7 +20,9 @@ def count_cached(out: Out, key: str) -> int:
     if not folder.exists() or plan.settings.search.budgeted:
         return 0
     dataset = files.read_object(out.dataset(plan.entry.dataset))
-    development, _ = holdout.set_aside(dataset, holdout.sample_rows(dataset, plan.settings), plan.settings)
+    development, _ = holdout.set_aside(
+        dataset, holdout.sample_rows(dataset, plan.settings), plan.settings, ()
+    )
     cache, total = CellCache(folder), 0
     for split in _splits(plan, Population.of(development)):
         found, _ = cache.get(split_key(plan, split), {candidate.key for candidate in plan.candidates})

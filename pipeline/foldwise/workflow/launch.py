@@ -45,7 +45,7 @@ def snakemake(
     extra: Sequence[str] = (),
     verbose: bool = False,
 ) -> bool:
-    """Returns False if `extra` made Snakemake print information without running, as --dry-run does."""
+    """Returns whether there are outcomes to show: not if `extra` only asked for information, as -n does."""
     session.prepare_to_run()
     if not session.chain.has_work:
         return True
@@ -67,6 +67,8 @@ def snakemake(
         with nullcontext() if verbose else _output_to(log):
             parser, arguments = cli.parse_args(words)
             succeeded = cli.args_to_api(arguments, parser)
+            while not session.interrupted and session.chain.leave_out_failed():
+                cli.args_to_api(arguments, parser)
     except SystemExit:
         said = "" if verbose else "".join(log.read_text(encoding="utf-8").splitlines()[-1:])
         needs = " Slurm needs the extra: uv sync --extra slurm." if "invalid choice: 'slurm'" in said else ""

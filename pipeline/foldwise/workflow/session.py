@@ -123,7 +123,7 @@ class Session:
         if self.campaign_folder and (campaign.pending or not _is_complete(self.campaign_folder)):
             errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
             arguments = (self.out, campaign, errors, self.chain.campaign.id)
-            self._workers.run(Call("foldwise.report.campaign:write", arguments, self._log("campaign")))
+            self._drawing.run(Call("foldwise.report.campaign:write", arguments, self._log("campaign")))
         return outcomes
 
     @property

@@ -29,14 +29,8 @@ class Tracker:
         return (self._receipts / entry.key).exists()
 
     def warm_up(self, *, with_store: bool) -> None:
-        def call() -> None:
-            store = self._out if with_store and not self._uri else None
-            with suppress(RunError), self._turn:  # `track` will meet the same fault, and report it
-                self._workers.run(
-                    Call("foldwise.workflow.importing:warm_up", ("foldwise.stages.track:warm_up", store))
-                )
-
-        threading.Thread(target=call, daemon=True).start()
+        store = self._out if with_store and not self._uri else None
+        self._workers.warm_up("foldwise.stages.track:warm_up", store, turn=self._turn)
 
     def track(self, entry: Entry, log: str, on_progress: Callable[[float], None]) -> None:
         if self.failure:

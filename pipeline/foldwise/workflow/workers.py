@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from multiprocessing import forkserver
 from pathlib import Path
@@ -137,17 +137,19 @@ class Workers:
     def __init__(self, code_folder: str | None) -> None:
         self._code_folder = code_folder
         self._idle: list[Worker] = []
-        self._all: list[Worker] = []
+        self._all: set[Worker] = set()
         self._lock = threading.Lock()
         self._children: list[Workers] = []
         self.closed = False
 
-    def warm_up(self, function: str) -> None:
+    def warm_up(
+        self, function: str, *arguments: Any, turn: AbstractContextManager[Any] | None = None
+    ) -> None:
         """Calls it in the background, for its imports. Whatever needs them will meet any fault again."""
 
         def run() -> None:
-            with suppress(RunError):
-                self.run(Call("foldwise.workflow.importing:warm_up", (function,)))
+            with suppress(RunError), turn or nullcontext():
+                self.run(Call("foldwise.workflow.importing:warm_up", (function, *arguments)))
 
         threading.Thread(target=run, daemon=True).start()
 
@@ -160,10 +162,13 @@ class Workers:
     @contextmanager
     def lease(self) -> Iterator[Worker]:
         with self._lock:
-            self._idle = [worker for worker in self._idle if worker.alive]
-            worker = self._idle.pop() if self._idle else None
+            idle = self._idle
+            for dead in [worker for worker in idle if not worker.alive]:
+                idle.remove(dead)
+                self._forget(dead)
+            worker = idle.pop() if idle else None
         if worker is None and not self.closed:
-            self._all.append(worker := Worker(self._code_folder))
+            self._all.add(worker := Worker(self._code_folder))
         if worker is None or self.closed:
             self.close()
             raise RunError("The run was stopped.")
@@ -172,8 +177,8 @@ class Workers:
         except WorkerLost:
             # Whatever killed it may have killed idle workers too, before their deaths can be detected.
             with self._lock:
-                for idle in self._idle:
-                    idle.end()
+                for other in self._idle:
+                    other.end()
             raise
         finally:
             with self._lock:
@@ -200,5 +205,11 @@ class Workers:
         self.closed = True
         for pool in self._children:
             pool.close()
-        for worker in self._all:
-            worker.end()
+        for worker in list(self._all):
+            self._forget(worker)
+        self._idle = []
+
+    def _forget(self, worker: Worker) -> None:
+        """A worker's file descriptors stay open for as long as it is referred to."""
+        worker.end()
+        self._all.discard(worker)

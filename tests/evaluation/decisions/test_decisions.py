@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 import tables
 from commands import table
-from in_process import compute, model_of
+from in_process import compute, model_of, plan
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, log_loss, make_scorer
 from sklearn.model_selection import StratifiedKFold, TunedThresholdClassifierCV
 from sklearn.svm import SVC
 
+from foldwise import InputError
 from foldwise.config.settings import Gains
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation.decisions import calibration, conformal, threshold
@@ -152,3 +153,20 @@ def test_a_decision_on_a_finished_search_fits_no_cell_and_gives_another_result(t
     assert plain["id"] != decided["id"]
     assert decided["decision"]["measured_on"] == "validation"
     assert decided["decision"]["covered"]["score"] == pytest.approx(0.8, abs=0.03)
+
+
+def test_rows_in_time_order_give_the_same_intervals_with_or_without_a_time_column(tmp_path):
+    frame = tables.houses(400)
+    words = ("model=ridge", "model.alpha=1", "decision.coverage=0.8", "cv=time", "holdout=last")
+    dated = pd.DataFrame({"day": np.arange(400)}).join(frame)
+    by_order = compute(tmp_path, *tables.words(frame, tmp_path), *words)
+    by_column = compute(tmp_path, *tables.words(dated, tmp_path), *words, "data.time=day")
+    assert by_order["decision"] == by_column["decision"]
+    assert any("In time order" in note for note in by_order["notes"])
+    pd.testing.assert_frame_equal(table(by_order, "importances.csv"), table(by_column, "importances.csv"))
+
+
+def test_a_class_that_only_the_holdout_has_is_refused_before_any_fit(tmp_path, calls):
+    calls.loc[len(calls) - 1, "sale"] = "maybe"
+    with pytest.raises(InputError, match="Only the holdout has the class 'maybe'"):
+        plan(tmp_path, *tables.words(calls, tmp_path), *tables.HELD, GAINS, "refit.include_holdout=true")

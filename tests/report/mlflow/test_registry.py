@@ -8,7 +8,7 @@ import sys
 
 import pytest
 import tables
-from commands import foldwise
+from commands import foldwise, run
 from in_process import published
 from mlflow import MlflowClient
 from processes import mlflow_server
@@ -92,3 +92,20 @@ def test_the_embedded_registry_survives_a_move_and_a_bad_file_changes_nothing(tm
     uri = f"sqlite:///{moved}/mlflow.db"
     assert len(MlflowClient(uri, uri).search_model_versions()) == 1
     check_loads(tmp_path, results["strong"], uri)
+
+
+def test_a_metric_from_the_working_folder_decides_in_its_own_direction(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def hits(a, b): return (a == b).mean()\ndef misses(a, b): return (a != b).mean()"
+    )
+    tables.calls(900, seed=1).to_csv(tmp_path / "new.csv", index=False)
+    words = [*tables.words(tables.calls(600), tmp_path), "model=logistic", "model.C=1", "metric=mine.misses"]
+    words += ["scoring.higher_is_better=false", "tracking=off"]
+    weak, strong = (
+        run(tmp_path / "out", *words, more)[0]["path"] for more in ("data.drop=minutes", "seed=0")
+    )
+    named = ("--name", "calls", "--alias", "live", "--json")
+    foldwise("register", weak, *named, cwd=tmp_path)
+    done = foldwise("register", strong, "metric=mine.hits", *named, "--if-better", "new.csv", cwd=tmp_path)
+    found = json.loads(done.stdout)["comparison"]
+    assert found["b"] > found["a"] > 0.5 and found["difference"] == pytest.approx(found["b"] - found["a"])

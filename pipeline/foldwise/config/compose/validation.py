@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from foldwise.config.settings import Dialect
 from foldwise.errors import InputError, unknown
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -38,3 +39,9 @@ def validated(model: type[Model], content: dict[str, Any], prefix: str = "") -> 
     if first["type"] == "string_type":
         reason += "; in YAML, put the text in quotes"
     raise InputError(f"{key}={given} is not valid: {reason}.")
+
+
+def dialect_of(pairs: dict[str, Any]) -> dict[str, Any]:
+    """How to read a new file, from `data.*` keys. Only those that were given."""
+    given = {key.removeprefix("data."): value for key, value in pairs.items()}
+    return validated(Dialect, given, "data.").model_dump(exclude_unset=True)

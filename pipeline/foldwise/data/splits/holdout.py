@@ -25,7 +25,7 @@ def sample_rows(dataset: Dataset, settings: Settings) -> np.ndarray:
 
 
 def set_aside(
-    dataset: Dataset, sample: np.ndarray, settings: Settings, held_columns: tuple[str, ...] = ()
+    dataset: Dataset, sample: np.ndarray, settings: Settings, held_columns: tuple[str, ...]
 ) -> tuple[Dataset, Dataset]:
     """Development rows, and holdout rows with only the features `held_columns`.
 

@@ -1,9 +1,11 @@
 """Checks that results can be compared, and settles the metric."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from foldwise.config.recorded import request_of
+from foldwise.config.settings import Scoring
 from foldwise.errors import InputError
 from foldwise.search import own_metric
 from foldwise.search.metrics import Metric, Truth
@@ -30,8 +32,11 @@ def metric_for(first: Result, name: str | None, classes: tuple[Any, ...]) -> Met
     """The metric that was asked for, or else A's."""
     request, task = request_of(first.config), first.summary.task
     if name:
-        settings = request.settings.model_copy(update={"metric": name})
-        request = request.model_copy(update={"settings": settings, "scorers": None, "code_folder": "."})
+        scoring = request.settings.scoring if name == request.settings.metric else Scoring()
+        settings = request.settings.model_copy(update={"metric": name, "scoring": scoring})
+        request = request.model_copy(
+            update={"settings": settings, "scorers": None, "code_folder": str(Path.cwd())}
+        )
     metric = own_metric.chosen(request, task, classes)
     if metric.task != task or (metric.two_classes_only and first.experiment.positive is None):
         raise InputError(f"metric={metric.name} does not suit this target.")

@@ -71,7 +71,8 @@ def compare(
             "were trained on. Give newer rows or, if these only look the same as those, add --keep-seen."
         )
     rows = [side.read.rows.take(kept) for side in sides]
-    units = min((Units.of(one) for one in rows), key=lambda one: one.count)
+    in_order = any(request_of(result.config).settings.cv.in_time_order for result in results)
+    units = min((Units.of(one, in_order=in_order) for one in rows), key=lambda one: one.count)
     weights = next((one.weights for one in rows if one.weights is not None), None)
     scored = [side.scored(one, results[0], metric, weights) for side, one in zip(sides, rows, strict=True)]
     notes = [

@@ -56,7 +56,8 @@ class Training:
                 sample = holdout.sample_rows(dataset, settings)
                 whole = settings.refit.include_holdout
                 return cls.of(
-                    model, dataset.take(sample) if whole else holdout.set_aside(dataset, sample, settings)[0]
+                    model,
+                    dataset.take(sample) if whole else holdout.set_aside(dataset, sample, settings, ())[0],
                 )
         return None
 

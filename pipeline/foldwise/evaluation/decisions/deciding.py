@@ -20,10 +20,8 @@ from foldwise.store.summary import DecisionSummary
 _PARTS = 10
 _CALIBRATED_ANYWAY = "The winner gives scores, not probabilities, so they are calibrated for the threshold."
 _NO_CHOICE = "The winner's validation predictions give no choice of threshold, so it is {:.3g}."
-_CAVEATS = {
-    "times": "In time order, intervals keep their coverage only while errors stay as in validation.",
-    "groups": "Coverage is an average over rows of new groups: a group's rows tend to miss together.",
-}
+_IN_TIME_ORDER = "In time order, intervals keep their coverage only while errors stay as in validation."
+_IN_GROUPS = "Coverage is an average over rows of new groups: a group's rows tend to miss together."
 
 
 @dataclass(frozen=True)
@@ -40,14 +38,15 @@ class Decided:
 def decide(plan: Plan, development: Dataset, validation: Validation) -> Decided:
     asked, output = plan.settings.decision, validation.output
     truth = Truth.of(development, plan.positive).take(validation.rows)
-    units = Units.of(development, validation.rows).codes
+    units = Units.of(development, validation.rows, plan.settings.cv.in_time_order).codes
     parts = np.unique(units, return_inverse=True)[1] % _PARTS
     decision, notes, facts = Decision(), [], dict[str, Any](coverage=asked.coverage)
     if asked.coverage:
         n_rows = len(np.unique(validation.rows))
         margins = conformal.fit(truth, output.prediction, parts, n_rows, asked.coverage, validation.in_logs)
         decision = Decision(margins=margins)
-        notes += [note for field, note in _CAVEATS.items() if getattr(development, field) is not None]
+        notes += [_IN_TIME_ORDER] * (development.times is not None or plan.settings.cv.in_time_order)
+        notes += [_IN_GROUPS] * (development.groups is not None)
     elif asked.calibrate or output.probability is None:
         if output.probability is None and output.decision is None:
             raise RunError("The winner gives neither probabilities nor scores, which decision.* needs.")

@@ -40,7 +40,9 @@ def explain(
     columns, n_rows = workload.screened(every_column, development), sum(len(part.rows) for part in parts)
     work, truth = workload.of(parts[0].model, n_rows, len(columns)), Truth.of(dataset, plan.positive)
     parts = [replace(part, rows=_sample(part.rows, work.rows / n_rows, dataset, seed)) for part in parts]
-    importances = importance.table(parts, dataset, truth, metric_of(plan), columns, work.shuffles, seed)
+    importances = importance.table(
+        parts, dataset, truth, metric_of(plan), columns, work.shuffles, seed, plan.settings.cv.in_time_order
+    )
     matters = importances[importances["importance"] > max(0, _LEAST_SHARE * importances["importance"].max())]
     summary = Explanation(
         measured_on=on,

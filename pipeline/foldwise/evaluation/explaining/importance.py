@@ -35,6 +35,7 @@ def table(
     columns: list[str],
     shuffles: int,
     seed: int,
+    in_order: bool = False,
 ) -> pd.DataFrame:
     """The most important column first. Its interval resamples both scores on the same rows."""
     generator, rows = np.random.default_rng(seed), np.concatenate([part.rows for part in parts])
@@ -45,7 +46,7 @@ def table(
         swaps = [Swap(column, part.rows, order) for column in columns for order in orders]
         streams.append(swapping.outputs(part.model, dataset, [Swap("", part.rows, part.rows), *swaps]))
     joined = (Output.joined(pieces) for pieces in zip(*streams, strict=True))
-    truth, plain, units = truth.take(rows), next(joined), Units.of(dataset, rows).codes
+    truth, plain, units = truth.take(rows), next(joined), Units.of(dataset, rows, in_order).codes
     draws = bootstrap.counts(units, _DRAWS_IF_SLOW if metric.is_slow else _DRAWS, generator)
     score, drawn = metric.score(truth, plain), metric.weighted(truth, plain, draws)
     repeated = np.tile(np.arange(len(rows)), shuffles)

@@ -42,7 +42,7 @@ def outputs(model: Model, dataset: Dataset, swaps: Sequence[Swap]) -> Iterator[O
     for start in range(0, len(swaps), step):
         batch = swaps[start : start + step]
         ends = np.cumsum([len(swap.rows) for swap in batch])
-        output = model._on(_swapped(dataset, batch), np.arange(ends[-1]), shape)
+        output = model._before_decision(_swapped(dataset, batch), np.arange(ends[-1]), shape)
         yield from (
             output.take(slice(end - len(swap.rows), end)) for swap, end in zip(batch, ends, strict=True)
         )

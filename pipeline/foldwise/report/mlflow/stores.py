@@ -32,13 +32,8 @@ def experiment_for(client: MlflowClient, out: Out, name: str) -> Experiment:
     found = client.get_experiment_by_name(name)
     if found is None:
         served = client.tracking_uri.startswith(("http", "databricks"))
-        # Each store has folders of its own.
-        key = (
-            digest(name, length=8)
-            if is_embedded(client, out)
-            else digest(name, client.tracking_uri, length=8)
-        )
-        location = None if served else (out.artifacts / key).as_uri()
+        folder = _artifacts_of(out, name, *([] if is_embedded(client, out) else [client.tracking_uri]))
+        location = None if served else folder.as_uri()
         tags = {"mlflow.experimentKind": "custom_model_development"}
         return client.get_experiment(client.create_experiment(name, location, tags))
     if found.lifecycle_stage == "deleted":  # MLflow never frees a deleted experiment's name
@@ -62,7 +57,7 @@ def runs(client: MlflowClient, experiment_id: str, query: str = "") -> list[Run]
 
 def remove_orphans(out: Out, experiment: Experiment, result: Path) -> None:
     """Deletes the copies of a result's files that a lost embedded store left. Other files there stay."""
-    folder = out.artifacts / digest(experiment.name, length=8)
+    folder = _artifacts_of(out, experiment.name)
     for own, pattern in (
         (result, "*/artifacts/summary.json"),
         (result / "model", "models/*/artifacts/MLmodel"),
@@ -78,3 +73,8 @@ def remove_orphans(out: Out, experiment: Experiment, result: Path) -> None:
                             copy.unlink()
                 with suppress(OSError):
                     marker.parents[1].rmdir()
+
+
+def _artifacts_of(out: Out, experiment: str, *other_store: str) -> Path:
+    """Each store has folders of its own."""
+    return out.artifacts / digest(experiment, *other_store, length=8)

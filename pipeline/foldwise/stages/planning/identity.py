@@ -39,8 +39,8 @@ def of_choice(
         for one in request.pickled
     ]
     others["objects"] = [objects, own_metric.fingerprint(request)]
-    # These may not affect the training data, but they decide how the model reads a new file.
-    reading = settings.data.model_dump(include={"missing", "not_missing", "decimal", "thousands", "dates"})
+    # A dialect or a column's name may not affect the training data, but decides how a new file is read.
+    reading = settings.data.model_dump(exclude={"source", "path", "features", "drop", "task", "positive"})
     simpler = [list(family.simpler.items()) for family in request.families if settings.selection == "one_se"]
     code = (FORMAT, fingerprints.versions(), fingerprints.of_files(fingerprints.deciding_code()))
     contenders = [(candidate.id, candidate.key) for candidate in candidates]

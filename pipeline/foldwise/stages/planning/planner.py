@@ -70,7 +70,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     settings, task = request.settings, source.dataset.task
     building.allow_imports_from(request.code_folder)
     sample = holdout.sample_rows(source.dataset, settings)
-    development, held = holdout.set_aside(source.dataset, sample, settings)
+    development, held = holdout.set_aside(source.dataset, sample, settings, held_columns=())
     _check_target(development)
     encoded = any(family.input in ENCODED_INPUTS for family in request.families)
     only_objects = all(family.object for family in request.families)  # they get every column
@@ -113,7 +113,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         ]
         experiment.check_holdout(held, metric)
         scoring.check_weights(development, held, split_plan, settings.cv.kind == "loo")
-        scoring.check_decision(settings, metric, development, split_plan)
+        scoring.check_decision(settings, metric, development, held, split_plan)
 
     choice = identity.of_choice(request, source.digest, metric.name, positive, contenders)
     result_id = digest(choice, identity.of_afterwards(request), length=12)

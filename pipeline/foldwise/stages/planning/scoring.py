@@ -105,8 +105,15 @@ def check_weights(development: Dataset, held: Dataset, split_plan: SplitPlan, po
             raise InputError(f"data.weight is 0 in every row of {name}. Remove the rows that weigh nothing.")
 
 
-def check_decision(settings: Settings, metric: Metric, development: Dataset, split_plan: SplitPlan) -> None:
+def check_decision(
+    settings: Settings, metric: Metric, development: Dataset, held: Dataset, split_plan: SplitPlan
+) -> None:
     decision, task, n_labels = settings.decision, development.task, len(development.labels)
+    if decision.wanted and settings.refit.include_holdout and len(held.labels) > n_labels:
+        raise InputError(
+            f"Only the holdout has the class '{held.labels[-1]}', so no decision can be made for it. "
+            "Unset refit.include_holdout."
+        )
     if decision.has_threshold and (task != "classification" or n_labels != 2):
         found = f"the target has {n_labels}" if task == "classification" else f"the task is {task}"
         raise InputError(
