@@ -17,12 +17,14 @@ def of_experiment(summary: ExperimentSummary) -> str:
 def _who_won(summary: ExperimentSummary) -> str:
     winner, selection, splits = summary.winner, summary.selection, summary.splits
     how = "on the pooled predictions of" if summary.pooled else "over"
-    field = counted(summary.candidates, "candidate")
+    wins = f"wins among {counted(summary.candidates, 'candidate')}"
     if (search := summary.search) and search.dropped + search.failed:
-        field = f"the {counted(summary.candidates, 'finalist')} of a search that tried {search.tried:,}"
+        finalists = counted(summary.candidates, "finalist")
+        wins = f"wins among the {finalists} of a search that tried {search.tried:,}"
+    elif summary.candidates == 1:
+        wins = "is the only candidate"
     sentence = (
-        f"{'An ' if summary.ensemble_won else ''}{describe(winner.family, winner.params)} "
-        f"wins among {field}, "
+        f"{'An ' if summary.ensemble_won else ''}{describe(winner.family, winner.params)} {wins}, "
         f"with {summary.metric} {number(winner.cv_mean)} {how} "
         f"{counted(splits, 'split' if splits == 1 else 'fold')}"
     )
