@@ -72,7 +72,7 @@ def main():
             f"{large.megabytes:,.0f} MB ({large.megabytes / small.megabytes:.1f}x); planning {planning:.1f} s"
         )
         if name == "rows":
-            print(f"  that is {large.megabytes * 1e6 / (8 * size * COLUMNS):.1f} times the table as float64")
+            print(f"  that is {large.megabytes * 1e6 / (8 * size * COLUMNS):.2f} times the table as float64")
 
 
 if __name__ == "__main__":
