@@ -172,9 +172,8 @@ class Fitter:
         return {c.key: replace(reached[value(c)], warning=warning) for c in unit if value(c) in reached}
 
     def _separately(self, estimator: Any, candidate: Candidate, data: Prepared) -> Step:
-        is_tree = candidate.estimator.startswith("sklearn.tree.") and isinstance(data.X, np.ndarray)
         unshared = (lambda part: part) if _leaves_input_alone(candidate) else copy.deepcopy
-        X, y = unshared(data.X_for_trees if is_tree else data.X), unshared(data.y)
+        X, y = map(unshared, data.training_for(candidate))
         building.fit(estimator, candidate, X, y, data.raw and data.raw[0], data.weights, self._seed)
         dataset = self._preparer.dataset
         classes = label_values(dataset.labels, dataset.reading) if candidate.object else np.empty(0)

@@ -17,7 +17,8 @@ from foldwise.estimators.encoder import category_arguments
 from foldwise.estimators.neighbours import vote_weights
 from foldwise.estimators.outputs import Output
 from foldwise.search import objects
-from foldwise.search.preparing import Prepared, for_trees
+from foldwise.search.preparing import Prepared
+from foldwise.search.trees import as_float32
 
 # The output on the validation rows and, where it has coefficients to show, the fitted estimator.
 Step = tuple[Output, Any]
@@ -255,7 +256,7 @@ class ForestPath(ParameterPath):
     incremental = True
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        X, validation = data.X_for_trees, for_trees(data.validation)
+        X, validation = data.X_for_trees, as_float32(data.validation)
         # With a preset for class weights, growing a forest in parts makes scikit-learn warn.
         in_parts = not isinstance(estimator.class_weight, str) and not estimator.oob_score
         total, done = 0.0, 0

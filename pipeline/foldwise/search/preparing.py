@@ -8,14 +8,13 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from foldwise.config.plan import Candidate
 from foldwise.data.dataset import Dataset
 from foldwise.data.raw import Raw
 from foldwise.data.splits.split import Split
 from foldwise.estimators.outputs import Shape
-from foldwise.search import building
+from foldwise.search import building, trees
 
 # With more validation rows than this, their matrix is not held beside that of the training rows.
 _MOST_HELD_ROWS = 100_000
@@ -63,12 +62,19 @@ class Prepared:
 
     @cached_property
     def X_for_trees(self) -> Any:
-        """scikit-learn's trees would each make this float32 copy."""
-        return for_trees(self.X)
+        return trees.as_float32(self.X)
 
+    @cached_property
+    def _by_leaf(self) -> tuple[np.ndarray, np.ndarray]:
+        return trees.by_leaf(self.X, self.y)
 
-def for_trees(X: Any) -> Any:
-    return X.astype(np.float32) if sparse.issparse(X) else np.asarray(X, dtype=np.float32)
+    def training_for(self, candidate: Candidate) -> tuple[Any, np.ndarray]:
+        if not (candidate.estimator.startswith("sklearn.tree.") and isinstance(self.X, np.ndarray)):
+            return self.X, self.y
+        is_large = len(self.y) >= trees.LEAST_ROWS_TO_ORDER
+        if is_large and self.weights is None and trees.ignores_row_order(candidate):
+            return self._by_leaf
+        return self.X_for_trees, self.y
 
 
 def shape_of(dataset: Dataset) -> Shape:
