@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from foldwise.store.results import Result
@@ -19,6 +21,16 @@ _BY_METHOD = re.compile(
     r"|comparisons\.csv (differs in (p_adjusted|differs)\b|had 0 rows)"
 )
 _MOST_SHOWN_PER_FILE = 5
+# Another processor adds numbers up in another order. The absolute part is for figures that cancel to zero.
+_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-9, 1e-12
+_ROUNDED = "rounding: some numbers agree to nine digits but not to the last, as happens on another processor"
+
+
+@dataclass(frozen=True)
+class Figures:
+    not_reproduced: list[str]
+    by_newer_method: list[str]
+    rounded: list[str]
 
 
 def same_data(recorded: Result, now: Result) -> bool:
@@ -47,8 +59,7 @@ def of_inputs(recorded: Result, now: Result) -> list[str]:
     return found + [f"code: the estimator of {family} has changed" for family in changed]
 
 
-def of_figures(recorded: Result, now: Result) -> tuple[list[str], list[str]]:
-    """The figures that were not reproduced, and those that a newer method gives differently."""
+def of_figures(recorded: Result, now: Result) -> Figures:
     found = list(_in_values(recorded.summary_json, now.summary_json, "summary.json"))
     names = {
         path.name
@@ -68,10 +79,12 @@ def of_figures(recorded: Result, now: Result) -> tuple[list[str], list[str]]:
             found.append(f"{name} cannot be read ({error})")
     older = recorded.provenance.get("methods", 1) < now.provenance["methods"]
     revised = [line for line in found if older and _BY_METHOD.match(line)]
-    by_file = groupby((line for line in found if line not in revised), lambda line: line.split()[0])
-    return (
+    others = (line for line in found if line not in (*revised, _ROUNDED))
+    by_file = groupby(others, lambda line: line.split()[0])
+    return Figures(
         [f"figures: {line}" for _, lines in by_file for line in islice(lines, _MOST_SHOWN_PER_FILE)],
         [f"newer method: {line}" for line in revised],
+        [_ROUNDED] if _ROUNDED in found else [],
     )
 
 
@@ -80,21 +93,53 @@ def _in_values(before: Any, after: Any, where: str) -> Iterator[str]:
         for key in before:
             if key not in (*_NOT_FIGURES, *_PROSE):
                 yield from _in_values(before[key], after.get(key), f"{where} {key}")
+    elif before != after and _within_rounding(before, after):
+        yield _ROUNDED
     elif before != after:
         plain = not isinstance(before, str | list | dict) or len(str(before)) < 40
         yield f"{where} was {before}, and is {after}" if plain else f"{where} differs"
 
 
-def _in_tables(before: pd.DataFrame, after: pd.DataFrame, name: str) -> list[str]:
+def _within_rounding(before: Any, after: Any) -> bool:
+    if isinstance(before, list) and isinstance(after, list):
+        return len(before) == len(after) and all(map(_within_rounding, before, after))
+    if isinstance(before, dict) and isinstance(after, dict):
+        return before.keys() == after.keys() and all(_within_rounding(before[k], after[k]) for k in before)
+    if isinstance(before, float) and isinstance(after, float):
+        return _close(np.array([before]), np.array([after]))
+    return bool(before == after)
+
+
+def _close(before: np.ndarray, after: np.ndarray) -> bool:
+    sizes = np.abs(before[np.isfinite(before)])
+    near_zero = _ABSOLUTE_ROUNDING + (_RELATIVE_ROUNDING * np.median(sizes) if sizes.size else 0)
+    return np.allclose(before, after, rtol=_RELATIVE_ROUNDING, atol=near_zero, equal_nan=True)
+
+
+def _in_tables(before: pd.DataFrame, after: pd.DataFrame, name: str) -> Iterator[str]:
     if len(before) != len(after) or not set(before) <= set(after):
-        return [
+        yield (
             f"{name} had {before.shape[0]:,} rows and {before.shape[1]} columns, "
             f"and has {after.shape[0]:,} and {after.shape[1]}"
-        ]
-    changed = []
+        )
+        return
     for column in before.columns.drop(list(_PROSE), errors="ignore"):
         old, new = before[column], after[column]
-        if not old.equals(new) and not (old.dtype == object and old.map(repr).equals(new.map(repr))):
-            numeric = old.dtype.kind == new.dtype.kind == "f"
-            changed.append(f"{column} (by up to {(old - new).abs().max():.3g})" if numeric else column)
-    return [f"{name} differs in {column}" for column in changed]
+        if old.equals(new) or (old.dtype == object and old.map(repr).equals(new.map(repr))):
+            continue
+        if old.dtype.kind == new.dtype.kind == "f":
+            said = f"{name} differs in {column} (by up to {(old - new).abs().max():.3g})"
+            yield _ROUNDED if _close(old.to_numpy(), new.to_numpy()) else said
+        elif column == "prediction" and _only_ties_changed(before, after):
+            yield _ROUNDED
+        else:
+            yield f"{name} differs in {column}"
+
+
+def _only_ties_changed(before: pd.DataFrame, after: pd.DataFrame) -> bool:
+    """Whether each changed class was as probable as the one it replaced, so that rounding chose it."""
+    changed = before["prediction"] != after["prediction"]
+    old, new = ("probability_" + table["prediction"][changed].astype(str) for table in (before, after))
+    if not {*old, *new} <= set(before):
+        return False
+    return _close(*(np.array([before.at[cell] for cell in names.items()]) for names in (old, new)))

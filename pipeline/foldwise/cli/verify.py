@@ -35,10 +35,11 @@ def main(arguments: Namespace) -> int:
             print(f"differs\nfigures: the recomputation failed: {outcome.error}")
             return 1
         inputs = differences.of_inputs(recorded, outcome.result)
-        figures, revised = differences.of_figures(recorded, outcome.result)
-        identical = differences.same_data(recorded, outcome.result) and not figures
-    lines = ["identical" if identical else "differs", *inputs, *figures, *revised]
-    if identical and revised:
+        figures = differences.of_figures(recorded, outcome.result)
+        identical = differences.same_data(recorded, outcome.result) and not figures.not_reproduced
+    lines = ["identical" if identical else "differs", *inputs, *figures.not_reproduced]
+    lines += [*figures.rounded, *figures.by_newer_method]
+    if identical and figures.by_newer_method:
         lines.append(
             "The scores, the winner and the predictions are the same. Tests and intervals have been revised."
         )
