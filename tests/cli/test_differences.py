@@ -13,7 +13,7 @@ from foldwise.store.results import Result
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    result = published(tmp_path_factory.mktemp("out"), "data=iris", "model=logistic", "model.C=1")
+    result = published(tmp_path_factory.mktemp("out"), "data=iris", "model=logistic", "metric=log_loss")
     return Result.at(result.path)
 
 
