@@ -28,7 +28,7 @@ def test_only_the_last_digits_may_change(original, copy, change, not_reproduced)
     summary["winner"]["cv_mean"] *= 1 + change
     (copy / "summary.json").write_text(json.dumps(summary))
     rows = pd.read_parquet(copy / "predictions.parquet")
-    rows["probability_setosa"] *= 1 + change
+    rows["probability_0"] *= 1 + change
     rows.to_parquet(copy / "predictions.parquet")
     found = differences.of_figures(Result.at(copy), original)
     assert (len(found.not_reproduced), bool(found.rounded)) == (not_reproduced, not not_reproduced)
@@ -38,8 +38,8 @@ def test_only_the_last_digits_may_change(original, copy, change, not_reproduced)
 def test_a_class_may_change_only_for_one_that_is_as_probable(original, copy, tied):
     rows = pd.read_parquet(copy / "predictions.parquet")
     # The baseline gives each of the three equally common classes the same probability.
-    is_tie = rows["probability_setosa"] == rows["probability_virginica"]
-    rows.loc[rows.index[(is_tie == tied) & (rows["prediction"] == "setosa")][0], "prediction"] = "virginica"
+    is_tie = rows["probability_0"] == rows["probability_2"]
+    rows.loc[rows.index[(is_tie == tied) & (rows["prediction"] == 0)][0], "prediction"] = 2
     rows.to_parquet(copy / "predictions.parquet")
     found = differences.of_figures(Result.at(copy), original)
     assert found.not_reproduced == ([] if tied else ["figures: predictions.parquet differs in prediction"])

@@ -138,8 +138,8 @@ def _in_tables(before: pd.DataFrame, after: pd.DataFrame, name: str) -> Iterator
 
 def _only_ties_changed(before: pd.DataFrame, after: pd.DataFrame) -> bool:
     """Whether each changed class was as probable as the one it replaced, so that rounding chose it."""
-    changed = before["prediction"] != after["prediction"]
-    old, new = ("probability_" + table["prediction"][changed].astype(str) for table in (before, after))
-    if not {*old, *new} <= set(before):
+    old, new = ("probability_" + table["prediction"].astype(str) for table in (before, after))
+    old, new = old[old != new], new[old != new]
+    if old.empty or not {*old, *new} <= set(before):
         return False
     return _close(*(np.array([before.at[cell] for cell in names.items()]) for names in (old, new)))
