@@ -5,11 +5,13 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 from foldwise.config.plan import Candidate
 from foldwise.config.settings import Preprocess
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.splits.split import Split
+from foldwise.estimators import outputs
 from foldwise.search import building
 from foldwise.search.fitting import Fitter
 from foldwise.search.preparing import Preparer
@@ -128,6 +130,15 @@ def test_network_epochs(kind):
 @given(st.sets(st.floats(1e-4, 1e4), min_size=1, max_size=4), st.integers(0, 10**6), st.booleans())
 def test_ridge(alphas, seed, intercept):
     check("sklearn.linear_model.Ridge", "alpha", list(alphas), seed, close, fit_intercept=intercept)
+
+
+def test_boosting_on_two_classes_gives_scikit_learns_three_answers():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    fitted = HistGradientBoostingClassifier(max_iter=10).fit(X, (X[:, 0] > X[:, 1]).astype(int))
+    output = outputs.of(fitted, X, outputs.Shape("classification", 2, 0))
+    np.testing.assert_array_equal(output.prediction, fitted.predict(X))
+    np.testing.assert_array_equal(output.probability, fitted.predict_proba(X))
+    np.testing.assert_array_equal(output.decision[:, 1], fitted.decision_function(X))
 
 
 def test_a_k_above_the_training_size_fails_alone_with_both_numbers():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from foldwise.data.raw import count_rows
 
@@ -46,6 +47,8 @@ def of(estimator: Any, X: Any, shape: Shape) -> Output:
         return of_numbers(np.asarray(estimator.predict(X), dtype=float).reshape(count_rows(X)))
     if hasattr(estimator, "predict_proba_path"):  # neighbours: one search gives both answers
         return of_probabilities(estimator.predict_proba(X), estimator.classes_, shape)
+    if _is_binary_boosting(estimator, shape):  # one pass over the trees gives all three answers
+        return of_log_odds(estimator.decision_function(X))
     prediction = np.asarray(estimator.predict(X), dtype=float).reshape(count_rows(X))
     if not np.isin(prediction, np.arange(shape.n_labels)).all():
         raise ValueError("it predicted a value that is not a class of the data")
@@ -59,6 +62,12 @@ def of(estimator: Any, X: Any, shape: Shape) -> Output:
         if scores.shape[1] == len(classes):
             decision = widened(scores, classes, shape.n_labels, -np.inf)
     return Output(prediction.astype(np.int16), probability, decision)
+
+
+def _is_binary_boosting(estimator: Any, shape: Shape) -> bool:
+    kind = type(estimator)
+    is_boosting = kind.__module__.startswith("sklearn.") and kind.__name__ == "HistGradientBoostingClassifier"
+    return is_boosting and estimator.loss == "log_loss" and shape.n_labels == len(estimator.classes_) == 2
 
 
 def _scores(estimator: Any, X: Any) -> np.ndarray:
@@ -86,6 +95,13 @@ def of_logs(output: Output) -> Output:
     """Back in the target's own units."""
     with np.errstate(over="ignore"):
         return of_numbers(np.exp(output.prediction))
+
+
+def of_log_odds(odds: np.ndarray) -> Output:
+    """For two classes. Probabilities saturate, so the log-odds are kept too: they still rank the rows."""
+    second = special.expit(odds)
+    probability, decision = np.column_stack([1 - second, second]), np.column_stack([-odds, odds])
+    return Output((odds > 0).astype(np.int16), probability, decision)
 
 
 def of_probabilities(probability: np.ndarray, classes: np.ndarray, shape: Shape) -> Output:

@@ -124,14 +124,11 @@ class BoostingPath(ParameterPath):
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
         estimator.fit(data.X, data.y, sample_weight=data.weights)
-        # Probabilities saturate, so for two classes the log-odds are kept too: they still rank the rows.
         two_classes = data.shape.n_labels == 2 and len(estimator.classes_) == 2
         staged = estimator.staged_decision_function if two_classes else _predictor(estimator, data, "staged_")
         for rounds, stage in enumerate(staged(data.validation), start=1):
             if rounds in values and two_classes:
-                odds = np.ravel(stage)
-                output, _ = _step(np.column_stack([1 - special.expit(odds), special.expit(odds)]), data)
-                yield replace(output, decision=np.column_stack([-odds, odds])), None
+                yield outputs.of_log_odds(np.ravel(stage)), None
             elif rounds in values:
                 yield _step(stage, data)
 

@@ -15,6 +15,8 @@ from foldwise.search.preparing import shape_of
 
 # Many swaps go into one call, since each call has a fixed cost for every column.
 _VALUES_AT_ONCE = 2_000_000
+# Boosted trees each pass over all the rows, which is slow once those leave the processor's cache.
+_ROWS_AT_ONCE = 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ def columns_of(dataset: Dataset) -> list[str]:
 def outputs(model: Model, dataset: Dataset, swaps: Sequence[Swap]) -> Iterator[Output]:
     """The estimator's own output for each swap, in order."""
     shape = replace(shape_of(dataset), n_labels=len(model.labels))
-    step = max(1, _VALUES_AT_ONCE // (len(swaps[0].rows) * len(columns_of(dataset))))
+    step = max(1, min(_ROWS_AT_ONCE, _VALUES_AT_ONCE // len(columns_of(dataset))) // len(swaps[0].rows))
     for start in range(0, len(swaps), step):
         batch = swaps[start : start + step]
         ends = np.cumsum([len(swap.rows) for swap in batch])
