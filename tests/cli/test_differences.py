@@ -43,3 +43,14 @@ def test_a_class_may_change_only_for_one_that_is_as_probable(original, copy, tie
     rows.to_parquet(copy / "predictions.parquet")
     found = differences.of_figures(Result.at(copy), original)
     assert found.not_reproduced == ([] if tied else ["figures: predictions.parquet differs in prediction"])
+
+
+def test_a_class_without_probabilities_may_not_change(copy, tmp_path):
+    rows = pd.read_parquet(copy / "predictions.parquet")
+    rows.loc[0, ["probability_0", "probability_1", "probability_2"]] = float("nan")
+    rows.to_parquet(copy / "predictions.parquet")
+    changed = shutil.copytree(copy, tmp_path / "changed")
+    rows.loc[0, "prediction"] = (rows.loc[0, "prediction"] + 1) % 3
+    rows.to_parquet(changed / "predictions.parquet")
+    found = differences.of_figures(Result.at(copy), Result.at(changed))
+    assert found.not_reproduced == ["figures: predictions.parquet differs in prediction"]

@@ -142,4 +142,6 @@ def _only_ties_changed(before: pd.DataFrame, after: pd.DataFrame) -> bool:
     old, new = old[old != new], new[old != new]
     if old.empty or not {*old, *new} <= set(before):
         return False
-    return _close(*(np.array([before.at[cell] for cell in names.items()]) for names in (old, new)))
+    replaced, chosen = (np.array([before.at[cell] for cell in names.items()]) for names in (old, new))
+    # A candidate that gives no probabilities has NaN in their place, which is no tie.
+    return not np.isnan(replaced).any() and _close(replaced, chosen)
