@@ -40,7 +40,7 @@ class OkapiKNN(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the term counts `X`, with `y`: an indicator matrix of labels, or one class a row."""
-        from foldwise.estimators import okapi_kernel
+        from foldwise.estimators import okapi_search
 
         if self.idf not in ("both", "once"):
             raise ValueError(f"idf must be 'both' or 'once', not {self.idf!r}.")
@@ -50,18 +50,18 @@ class OkapiKNN(ClassifierMixin, BaseEstimator):
         self.counts_ = self._as_counts(X, reset=True)
         self.labels_, self.classes_, self.multilabel_ = _encode(y)
         check_consistent_length(self.counts_, self.labels_)
-        self.lengths_, self.idf_ = okapi_kernel.lengths_and_idf(self.counts_)
+        self.lengths_, self.idf_ = okapi_search.lengths_and_idf(self.counts_)
         self.average_length_ = float(self.lengths_.mean())
         return self
 
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Similarities and rows of each document's neighbours, most similar first; both (n, k)."""
-        from foldwise.estimators import okapi_kernel
+        from foldwise.estimators import okapi_search
 
         check_is_fitted(self)
         (k,) = self._checked([self.n_neighbors if n_neighbors is None else n_neighbors])
         training_idf = self.idf_ if self.idf == "both" else np.ones_like(self.idf_)
-        return okapi_kernel.nearest(
+        return okapi_search.nearest(
             self._query_weights(X), self.counts_, self._damping(self.lengths_), training_idf, int(k)
         )
 
@@ -103,13 +103,13 @@ class OkapiKNN(ClassifierMixin, BaseEstimator):
 
     def rank_labels_path(self, X: Any, ks: Iterable[int], top: int | None = None) -> np.ndarray:
         """`rank_labels` for each k, from one neighbour search; (len(ks), n, top)."""
-        from foldwise.estimators import okapi_kernel
+        from foldwise.estimators import okapi_votes
 
         check_is_fitted(self)
         checked = self._checked(ks)
         top = len(self.classes_) if top is None else top
         _check_positive("top", top)
-        return okapi_kernel.ranked_labels(*self.kneighbors(X, checked.max()), self.labels_, checked, top)
+        return okapi_votes.ranked_labels(*self.kneighbors(X, checked.max()), self.labels_, checked, top)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
