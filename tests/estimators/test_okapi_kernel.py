@@ -28,7 +28,7 @@ def assert_exact(queries, counts, damping, idf, k):
 
 
 @pytest.mark.parametrize(
-    ("n", "k"), [(1, 1), (31, 1), (129, 4), (600, 40), (600, 600), (4096, 3), (4097, 100), (9000, 10)]
+    ("n", "k"), [(1, 1), (31, 1), (129, 4), (600, 40), (600, 600), (2048, 3), (4097, 100), (9000, 10)]
 )
 def test_every_training_size_gives_the_exact_answer(n, k):
     rng = np.random.default_rng(n)

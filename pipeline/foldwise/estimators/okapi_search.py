@@ -19,10 +19,10 @@ from foldwise.estimators.okapi_kernel import (
     frozen,
 )
 
-# Documents a block: their totals fit the processor's nearest cache.
-_BLOCK = 4096
-# A term in over 1/32 of the documents is cheaper as a dense row than as a list.
-_DENSE_FROM = 32
+# Documents a block: their index fits the cache of one core.
+_BLOCK = 2048
+# A term in over a twentieth of the documents is cheaper as a dense row than as a list.
+_DENSE_FROM = 20
 # Leaves most of 2**16 for a query's weights, after each is rounded up.
 _MOST_DENSE = 4096
 # With this few documents for each neighbour, scoring them all exactly costs less than shortlisting.
