@@ -1,4 +1,5 @@
 import pytest
+from commands import foldwise
 
 from foldwise.errors import InputError
 from foldwise.workflow.launch import find_profile, is_queued
@@ -13,3 +14,10 @@ def test_profiles_are_found_where_snakemake_looks(tmp_path, monkeypatch):
     assert is_queued(find_profile("slurm")) and not is_queued(find_profile("default"))
     with pytest.raises(InputError, match="Did you mean 'slurm'"):
         find_profile("slurn")
+
+
+def test_the_scheduler_rests_while_jobs_wait_for_a_core(tmp_path):
+    words = ("data=iris", "model=forest", "model.n_estimators=50", "tracking=off", "explain=false")
+    foldwise("run", *words, "--cores", 1, "--", "--verbose", cwd=tmp_path)
+    log = (tmp_path / "results/logs/snakemake.log").read_text()
+    assert 0 < log.count("Ready jobs") <= 1 + log.count("Finished jobid")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -66,6 +67,7 @@ def snakemake(
     try:
         with nullcontext() if verbose else _output_to(log):
             parser, arguments = cli.parse_args(words)
+            _lift_default_rate_limit(parser, arguments)
             succeeded = cli.args_to_api(arguments, parser)
             while not session.interrupted and session.chain.leave_out_failed():
                 cli.args_to_api(arguments, parser)
@@ -83,6 +85,16 @@ def snakemake(
     if not verbose:
         print(log.read_text(encoding="utf-8"), file=sys.stdout if succeeded else sys.stderr)
     return not succeeded
+
+
+def _lift_default_rate_limit(parser: ArgumentParser, arguments: Namespace) -> None:
+    """Any limit on jobs per second leaves a timer that delays the exit, and no flag turns it off.
+
+    A time span of zero is no way out: the scheduler then spins for as long as a job waits for a core.
+    """
+    limit = arguments.max_jobs_per_timespan
+    if f"{limit.max_jobs}/{limit.timespan:g}s" == parser.get_default("max_jobs_per_timespan"):
+        arguments.max_jobs_per_timespan = None
 
 
 def is_queued(profile: Path | None) -> bool:
