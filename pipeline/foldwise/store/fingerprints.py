@@ -8,6 +8,7 @@ import inspect
 import platform
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -82,6 +83,7 @@ def _with_imports(files: list[Path]) -> list[Path]:
     return sorted(found)
 
 
+@cache
 def _own_files(module: str) -> list[Path]:
     """The files executed by importing a foldwise module: its own, and each parent package's __init__.py."""
     package, *parts = module.split(".")
@@ -148,15 +150,9 @@ def _python_files(path: Path) -> list[Path]:
 @cache
 def _imports(file: Path) -> list[str]:
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        nodes = list(_statements(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError):
         return []  # reported when the estimator is imported
-    # Imports for type checkers never run. Following them would put all of foldwise into every cell's key.
-    guards = (
-        node for node in nodes if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-    )
-    unused = {inner for guard in guards for statement in guard.body for inner in ast.walk(statement)}
-    nodes = [node for node in nodes if node not in unused]
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     froms = [node for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     return (
@@ -164,3 +160,13 @@ def _imports(file: Path) -> list[str]:
         + [f"{node.module}.{alias.name}" for node in froms for alias in node.names]
         + [str(node.module) for node in froms]
     )
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Every statement that can run. Leaving out expressions makes this far faster than `ast.walk`."""
+    # Imports for type checkers never run. Following them would put all of foldwise into every cell's key.
+    guarded = isinstance(node, ast.If) and getattr(node.test, "id", None) == "TYPE_CHECKING"
+    for block in ("orelse",) if guarded else ("body", "handlers", "orelse", "finalbody", "cases"):
+        for inner in getattr(node, block, ()):
+            yield inner
+            yield from _statements(inner)
