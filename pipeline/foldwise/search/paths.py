@@ -18,7 +18,7 @@ from foldwise.estimators.neighbours import vote_weights
 from foldwise.estimators.outputs import Output
 from foldwise.search import objects
 from foldwise.search.preparing import Prepared
-from foldwise.search.trees import as_float32
+from foldwise.search.trees import as_float32, splittable
 
 # The output on the validation rows and, where it has coefficients to show, the fitted estimator.
 Step = tuple[Output, Any]
@@ -123,10 +123,11 @@ class BoostingPath(ParameterPath):
         return super().accepts(arguments, data) and arguments.get("early_stopping") is False
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
-        estimator.fit(data.X, data.y, sample_weight=data.weights)
+        X, validation = splittable(estimator, data.X, data.validation)
+        estimator.fit(X, data.y, sample_weight=data.weights)
         two_classes = data.shape.n_labels == 2 and len(estimator.classes_) == 2
         staged = estimator.staged_decision_function if two_classes else _predictor(estimator, data, "staged_")
-        for rounds, stage in enumerate(staged(data.validation), start=1):
+        for rounds, stage in enumerate(staged(validation), start=1):
             if rounds in values and two_classes:
                 yield outputs.of_log_odds(np.ravel(stage)), None
             elif rounds in values:

@@ -68,12 +68,17 @@ class Prepared:
     def _by_leaf(self) -> tuple[np.ndarray, np.ndarray]:
         return trees.by_leaf(self.X, self.y)
 
+    @cached_property
+    def _sparse_by_leaf(self) -> tuple[Any, np.ndarray]:
+        X, y = self._by_leaf
+        return trees.sparse_if_mostly_zeros(X), y
+
     def training_for(self, candidate: Candidate) -> tuple[Any, np.ndarray]:
         if not (candidate.estimator.startswith("sklearn.tree.") and isinstance(self.X, np.ndarray)):
             return self.X, self.y
         is_large = len(self.y) >= trees.LEAST_ROWS_TO_ORDER
         if is_large and self.weights is None and trees.ignores_row_order(candidate):
-            return self._by_leaf
+            return self._sparse_by_leaf if trees.is_shallow(candidate) else self._by_leaf
         return self.X_for_trees, self.y
 
 
