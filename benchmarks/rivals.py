@@ -6,12 +6,16 @@ rivals.py RIVAL TASK TRAIN.parquet TEST.parquet PREDICTIONS.parquet SECONDS
 import json
 import sys
 import time
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 
 CORES = 2
 METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
+# AutoGluon and FLAML leave out a model whose library is missing, which would flatter foldwise.
+BOOSTERS = ("lightgbm", "catboost", "xgboost")
+LIBRARIES = {"autogluon": (*BOOSTERS, "torch", "fastai"), "flaml": BOOSTERS, "optuna": ("lightgbm",)}
 
 
 def autogluon(task, train, test, seconds):
@@ -101,6 +105,8 @@ def read(path):
 
 if __name__ == "__main__":
     rival, task, train, test, target, seconds = sys.argv[1:]
+    if missing := [library for library in LIBRARIES[rival] if find_spec(library) is None]:
+        sys.exit(f"{rival} needs {', '.join(missing)} for its default models")
     fit = {"autogluon": autogluon, "flaml": flaml, "optuna": optuna}[rival]
     predicted = fit(task, read(train), read(test), float(seconds))
     if task == "regression":
