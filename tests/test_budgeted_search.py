@@ -163,7 +163,7 @@ def test_groups_govern_every_split_of_a_search(tmp_path):
     frame[["x0", "y"]] = frame.groupby("patient")[["x0", "y"]].transform("first")
     frame.assign(street=[f"s{code}" for code in frame["patient"]]).to_csv(path, index=False)
     words = (f"data.path={path}", "data.target=y", "data.drop=[patient]", "metric=roc_auc", "search.steps=4")
-    assert compute(tmp_path, *words)["winner"]["cv_mean"] > 0.95
+    assert compute(tmp_path, *words, "cv=kfold")["winner"]["cv_mean"] > 0.95
     assert table(compute(tmp_path, *words, "data.group=patient"), "search.csv")["mean"].max() < 0.7
 
 

@@ -225,8 +225,8 @@ def test_a_metric_or_family_settles_the_task_of_ratings(tmp_path, word, task):
     assert task == "regression" or "data.task=regression" in made.findings[0].remedy
 
 
-def test_labels_that_differ_only_in_case_are_warned_of(tmp_path):
-    frame = tables.calls(90).assign(sale=["Yes", "yes", "no"] * 30)
+def test_labels_that_differ_only_in_a_final_point_are_warned_of(tmp_path):
+    frame = tables.calls(90).assign(sale=["yes.", "yes", "no"] * 30)
     assert [one.code for one in plan(tmp_path / "out", *tables.words(frame, tmp_path)).findings] == [
         "similar_labels"
     ]

@@ -4,6 +4,9 @@ defaults:
   - override /data: rcv1
   - override /holdout: none
 
+# The paper keeps the corpus's duplicate stories.
+data:
+  copies: independent
 study:
   sizes: [100, 200, 1000]
   trials: 300

@@ -4,6 +4,9 @@ defaults:
   - override /data: rcv1
   - override /holdout: none
 
+# The paper keeps the corpus's duplicate stories.
+data:
+  copies: independent
 study:
   min_size: 1
   max_size: 100000

@@ -57,7 +57,7 @@ def redact(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    plural = "studies" if noun == "study" else f"{noun}s"
+    plural = f"{noun[:-1]}ies" if noun in ("study", "copy") else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
 
 

@@ -78,6 +78,7 @@ def test_bike_days_large_gaps_are_shown(tmp_path, dropped):
         "data.target=cnt",
         "data.time=dteday",
         "metric=mae",
+        "data.trust=[casual,registered]",
         f"data.drop={dropped}",
     )
     compared = table(summary, "comparisons.csv").merge(table(summary, "leaderboard.csv"), on="candidate")

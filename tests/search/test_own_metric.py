@@ -22,7 +22,7 @@ PLAIN = ("model=ridge", "model.alpha=1,100", "preprocess=none", "cv.shuffle=fals
 @pytest.mark.parametrize("name", [name for name in get_scorer_names() if not name.endswith("_samples")])
 def test_every_scorer_name_gives_scikit_learns_score(name):
     (request,) = expand("experiment", [f"metric={name}"])
-    metric, generator = own_metric.chosen(request, "classification", ("a", "b")), np.random.default_rng(0)
+    metric, generator = own_metric.chosen(request, "classification", ("a", "b"), ""), np.random.default_rng(0)
     X = generator.normal(size=(80, 2))
     if metric.task == "regression":
         y = 20 + X[:, 0] + generator.normal(size=80)

@@ -78,7 +78,13 @@ def test_all_code_that_runs_is_in_its_fingerprint(tmp_path, rows, words):
 
 @pytest.mark.parametrize("words", RUNS)
 def test_all_code_that_predicts_is_in_the_bundle(tmp_path, rows, words):
-    result = compute(tmp_path, f"data.path={rows}", "cv=single", *words.replace("nested.folds=2", "").split())
+    result = compute(
+        tmp_path,
+        f"data.path={rows}",
+        "data.trust=all",
+        "cv=single",
+        *words.replace("nested.folds=2", "").split(),
+    )
     with modules_run(PACKAGE) as seen:
         pickle.loads((result["path"] / "model.pkl").read_bytes()).predict(pd.read_csv(rows))
     assert PACKAGE / "data/dataset.py" in seen

@@ -188,6 +188,8 @@ class SearchCV(GridSearchCV):
             "data.target": TARGET,
             "data.group": None if data["groups"] is None else GROUP,
             "data.task": "classification" if classifies else "regression",
+            "data.trust": "all",
+            "data.copies": "independent",
             "holdout": "none",
             "explain": False,
             "cv.kind": "splitter",

@@ -12,7 +12,7 @@ import pandas as pd
 from foldwise.store.results import Result
 
 # Skipped: these depend on other runs under the same --out, or hash versions that are compared separately.
-_NOT_FIGURES = ("id", "looks", "rows_key", "winner_key", "warnings", "data", "stopped_by")
+_NOT_FIGURES = ("id", "looks", "rows_key", "winner_key", "table_keys", "warnings", "data", "stopped_by")
 # Free text, which a later version may word differently.
 _PROSE = ("verdict", "notes", "reason", "error")
 # The tests and intervals, which follow from the predictions by a method that has a version of its own.

@@ -16,7 +16,7 @@ def main(arguments: Namespace) -> int:
         with hold_out(out, terminal.say):
             for folder in (
                 out.work,
-                *(out.cache / name for name in ("cells", "searches", "requests", "tracked")),
+                *(out.cache / name for name in ("cells", "searches", "requests", "questions", "tracked")),
             ):
                 freed += files.size_of(folder)
                 shutil.rmtree(folder, ignore_errors=True)

@@ -26,7 +26,7 @@ def request_here(result: Result, given: dict[str, str]) -> Request:
         # Failing all else, the model holds a copy of the winner's module.
         places = [*beside, Path(folder), *_projects(result), result.folder / "model" / "code"]
         config["code_folder"] = str(next((place for place in places if place.is_dir()), folder))
-    return request_of(config)
+    return request_of(result, config)
 
 
 def _moved(result: Result, path: Path) -> tuple[Path, Path] | None:

@@ -115,8 +115,15 @@ class Entry(Section):
     decides: bool = False
     # search.time, unless search.steps overrides it.
     budget: float | None = None
+    # Hashes of its table's files and columns. Tables that share none only happen to have the same target.
+    table_keys: tuple[str, ...] = ()
     # Why it could not be planned. Such an entry never runs, and the rest of its campaign goes on.
     refusal: str | None = None
+
+    def has_holdout(self, key: str | None, table_keys: Sequence[str]) -> bool:
+        """Whether another experiment's holdout is these rows. One with no `table_keys` may be."""
+        same_table = not (table_keys and self.table_keys) or not set(table_keys).isdisjoint(self.table_keys)
+        return key is not None and key == self.holdout_key and same_table
 
     @classmethod
     def refused(cls, request: Request, reason: str) -> Self:

@@ -136,6 +136,10 @@ class Request(Section):
     scorers: Scorers | None = None
     # False if no cv key was given, which lets a budgeted search of a large table use a single split.
     cv_chosen: bool = True
+    # Whether the user said what kind of holdout or folds to use, which settles the questions about splits.
+    splits_chosen: bool = False
+    # False for a recorded request, whose questions were settled when it first ran.
+    asks: bool = True
     # The folder that holds the user's conf/, from which their own modules are imported.
     code_folder: str | None = None
     # --conf as it was typed.
@@ -143,6 +147,10 @@ class Request(Section):
     # This experiment's value for each setting that its campaign sweeps.
     axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()
+
+    @property
+    def has_default_metric(self) -> bool:
+        return self.settings.metric is None and not self.scorers
 
     @property
     def pickled(self) -> list[Pickled]:

@@ -25,6 +25,10 @@ Source = Literal[
 ]
 
 
+# In data.trust, every column.
+ALL = "all"
+
+
 def _count_or_share(value: Any) -> int | float:
     if isinstance(value, int | float) and not isinstance(value, bool):
         if 0 < value < 1:
@@ -105,6 +109,11 @@ class Data(Dialect):
     task: Literal["auto", Task] = "auto"
     positive: str | None = None
     label_separator: str | None = None
+    trust: Names = ()
+    copies: Literal["auto", "together", "independent"] = "auto"
+
+    def trusts(self, column: str | None) -> bool:
+        return column in self.trust or ALL in self.trust
 
 
 class Sample(Section):
@@ -117,6 +126,7 @@ class Holdout(Section):
     column: str | None = None
     value: str | None = None
     path: str | None = None
+    stratify: bool = True
 
 
 class Pickled(Section):
@@ -138,6 +148,7 @@ class CrossValidation(Section):
     folds: Annotated[int, Field(ge=2)] = 5
     repeats: Count = 1
     shuffle: bool = True
+    stratify: bool = True
     size: Size | None = None
     gap: Annotated[int, Field(ge=0)] = 0
     train_scores: bool = False
@@ -177,6 +188,8 @@ class Decision(Section):
     threshold: Annotated[float | Literal["auto"], BeforeValidator(_as_threshold)] | None = None
     calibrate: bool = False
     coverage: Annotated[float, Field(gt=0, lt=1)] | None = None
+    # Whether each candidate is scored at its own threshold, if the metric depends on one.
+    own_thresholds: bool = True
 
     @property
     def has_threshold(self) -> bool:
@@ -184,7 +197,7 @@ class Decision(Section):
 
     @property
     def wanted(self) -> bool:
-        return self != Decision()
+        return self.has_threshold or self.calibrate or self.coverage is not None
 
 
 class Nested(Section):

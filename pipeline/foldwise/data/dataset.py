@@ -10,6 +10,8 @@ from foldwise.config.settings import Task
 from foldwise.data.documents import Documents, count_terms
 from foldwise.data.raw import Raw, count_rows
 
+_PER_ROW = ("y", "rows", "groups", "times", "marked", "weights", "copies")
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -67,14 +69,26 @@ class Dataset:
     # How the file was read, so that `predict` can read another in the same way.
     reading: dict[str, Any] = field(default_factory=dict)
     weights: np.ndarray | None = None
+    # A code that a row shares with its copies, if those are to be kept together.
+    copies: np.ndarray | None = None
+    # The file's dropped columns, indexed by `rows`. Only planning has them.
+    unused: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def together(self) -> np.ndarray | None:
+        """A code for the rows that count as one observation, if any do."""
+        return self.copies if self.groups is None else self.groups
+
+    def without_copies(self) -> "Dataset":
+        if self.copies is None:
+            return self
+        return replace(self.take(np.flatnonzero(~pd.Index(self.copies).duplicated())), copies=None)
+
     def take(self, rows: np.ndarray) -> "Dataset":
-        per_row = {
-            name: getattr(self, name) for name in ("y", "rows", "groups", "times", "marked", "weights")
-        }
+        per_row = {name: getattr(self, name) for name in _PER_ROW}
         taken: dict[str, Any] = {
             name: np.asarray(values[rows]) for name, values in per_row.items() if values is not None
         }
@@ -103,7 +117,7 @@ class Dataset:
 
     def content(self) -> list[Any]:
         """Everything that a fit can see, in a form that can be hashed."""
-        parts: list[Any] = [self.task, self.y, self.labels, self.groups, self.times]
+        parts: list[Any] = [self.task, self.y, self.labels, self.groups, self.times, self.copies]
         for name, column in self.features.columns.items():
             parts += [name, column.codes, list(column.categories)] if is_category(column) else [name, column]
         if documents := self.features.documents:

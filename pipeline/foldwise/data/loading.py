@@ -14,6 +14,7 @@ from foldwise.data.frames import FrameSource
 from foldwise.data.labels import label_values
 from foldwise.data.raw import Raw
 from foldwise.data.reading import Column, ReadOptions, Table, read_like, read_table
+from foldwise.data.reading.table import show
 from foldwise.errors import InputError, counted, unknown
 from foldwise.store.keys import digest
 from foldwise.store.summary import ColumnSummary, DataSummary
@@ -132,12 +133,26 @@ def _from_table(
     values = frame[data.target]
     task, task_note = targets.guess_task(values if marked is None else values[~marked], kind, data, implied)
     target = targets.encode(values, spelled, kind, task, data)
+    if not data.trusts(data.target):
+        target = targets.merged(target, target.present if marked is None else ~marked)
+    if target.merged:
+        pairs = [f"{show(old)} as {show(new)}" for old, new in target.merged.items()]
+        more = ", and so on" if len(pairs) > _SHOWN_LABELS else ""
+        notes.append(
+            f"Labels that differ in case or padding are one: {', '.join(pairs[:_SHOWN_LABELS])}{more}."
+        )
     _check_complete(data, groups, times, target.present)
     features = Features.from_frame(frame, names, list(data.text))
     if raw:
-        features, reading["raw"] = replace(features, raw=raw[0]), raw[1]
+        own, reading["raw"] = raw
+        if target.merged and task == "classification":
+            own = replace(
+                own, y=np.array(target.labels, dtype=object)[target.y], key=f"{own.key}{target.labels}"
+            )
+        features = replace(features, raw=own)
     weights = weights_of(frame[data.weight], rows, target.present) if data.weight else None
     dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading, weights)
+    dataset = replace(dataset, unused=in_file[[name for name, role in role_of.items() if role == "dropped"]])
     described = [
         ColumnSummary(name=name, role=role_of[name], kind=column.kind, missing=column.missing)
         for name, column in columns.items()

@@ -2,14 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from foldwise.config.settings import Data, Holdout
-from foldwise.data.dataset import Features, is_category
+from foldwise.config.settings import ALL, Data, Holdout
 from foldwise.errors import InputError, unknown
-
-_FEWEST_NAMES = 20
-_NEARLY_ALL = 0.9
 
 
 def mentioned(data: Data, holdout: Holdout) -> list[tuple[str, str]]:
@@ -24,6 +18,7 @@ def mentioned(data: Data, holdout: Holdout) -> list[tuple[str, str]]:
 def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, str]:
     """Each column's role. A group, time or weight is a feature too only where data.features lists it."""
     named = [*mentioned(data, holdout), *(("data.categories", name) for name in data.categories)]
+    named += [("data.trust", name) for name in data.trust if name != ALL]
     for key, name in named:
         if name not in columns:
             raise InputError(f"{key}: {unknown('column', name, columns)}")
@@ -44,22 +39,3 @@ def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, st
         if column is not None:
             roles[column] = f"{role} and feature" if column in (data.features or ()) else role
     return roles
-
-
-def unusable(features: Features, target_encoded: bool = False) -> dict[str, str]:
-    """Columns that cannot help a model, with the reason. Pass the development rows only.
-
-    Target encoding can use a category whose values seldom repeat, which one-hot encoding cannot.
-    """
-    reasons = {}
-    for name, column in features.columns.items():
-        filled = int((column.codes >= 0).sum() if is_category(column) else (~np.isnan(column)).sum())
-        if filled == 0:
-            reasons[name] = "empty"
-        elif is_category(column) and len(column.categories) > max(_FEWEST_NAMES, filled / 2):
-            words = np.mean([len(text.split()) for text in column.categories[:1000]])
-            if words >= 4:
-                reasons[name] = "free text"
-            elif not target_encoded or len(column.categories) > _NEARLY_ALL * filled:
-                reasons[name] = "identifier"
-    return reasons

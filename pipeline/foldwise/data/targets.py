@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from foldwise.config.settings import Data, Task
 from foldwise.errors import InputError
 
 MOST_GUESSED_CLASSES = 20
+_FEW_LETTERS = 5
 _LABEL_SEPARATORS = "[;|,]"
 
 
@@ -21,6 +22,8 @@ class Target:
     y: np.ndarray
     labels: tuple[str, ...]
     present: np.ndarray
+    # The spellings that were taken as another label.
+    merged: dict[str, str] = field(default_factory=dict)
 
 
 def guess_task(values: pd.Series, kind: str, data: Data, implied: Task | None) -> tuple[Task, str | None]:
@@ -73,6 +76,32 @@ def encode(values: pd.Series, spelled: pd.Series | None, kind: str, task: Task, 
     spellings = distinct if spelled is None else spelled.to_numpy()[present][first]
     labels = tuple(_label(value, spelling) for value, spelling in zip(distinct, spellings, strict=True))
     return Target(codes.astype(np.int32), labels, present)
+
+
+def merged(target: Target, trained: np.ndarray) -> Target:
+    """Joins labels that differ only in case or padding, spelled as most `trained` rows have them."""
+    y, n_labels = target.y[trained & target.present], len(target.labels)
+    meanings = [meaning(label) for label in target.labels]
+    distinct = len(set(meanings))
+    # AA, Aa and aa, or the letters a to Z, are told apart by case on purpose.
+    is_alphabet = distinct > _FEW_LETTERS and all(len(one) == 1 for one in meanings)
+    if distinct == n_labels or distinct < 2 or is_alphabet:
+        return target
+    counts = y.sum(axis=0) if y.ndim == 2 else np.bincount(y, minlength=n_labels)
+    usual = {meanings[code]: target.labels[code] for code in np.argsort(counts, kind="stable")}
+    codes, labels = pd.factorize(pd.Index([usual[one] for one in meanings]), sort=True)
+    if y.ndim == 2:
+        y = np.column_stack([target.y[:, codes == code].any(axis=1) for code in range(len(labels))])
+    else:
+        y = np.where(target.present, codes[target.y], -1).astype(np.int32)
+    changed = {
+        old: labels[code] for old, code in zip(target.labels, codes, strict=True) if old != labels[code]
+    }
+    return Target(y, tuple(labels), target.present, changed)
+
+
+def meaning(label: str) -> str:
+    return " ".join(label.casefold().split())
 
 
 def encode_lists(lists: Sequence[Sequence[str]]) -> Target:

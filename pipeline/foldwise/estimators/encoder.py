@@ -129,7 +129,9 @@ def inner_splits(dataset: Dataset, rows: np.ndarray, seed: int) -> Iterator[tupl
         times = dataset.times[rows]
         blocks = np.searchsorted(np.quantile(times, np.linspace(0, 1, 4 * _INNER_FOLDS + 1)[1:-1]), times)
         return ((blocks < block, blocks == block) for block in np.unique(blocks))
-    units, unit_of = np.unique(rows if dataset.groups is None else dataset.groups[rows], return_inverse=True)
+    units, unit_of = np.unique(
+        rows if dataset.together is None else dataset.together[rows], return_inverse=True
+    )
     folds = np.random.default_rng(seed).permutation(len(units))[unit_of] % _INNER_FOLDS
     return ((folds != fold, folds == fold) for fold in range(_INNER_FOLDS))
 

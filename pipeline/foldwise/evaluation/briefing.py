@@ -31,7 +31,11 @@ def how_good(summary: ExperimentSummary) -> str:
         else "By cross-validation"
     )
     if summary.holdout:
-        where = f"On {counted(summary.rows['holdout'], 'row')} that it had never seen"
+        copied = any(warning.code == "duplicate_rows" for warning in summary.warnings)
+        unseen = (
+            "that were held out, copies of training rows included" if copied else "that it had never seen"
+        )
+        where = f"On {counted(summary.rows['holdout'], 'row')} {unseen}"
     write, meaning = _MEANINGS.get(summary.metric, (number, "its {metric} is {}"))
     meaning = meaning.format(with_interval(found, write), positive=summary.positive, metric=summary.metric)
     baseline = summary.holdout.baseline if summary.holdout else summary.baseline

@@ -16,6 +16,7 @@ from foldwise.evaluation.selection import rules
 from foldwise.evaluation.summary import refit_rows
 from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import metric_of
+from foldwise.search.thresholds import OwnThreshold
 from foldwise.store.summary import ExperimentSummary
 
 
@@ -75,9 +76,9 @@ class Competition:
         return self.has_ensemble and not self.main.errors[-1]
 
     def scores(self, splits: Sequence[int], leave_one_out: bool = False) -> ScoreTable:
-        metric = metric_of(self.plan)
+        metric, threshold = metric_of(self.plan), OwnThreshold.of(self.plan)
         return ScoreTable(
-            self.candidates, self.cells, self.split_plan, splits, metric, self.truth, leave_one_out
+            self.candidates, self.cells, self.split_plan, splits, metric, self.truth, leave_one_out, threshold
         )
 
     def select(self, one: Round) -> rules.Selected | None:

@@ -101,7 +101,7 @@ def _parts(competition: Competition) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """
     scored, development, cv = competition.main, competition.development, competition.plan.settings.cv
     timed = cv.in_time_order or (development.times is not None and cv.kind == "single" and not cv.shuffle)
-    units = scored.rows if development.groups is None or timed else development.groups[scored.rows]
+    units = scored.rows if development.together is None or timed else development.together[scored.rows]
     if len(scored.cells) > 1:
         _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
         labels, most = scored.folds[first][unit_of], _MOST_PARTS

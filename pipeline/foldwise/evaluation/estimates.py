@@ -19,6 +19,8 @@ _FEW_UNITS = 10
 def corrected(plan: Plan, evidence: Evidence | None, winner: int) -> tuple[Corrected | None, str | None]:
     """The corrected score, or else a sentence on why there is none."""
     settings = plan.settings
+    if evidence is None and metric_of(plan).from_cells:
+        return None, "No corrected score: this scorer is known for whole folds only, and there is one."
     if evidence is None:
         return None, f"No corrected score: it needs two folds, or {FEWEST} validation rows or groups."
     if settings.selection != "best":

@@ -29,7 +29,8 @@ class Evidence:
         """None if there are too few units and too few folds. `hurried` says that a clock is running."""
         metric, sound = scored.metric, [at for at, error in enumerate(scored.errors) if not error]
         many = len(sound) > _MOST_SLOW_CANDIDATES or len(sound) * len(scored.rows) > _MOST_SLOW_PREDICTIONS
-        by_rows = not metric.from_cells and not (metric.is_slow and (many or hurried))
+        # Whole folds are quicker for a slow metric, but one split has only its rows to go by.
+        by_rows = not metric.from_cells and not (metric.is_slow and (many or hurried) and scored.has_spread)
         if by_rows and units.count >= FEWEST:
             # One row a fold is a mean over rows or else pooled, and pooled is much the faster.
             pooled = scored.pooled or (scored.n_validation.max() == 1 and metric.is_row_mean)

@@ -10,12 +10,12 @@ from foldwise.data.dataset import Dataset
 from foldwise.estimators.model import Model
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import estimates, plot_data
-from foldwise.evaluation.checks import leaks, results
-from foldwise.evaluation.wording import with_interval
+from foldwise.evaluation.checks import results
 from foldwise.search import refitting
 from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import metric_of
 from foldwise.search.preparing import shape_of
+from foldwise.search.thresholds import OwnThreshold
 from foldwise.store.summary import ExperimentSummary, HoldoutScore
 
 
@@ -31,24 +31,16 @@ def scored(
     """`output` is `plain` after any decision. `winners` are those scored on these rows, this one first."""
     truth = Truth.of(held, plan.positive)
     estimate, note = estimates.on_holdout(plan, held, truth, output)
-    comparable, notes = estimate, [note]
-    # Validation scores are from before the decision, so only the like of them can be a surprise.
+    # Validation scores are from before any calibration, so only their like can be held against them.
+    like, metric, own_threshold = None, metric_of(plan), OwnThreshold.of(plan)
     changed = output.prediction is not plain.prediction  # an interval leaves the predictions alone
-    if changed and (plain.probability is not None or not metric_of(plan).uses_scores):
-        comparable = estimates.on_holdout(plan, held, truth, plain)[0]
-        if not np.isclose(comparable.score or 0, estimate.score or 0, rtol=1e-3):
-            notes.append(
-                "The holdout score is that of the saved model, with its threshold or calibration. Without "
-                f"them, as in the validation scores, it is {with_interval(comparable)}."
-            )
-    twins, looks = (
-        int(np.isin(leaks.row_hashes(held), leaks.row_hashes(development)).sum()),
-        len(set(winners)),
-    )
+    if changed and not own_threshold and (plain.probability is not None or not metric.uses_scores):
+        like = estimates.on_holdout(plan, held, truth, plain)[0]
+        like = None if np.isclose(like.score or 0, estimate.score or 0, rtol=1e-3) else like
+    looks = len(set(winners))
     found = [
-        *leaks.duplicates(twins, len(held), "holdout"),
         *results.holdout_surprise(
-            comparable, summary.nested or summary.corrected, plan.sign, plan.settings.cv.in_time_order
+            like or estimate, summary.nested or summary.corrected, plan.sign, plan.settings
         ),
         *results.holdout_reused(looks),
     ]
@@ -57,9 +49,11 @@ def scored(
         looks=looks,
         rows_key=str(plan.entry.holdout_key),
         winner_key=winners[0],
+        table_keys=plan.entry.table_keys,
         baseline=_of_constant(plan, development, held, truth),
+        before_decision=like,
     )
-    return summary.extended(found, notes, holdout=score)
+    return summary.extended(found, [note], holdout=score)
 
 
 def output_on(model: Model, held: Dataset) -> Output:
@@ -72,7 +66,10 @@ def output_on(model: Model, held: Dataset) -> Output:
 def _of_constant(plan: Plan, development: Dataset, held: Dataset, truth: Truth) -> float | None:
     baseline = next(candidate for candidate in plan.candidates if candidate.is_baseline)
     try:
-        return metric_of(plan).score(truth, output_on(refitting.refit(plan, baseline, development), held))
+        output = output_on(refitting.refit(plan, baseline, development), held)
+        if own_threshold := OwnThreshold.of(plan):
+            output = own_threshold.applied(truth, output, held.rows)
+        return metric_of(plan).score(truth, output)
     except ValueError:  # a user's metric may be undefined for a constant
         return None
 

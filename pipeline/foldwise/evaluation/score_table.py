@@ -1,6 +1,7 @@
 """The score of every candidate on a set of splits."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from foldwise.estimators.outputs import Output
 from foldwise.evaluation.selection.rules import Gains
 from foldwise.search.fitting import Cell
 from foldwise.search.metrics import Metric, Truth
+from foldwise.search.thresholds import OwnThreshold
 
 # By split, then by the candidate's position in the plan.
 Cells = Mapping[int, Sequence[Cell]]
@@ -28,6 +30,7 @@ class ScoreTable:
         metric: Metric,
         truth: Truth,
         leave_one_out: bool,
+        own_threshold: OwnThreshold | None = None,
     ) -> None:
         self.candidates = candidates
         self.metric = metric
@@ -36,7 +39,9 @@ class ScoreTable:
         self.validation = [split_plan.validation(split) for split in splits]
         self.n_train = np.array([split_plan.n_train(split) for split in splits], dtype=int)
         self.n_validation = np.array([len(rows) for rows in self.validation], dtype=int)
-        self._truth = truth
+        self._truth, self._own_threshold = truth, own_threshold
+        # By candidate and fold, the classes that its own threshold gives.
+        self._decided: dict[int, list[np.ndarray]] = {}
         count = len(candidates)
         self.errors: list[str | None] = [None] * count
         self.scores = np.full((count, len(splits)), np.nan)
@@ -94,7 +99,10 @@ class ScoreTable:
 
     def output(self, candidate: int, fold: int) -> Output | None:
         output = self.cells[fold][candidate].output
-        return output and output.take(slice(self.n_validation[fold]))
+        output = output and output.take(slice(self.n_validation[fold]))
+        if output and candidate in self._decided:
+            return replace(output, prediction=self._decided[candidate][fold])
+        return output
 
     def pooled_output(self, candidate: int) -> Output:
         return Output.joined(self.by_fold(candidate))
@@ -106,6 +114,9 @@ class ScoreTable:
         return self.contenders[np.nan_to_num(numbers.mean(axis=1), nan=-np.inf).argmax()]
 
     def _score(self, candidate: int) -> None:
+        if self._own_threshold and len(self.by_fold(candidate)) == len(self.cells):
+            decided = self._own_threshold.applied(self.pooled_truth, self.pooled_output(candidate), self.rows)
+            self._decided[candidate] = np.split(decided.prediction, self.n_validation.cumsum()[:-1])
         for fold, truth in enumerate(self.truths):
             output = self.output(candidate, fold)
             if output is None:

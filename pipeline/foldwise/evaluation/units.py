@@ -1,4 +1,4 @@
-"""What counts as one independent observation: a row, a group, or a block of time."""
+"""What counts as one independent observation: a row with its copies, a group, or a block of time."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,9 @@ class Units:
         rows = np.arange(len(dataset)) if rows is None else rows
         if dataset.times is not None or in_order:
             return cls.in_time((dataset.rows if dataset.times is None else dataset.times)[rows])
-        return cls(rows, "rows") if dataset.groups is None else cls(dataset.groups[rows], "groups")
+        if dataset.together is None:
+            return cls(rows, "rows")
+        return cls(dataset.together[rows], "distinct rows" if dataset.groups is None else "groups")
 
     @classmethod
     def in_time(cls, times: np.ndarray) -> "Units":

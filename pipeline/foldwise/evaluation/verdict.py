@@ -75,6 +75,8 @@ def _what_to_expect(summary: ExperimentSummary) -> str | None:
         rows = counted(summary.rows["holdout"], "holdout row")
         constant = summary.holdout.baseline
         against = "" if constant is None else f", against {number(constant)} for a constant"
-        parts.append(f"on the {rows} it scored {with_interval(summary.holdout)}{against}")
+        like = summary.holdout.before_decision
+        decided = f", and {number(summary.holdout.score)} with its calibration or threshold" if like else ""
+        parts.append(f"on the {rows} it scored {with_interval(like or summary.holdout)}{against}{decided}")
     sentence = "; ".join(parts)
     return f"{sentence[0].upper()}{sentence[1:]}." if parts else None

@@ -246,7 +246,6 @@ def _first_hit(truth: Truth, output: Output) -> np.ndarray:
 
 
 _error = partial(Metric, bounds=(0, np.inf))
-# The first of each task is its default.
 METRICS = {
     metric.name: metric
     for metric in (

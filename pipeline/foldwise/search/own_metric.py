@@ -105,14 +105,12 @@ def fingerprint(request: Request) -> str | None:
 
 
 def metric_of(plan: Plan) -> Metric:
-    return chosen(plan.request, plan.task, plan.classes)
+    return chosen(plan.request, plan.task, plan.classes, plan.metric)
 
 
-def chosen(request: Request, task: str, classes: tuple[Any, ...]) -> Metric:
-    """The request's metric, or else the task's default."""
-    name = request.settings.metric
-    if name is None and not request.scorers:
-        return next(metric for metric in METRICS.values() if metric.task == task)
+def chosen(request: Request, task: str, classes: tuple[Any, ...], default: str) -> Metric:
+    """The request's metric, or else the one named `default`."""
+    name = default if request.has_default_metric else request.settings.metric
     if name and (found := metrics.built_in(name)):
         return found
     if name and not request.settings.metric_modules:

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.config.plan import Plan
 from foldwise.data.writing import write_pieces, write_table
 from foldwise.evaluation import ensembling, estimates, plot_data, summary, tables
-from foldwise.evaluation.checks import leaks, results
+from foldwise.evaluation.checks import results
 from foldwise.evaluation.choice import Blend, Chosen, Competition, Validation
 from foldwise.evaluation.evidence import Evidence
 from foldwise.evaluation.units import Units
@@ -113,20 +113,17 @@ def _findings(
 ) -> Iterator[Finding]:
     plan, development, scored = competition.plan, competition.development, competition.main
     candidates, best = scored.candidates, scored.candidates[winner]
-    if any(candidate.input not in ("counts", "nothing") for candidate in candidates):
-        yield from leaks.target_leak(development)
-        yield from leaks.counters(development)
-    yield from leaks.duplicates_across_folds(development, competition.split_plan)
     yield from results.failures(scored.failures)
     yield from results.fit_warning(best, [cells[winner].warning for cells in scored.cells])
     gridded = not plan.settings.search.budgeted
-    if gridded:  # the whole grid, even if a race has dropped some of it
-        grid = plan.search.grid if plan.search else candidates
-        means = {candidates[at].id: scored.means[at] for at in scored.contenders}
-        yield from results.grid_edge(grid, best, means, scored.metric.perfect)
     counts = development.label_counts().tolist() if plan.task == "classification" else []
     against = compared[compared["candidate"] == candidates[scored.baseline].id].to_dict("records")
-    yield from results.baseline(content, scored.metric, against[0] if against else None, counts)
+    unconvincing = list(results.baseline(content, scored.metric, against[0] if against else None, counts))
+    yield from unconvincing
+    if gridded and not unconvincing:  # on noise the most constant candidate wins, at an edge of any grid
+        grid = plan.search.grid if plan.search else candidates  # even if a race has dropped some of it
+        means = {candidates[at].id: scored.means[at] for at in scored.contenders}
+        yield from results.grid_edge(grid, best, means, scored.metric.perfect)
     settings = ordering.ordered_settings(candidates, best.family) if gridded else []
     yield from results.size_drift(
         settings, scored.n_train.mean(), summary.refit_rows(plan), plan.settings.selection

@@ -70,6 +70,9 @@ class Out:
     def journal(self, search: str) -> Path:
         return self.cache / "searches" / search
 
+    def questions(self, key: str) -> Path:
+        return self.cache / "questions" / f"{key}.json"
+
     def campaign(self, campaign_id: str) -> Path:
         return self.root / "campaigns" / campaign_id
 

@@ -69,14 +69,17 @@ class HoldoutScore(Estimate):
     looks: int
     rows_key: str
     winner_key: str
+    table_keys: tuple[str, ...] = ()
     # The score, on the same rows, of a constant that was fitted to the development rows.
     baseline: float | None = None
+    # The score without the calibration or threshold, if the validation scores lack them and it differs.
+    before_decision: Estimate | None = None
 
 
 class TestedOn(Record):
     """The independent observations behind the comparisons and the corrected score."""
 
-    # rows, groups, blocks of time or folds
+    # rows, distinct rows, groups, blocks of time or folds
     unit: str
     count: int
 

@@ -34,7 +34,7 @@ def splits_of(strategy: str, population: Population, seed: int) -> tuple[list[Sp
     scheme, rule = _STRATEGIES[strategy]
     timed = population.times is not None
     if scheme == "half":
-        cv = CrossValidation(kind="single", size=0.5, shuffle=not timed)
+        cv = CrossValidation(kind="single", size=0.5, shuffle=not timed, stratify=population.groups is None)
     elif timed:
         cv = CrossValidation(kind="time", folds=FOLDS * (REPEATS if scheme == "repeats" else 1))
     else:

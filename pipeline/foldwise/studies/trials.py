@@ -14,7 +14,7 @@ def largest_size(population: Population, test_size: int) -> int:
     if population.times is not None:
         return len(parts.last(population, test_size, "study.test_size").train)
     # The last group drawn for testing may overshoot, and its spare rows cannot be used for training.
-    spare = 0 if population.groups is None else int(np.bincount(population.groups).max()) - 1
+    spare = 0 if population.together is None else int(np.bincount(population.together).max()) - 1
     return max(0, population.size - test_size - spare)
 
 
@@ -28,9 +28,9 @@ def draw(population: Population, size: int, trial: int, test_size: int, seed: in
         split = parts.last(population, test_size, "study.test_size")
         return Split(np.sort(generator.permutation(split.train)[:size]), split.validation)
     order = generator.permutation(population.size)
-    if population.groups is None:
+    if population.together is None:
         return Split(np.sort(order[:size]), np.sort(order[-test_size:]))
-    place = generator.permutation(population.groups.max() + 1)[population.groups]
+    place = generator.permutation(population.together.max() + 1)[population.together]
     order = order[np.argsort(place[order], kind="stable")]
     return Split(np.sort(order[:size]), np.sort(order[-test_size:]))
 

@@ -127,11 +127,11 @@ class Chain:
 
         def paths(job: Any) -> list[str]:
             before = self.campaign.pending[: self.campaign.pending.index(job.key)]
-            rows = self._entries[job.key].holdout_key
+            own = self._entries[job.key]
             return [
                 str(pattern).format(key=key)
                 for key in before
-                if rows and self._entries[key].holdout_key == rows
+                if own.has_holdout(self._entries[key].holdout_key, self._entries[key].table_keys)
             ]
 
         return paths

@@ -20,7 +20,7 @@ from foldwise.store import files, lock
 from foldwise.store.keys import file_digest
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.store.summary import ExperimentSummary, StudySummary
+from foldwise.store.summary import ExperimentSummary, HoldoutScore, StudySummary
 from foldwise.workflow import memo, slurm
 from foldwise.workflow.chain import Chain
 from foldwise.workflow.serving import Call
@@ -195,17 +195,19 @@ class Session:
         Experiments later in this plan are ignored, so that resuming a campaign does not change the counts.
         """
         position = {self.out.root / entry.folder: at for at, entry in enumerate(entries)}
-        scored: dict[str, list[tuple[int, str]]] = {}
+        scored: dict[str | None, list[tuple[int, HoldoutScore]]] = {}
         for folder in self.out.results() if pending else ():
             with suppress(InputError):
                 summary = Result(folder).summary
                 if isinstance(summary, ExperimentSummary) and (holdout := summary.holdout):
-                    scored.setdefault(holdout.rows_key, []).append(
-                        (position.get(folder, -1), holdout.winner_key)
-                    )
+                    scored.setdefault(holdout.rows_key, []).append((position.get(folder, -1), holdout))
         return {
             entry.key: sorted(
-                {winner for place, winner in scored.get(entry.holdout_key or "", ()) if place < at}
+                {
+                    one.winner_key
+                    for place, one in scored.get(entry.holdout_key, ())
+                    if place < at and entry.has_holdout(one.rows_key, one.table_keys)
+                }
             )
             for at, entry in enumerate(entries)
             if entry.key in pending

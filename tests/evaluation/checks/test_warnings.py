@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from in_process import codes, compute
-from shared_data import shared
+import tables
+from in_process import codes, compute, published
 
 from foldwise.evaluation.checks import results
 from foldwise.search.candidates import baseline
@@ -39,32 +39,29 @@ def test_the_plain_frame_raises_none(tmp_path, frame):
     assert warned(tmp_path, frame) == {}
 
 
-def test_bike_day_has_a_leak_and_a_counter(tmp_path):
-    summary = compute(
-        tmp_path, f"data.path={shared('tables/bike-day.csv')}", "data.target=cnt", "model=ridge"
-    )
-    messages = {warning["code"]: warning["message"] for warning in summary["warnings"]}
-    assert "'registered', 'casual'." in messages["target_leak"]
-    assert "'instant'" in messages["id_column"]
-
-
 @pytest.mark.parametrize("leak", [lambda y: np.where(y > 0, "p", "q"), lambda y: y])
-def test_a_column_that_gives_away_the_class(tmp_path, frame, leak):
-    assert "'tell'" in warned(tmp_path, frame.assign(tell=leak(frame["y"]), y=frame["y"] > 0))["target_leak"]
+def test_a_listed_feature_that_gives_away_the_class(tmp_path, frame, leak):
+    leaky = frame.assign(tell=leak(frame["y"]), y=frame["y"] > 0)
+    assert "'tell'" in warned(tmp_path, leaky, "data.features=[a,tell]")["target_leak"]
+    assert "target_leak" not in warned(tmp_path, leaky, "data.features=[a,tell]", "data.trust=tell")
 
 
-def test_copied_rows(tmp_path, frame):
-    assert "duplicate_rows" in warned(tmp_path, pd.concat([frame, frame.head(40)]))
+def test_copies_that_are_let_fall_apart(tmp_path, frame):
+    copied = pd.concat([frame, frame.head(40)])
+    assert "40 of 240 rows" in warned(tmp_path, copied, "data.copies=independent")["duplicate_rows"]
+    assert "duplicate_rows" not in warned(tmp_path, copied)
 
 
 def test_rows_that_differ_only_in_the_last_columns_of_a_wide_table_are_not_copies(tmp_path, frame):
     rare_flags = pd.DataFrame({f"flag{at}": np.arange(200) == at % 50 for at in range(300)}).astype(float)
-    assert "duplicate_rows" not in warned(tmp_path, rare_flags.join(frame), "explain=false")
+    assert "duplicate_rows" not in warned(
+        tmp_path, rare_flags.join(frame), "explain=false", "data.copies=independent"
+    )
 
 
 def test_copies_joined_by_a_group_are_fine(tmp_path, frame):
     assert "duplicate_rows" not in warned(
-        tmp_path, pd.concat([frame, frame]).reset_index(), "data.group=index"
+        tmp_path, pd.concat([frame, frame]).reset_index(), "data.group=index", "data.copies=independent"
     )
 
 
@@ -79,6 +76,30 @@ def test_ids_and_free_text_are_left_out(tmp_path, frame):
 
 def test_noise(tmp_path, frame):
     assert "no_better_than_baseline" in warned(tmp_path, frame, "data.drop=a")
+
+
+def remedy_for_no_lead(tmp_path, frame):
+    summary = compute(tmp_path, *tables.words(frame, tmp_path), "model=ridge", "explain=false")
+    assert "grid_edge" not in codes(summary)
+    return next(one["remedy"] for one in summary["warnings"] if one["code"] == "no_better_than_baseline")
+
+
+def test_more_rows_are_advised_only_where_they_could_help(tmp_path, frame):
+    misaligned = frame.assign(y=np.roll(frame["y"], 1))
+    assert "each row has its own target" in remedy_for_no_lead(tmp_path, misaligned)
+    texts = pd.DataFrame({"said": [f"it was day {n} then" for n in range(200)]})
+    assert "'said' was not used: list it in data.text" in remedy_for_no_lead(tmp_path, texts.join(misaligned))
+    assert "More rows would settle it" in remedy_for_no_lead(tmp_path, misaligned.head(30))
+
+
+def test_a_holdout_is_reused_only_within_one_table(tmp_path, frame):
+    def looks(table, name, *words):
+        found = published(tmp_path / "out", *tables.words(table, tmp_path, name), "cv.folds=2", *words)
+        return found.summary["holdout"]["looks"]
+
+    assert looks(frame, "first.csv", "model=linear") == 1
+    assert looks(frame.assign(a=frame["b"] * 2, b=frame["a"] * 3), "other.csv", "model=tree") == 1
+    assert looks(frame.assign(b=frame["b"] ** 2), "edited.csv", "model=knn") == 2
 
 
 def test_a_rare_class_is_named_with_its_count(tmp_path, frame):

@@ -15,6 +15,7 @@ from foldwise.config.settings import Gains
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation.decisions import calibration, conformal, threshold
 from foldwise.search.metrics import Truth
+from foldwise.search.thresholds import gain_metric
 
 NUMBERS = ["minutes", "noise"]
 PLAIN = (*tables.HELD, "data.drop=job", "preprocess=none", "cv.shuffle=false", "model.C=1", "explain=false")
@@ -65,7 +66,7 @@ def test_a_threshold_for_a_rare_class_is_found_below_scikit_learns_first_step():
     generator = np.random.default_rng(0)
     probability = 1 / (1 + np.exp(7 - 2.5 * generator.normal(size=60_000)))
     truth, gains = Truth((generator.random(60_000) < probability) * 1, 2, 1), Gains(tp=500, fp=-1)
-    found = threshold.tuned(threshold.gain_metric(gains), truth, probability, np.arange(60_000) % 5)
+    found = threshold.tuned(gain_metric(gains), truth, probability, np.arange(60_000) % 5)
     assert found == pytest.approx(threshold.break_even(gains), rel=0.7)
 
 
@@ -74,7 +75,7 @@ def test_weights_move_the_threshold_as_gains_do():
     probability, folds = generator.random(2_000), np.arange(2_000) % 4
     y = (generator.random(2_000) < probability) * 1
     by_weight = threshold.tuned(
-        threshold.gain_metric(Gains(tp=1, fp=-1)), Truth(y, 2, 1, 1 + 3.0 * y), probability, folds
+        gain_metric(Gains(tp=1, fp=-1)), Truth(y, 2, 1, 1 + 3.0 * y), probability, folds
     )
     assert by_weight == pytest.approx(0.2, abs=0.07)
 

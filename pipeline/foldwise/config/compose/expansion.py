@@ -20,6 +20,7 @@ from foldwise.errors import InputError, unknown
 Axes = dict[str, sweeps.Sweep]
 
 _EXPERIMENT_GROUPS = ("experiment", "data", "holdout", "cv")
+_SPLIT_KINDS = {"cv", "cv.kind", "holdout", "holdout.kind", "holdout.path", "holdout.column"}
 # The budget of model=auto when none is given.
 _AUTO_STEPS = 20
 
@@ -259,7 +260,19 @@ def _request(
         preprocess=_preprocessing(library, composed.get("preprocess") or {}, axes),
         carried=carrying.read(search),
         cv_chosen=bool(composed.get("cv")) or any(key.partition(".")[0] == "cv" for key in axes),
+        splits_chosen=_splits_chosen(composed, axes),
     )
+
+
+def _splits_chosen(composed: dict[str, Any], axes: Axes) -> bool:
+    written = {
+        f"{group}.{key}"
+        for group in ("cv", "holdout")
+        if (section := composed.get(group))
+        for key in (section if isinstance(section, dict) else ["kind"])
+    }
+    given = {key for key, axis in axes.items() if axis != [None]}
+    return not _SPLIT_KINDS.isdisjoint(written | given)
 
 
 def _with_references(key: str, axis: sweeps.Sweep, settings: Settings) -> sweeps.Sweep:

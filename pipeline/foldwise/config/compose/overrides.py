@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from foldwise.config.compose import sweeps
-from foldwise.config.compose.literals import LIST_KEYS, LITERAL_KEYS
+from foldwise.config.compose.literals import LIST_KEYS, LITERAL_KEYS, list_text
 from foldwise.errors import InputError, redact, unknown
 
 _SHORT_FOR = {"tracking": "tracking.enabled"}
@@ -13,8 +13,11 @@ _LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)""")
 
 
 def split(words: Iterable[str]) -> dict[str, str]:
-    """Keys with their unparsed values. As in Hydra the last one wins, and `~key` unsets."""
-    pairs = {}
+    """Keys with their unparsed values. As in Hydra the last one wins, and `~key` unsets.
+
+    data.trust adds up instead, so that the answers to several questions can be pasted side by side.
+    """
+    pairs: dict[str, str] = {}
     for word in words:
         key, equals, text = word.partition("=")
         if key.startswith("~"):
@@ -22,7 +25,10 @@ def split(words: Iterable[str]) -> dict[str, str]:
         elif not equals:
             shown = redact(word)
             raise InputError(f"'{shown}' is not KEY=VALUE. A file is given as data.path={shown}.")
-        pairs[_SHORT_FOR.get(name := key.lstrip("+~"), name)] = text
+        name = key.lstrip("+~")
+        if name == "data.trust" and "null" not in (text, pairs.get(name, "null")) and text != "[]":
+            text = list_text(dict.fromkeys([*_list(name, pairs[name]), *_list(name, text)]))
+        pairs[_SHORT_FOR.get(name, name)] = text
     return pairs
 
 

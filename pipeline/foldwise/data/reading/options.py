@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from foldwise.config.compose.literals import list_text
 from foldwise.config.settings import Dialect
 from foldwise.errors import InputError
 
@@ -62,12 +63,5 @@ def _is_valid_format(pattern: str) -> bool:
 
 def setting(key: str, value: str | Iterable[str]) -> str:
     """Formats a setting so that it can be pasted into a shell."""
-    if not isinstance(value, str):
-        value = f"[{','.join(map(_list_item, value))}]"
-    text = f"data.{key}={value}"
-    return shlex.quote(text) if re.search(r"""[\s;|&<>()$`\\"'*!{}]""", text) else text
-
-
-def _list_item(text: str) -> str:
-    quote = "'" if '"' in text else '"'
-    return f"{quote}{text}{quote}" if re.search(r"""[,"']""", text) else text
+    text = f"data.{key}={value if isinstance(value, str) else list_text(value)}"
+    return shlex.quote(text) if re.search(r"""[\s;|&<>()$`\\"'*!{}\[]""", text) else text

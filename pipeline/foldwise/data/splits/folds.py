@@ -8,7 +8,7 @@ from sklearn import model_selection
 
 from foldwise.config import limits
 from foldwise.config.settings import CrossValidation
-from foldwise.data.splits import parts, splitter
+from foldwise.data.splits import apart, parts, splitter
 from foldwise.data.splits.population import Population, count_of
 from foldwise.data.splits.split import Split
 from foldwise.errors import InputError
@@ -20,7 +20,7 @@ def count(population: Population, cv: CrossValidation) -> int:
     if cv.kind == "splitter":
         return len(splitter.splits(population, cv, 0))
     if cv.kind == "loo":
-        return population.size if population.groups is None else len(np.unique(population.groups))
+        return population.size if population.together is None else len(np.unique(population.together))
     return cv.repeats * (1 if cv.kind == "single" else cv.folds)
 
 
@@ -36,6 +36,15 @@ def make(population: Population, cv: CrossValidation, seed: int, key: str = "cv.
         raise InputError("cv.repeats needs shuffled splits: these would be the same every time.")
     if cv.size is not None and cv.kind in ("kfold", "loo"):
         raise InputError(f"cv.size has no meaning for cv={cv.kind}: it goes with cv=single, shuffle or time.")
+    return apart.splits(
+        population.stratified(cv.stratify),
+        cv.size,
+        cv.kind == "time" or (cv.kind == "single" and not cv.shuffle),
+        lambda rows, size: _of_kind(rows, cv.model_copy(update={"size": size}), seed, key),
+    )
+
+
+def _of_kind(population: Population, cv: CrossValidation, seed: int, key: str) -> Iterator[Split]:
     size = cv.size or DEFAULT_VALIDATION_SHARE
     if cv.kind == "kfold":
         return iter(_kfold(population, cv, seed, key))
@@ -43,7 +52,7 @@ def make(population: Population, cv: CrossValidation, seed: int, key: str = "cv.
         return _leave_one_out(population)
     if cv.kind == "time":
         return (parts.with_gap(split, population, cv.gap) for split in _forward(population, cv, key))
-    if random:
+    if cv.kind == "shuffle" or cv.shuffle:
         return iter(parts.shuffled(population, size, count(population, cv), seed, "cv.size"))
     return iter([parts.with_gap(parts.last(population, size, "cv.size"), population, cv.gap)])
 

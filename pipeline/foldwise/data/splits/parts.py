@@ -1,7 +1,8 @@
 """Two-way splits: random, or with the last rows held out."""
 
 import numpy as np
-from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
+from scipy import sparse
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 from foldwise.data.splits.population import Population, count_of
 from foldwise.data.splits.split import Split
@@ -10,20 +11,35 @@ from foldwise.errors import InputError
 
 def shuffled(population: Population, size: int | float, count: int, seed: int, key: str) -> list[Split]:
     """Random splits. `key` is the config key that set `size`, for error messages."""
-    rows, classes, groups = np.arange(population.size), population.classes, population.groups
-    options = {"n_splits": count, "test_size": size, "random_state": seed}
-    if groups is not None:
-        _check_size(key, size, len(np.unique(groups)), "groups")
-        return [Split(*pair) for pair in GroupShuffleSplit(**options).split(rows, groups=groups)]
-    aside = _check_size(key, size, population.size, "rows")
+    if population.groups is None:
+        return _drawn(
+            population.size, population.classes, _check_size(key, size, population.size, "rows"), count, seed
+        )
+    names, group_of = np.unique(population.groups, return_inverse=True)
+    classes = None if population.classes is None else _class_of_groups(group_of, population.classes)
+    return [
+        Split(*(np.flatnonzero(np.isin(group_of, side)) for side in (split.train, split.validation)))
+        for split in _drawn(len(names), classes, _check_size(key, size, len(names), "groups"), count, seed)
+    ]
+
+
+def _drawn(total: int, classes: np.ndarray | None, aside: int, count: int, seed: int) -> list[Split]:
+    units, options = np.arange(total), {"n_splits": count, "test_size": aside, "random_state": seed}
     if classes is not None:
         # scikit-learn cannot stratify a class of one row, so such rows always train.
         single = np.bincount(classes)[classes] == 1
-        common, n_classes = rows[~single], len(np.unique(classes[~single]))
+        common, n_classes = units[~single], len(np.unique(classes[~single]))
         if n_classes and min(aside, len(common) - aside) >= n_classes:
-            pairs = StratifiedShuffleSplit(**options | {"test_size": aside}).split(common, classes[common])
-            return [Split(np.concatenate([common[a], rows[single]]), common[b]) for a, b in pairs]
-    return [Split(*pair) for pair in ShuffleSplit(**options).split(rows)]
+            pairs = StratifiedShuffleSplit(**options).split(common, classes[common])
+            return [Split(np.concatenate([common[a], units[single]]), common[b]) for a, b in pairs]
+    return [Split(*pair) for pair in ShuffleSplit(**options).split(units)]
+
+
+def _class_of_groups(group_of: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
+    """The class that each group holds the largest share of, so that one rare row marks its group."""
+    shares = sparse.coo_array((1 / np.bincount(classes)[classes], (group_of, classes))).tocsr()
+    found = np.ravel(shares.argmax(axis=1))
+    return found if found.min() < found.max() else None
 
 
 def last(population: Population, size: int | float, key: str) -> Split:

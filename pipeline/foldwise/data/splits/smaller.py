@@ -19,7 +19,7 @@ def smaller_splits(
     times = population.times
     if in_time_order and times is not None:
         splits = [Split(s.train[np.argsort(times[s.train], kind="stable")], s.validation) for s in splits]
-    groups = None if in_time_order else population.groups
+    groups = None if in_time_order else population.together
     return drift_splits(splits, groups, seed, in_time_order=in_time_order)
 
 

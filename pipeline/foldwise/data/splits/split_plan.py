@@ -39,6 +39,7 @@ class SplitPlan:
                 gap=settings.cv.gap,
                 folds=settings.nested.folds,
                 shuffle=settings.cv.shuffle,
+                stratify=settings.cv.stratify or settings.cv.kind != "kfold",
             )
             for outer in folds.make(population, scheme, settings.seed, "nested.folds"):
                 self.nested.append(self._round(population, outer.train, settings, self._add([outer])[0]))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from foldwise.config.plan import Candidate
-from foldwise.errors import counted
+from foldwise.config.settings import Settings
+from foldwise.errors import counted, quoted
 from foldwise.evaluation.wording import number
 from foldwise.search import ordering
 from foldwise.search.metrics import Metric, plain_name
@@ -16,7 +17,8 @@ _DRIFT_SHARE = 0.6
 # useful.
 _FLAT, _USEFUL = 0.002, 0.1
 # About as many as it takes to see a useful model.
-_ROWS_FOR_POWER = 500
+_ROWS_FOR_POWER, _FEW_ROWS = 500, 50
+_CHECK_DATA = "Check that each row has its own target, then try other features or models."
 _MOST_FAILURES_LISTED = 10
 
 
@@ -41,7 +43,9 @@ def fit_warning(winner: Candidate, warnings: Sequence[str | None]) -> Iterator[F
         yield Finding(
             code="fit_warning",
             message=f"{winner.label} warned on {counted(len(heard), 'fold')}: {heard[0]}",
-            remedy="If it did not converge, raise model.max_iter or keep preprocess=auto.",
+            remedy="Raise model.max_iter, or keep preprocess=auto."
+            if "converge" in heard[0].lower()
+            else "The warning is the estimator's own, and its scores stand.",
         )
 
 
@@ -96,17 +100,17 @@ def baseline(
     # Only a test that would have seen a useful gain says anything about the features.
     tested = summary.tested_on
     informative = 2 * (sum(counts) - max(counts)) if counts else summary.rows["development"]
-    if (
-        not against
-        or not tested
-        or informative < _ROWS_FOR_POWER
-        or not against["lead_high"] <= _USEFUL * room
-    ):
+    unread = [column.name for column in summary.data.columns if column.role == "left out (free text)"]
+    if unread:
+        remedy = f"The text in {quoted(unread)} was not used: list it in data.text."
+    elif against and tested and informative >= _ROWS_FOR_POWER and against["lead_high"] <= _USEFUL * room:
+        remedy = f"It is at most {number(max(against['lead_high'], 0))} ahead. {_CHECK_DATA}"
+    elif ahead >= _USEFUL * room or informative < _FEW_ROWS:
         basis = f"{tested.count:,} {tested.unit}" if tested and tested.unit != "folds" else "The rows"
         more = tested.unit if tested and tested.unit == "groups" else "rows"
         remedy = f"{basis} are too few to tell. More {more} would settle it."
     else:
-        remedy = f"It is at most {number(max(against['lead_high'], 0))} ahead: try other features or models."
+        remedy = f"It is hardly ahead. {_CHECK_DATA}"
     if counts and max(counts) >= 2 * min(counts) and plain_name(summary.metric) == "accuracy":
         remedy += (
             " With unequal classes accuracy hides a useful ranking: try metric=roc_auc or balanced_accuracy."
@@ -125,12 +129,13 @@ def size_drift(settings: Sequence[str], train_rows: float, refit_rows: int, rule
 
 
 def holdout_surprise(
-    holdout: Estimate, expected: Estimate | None, sign: int, in_time: bool
+    holdout: Estimate, expected: Estimate | None, sign: int, settings: Settings
 ) -> Iterator[Finding]:
     if expected is None or expected.low is None or expected.high is None or holdout.score is None:
         return
     low, high = (holdout.score if end is None else end for end in (holdout.low, holdout.high))
     below, above = high < expected.low, low > expected.high
+    in_time = settings.cv.in_time_order
     # In time order the folds train on fewer rows than the refit, so a better holdout is no surprise.
     if (below if sign > 0 else above) if in_time else below or above:
         yield Finding(
@@ -140,7 +145,9 @@ def holdout_surprise(
             f"{number(expected.high)} expected from cross-validation.",
             remedy="The latest rows are harder: plan on the holdout score, and retrain often."
             if in_time
-            else "If the holdout differs in time, source or group, set data.time or data.group.",
+            else "Both are drawn from the same rows, so look for a few extreme ones, or try another seed."
+            if settings.holdout.kind == "random"
+            else "The holdout's rows are of another kind. If new rows will be like them, plan on that score.",
         )
 
 

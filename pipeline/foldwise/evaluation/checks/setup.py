@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.config.settings import Settings
+from foldwise.config.settings import Data, Settings
+from foldwise.data import copies, identifiers, targets
 from foldwise.data.dataset import Dataset
 from foldwise.errors import counted, quoted
 from foldwise.store.summary import Finding
@@ -31,6 +32,8 @@ def splitting(settings: Settings, development: Dataset, holdout: Dataset) -> Ite
                 message=f"By '{data.time}', {counted(earlier, 'holdout row')} precede a training row.",
                 remedy="Hold out later rows, unless you will never predict future rows.",
             )
+    if data.group and data.trusts(data.group):
+        return
     if data.time and data.group and (settings.cv.in_time_order or settings.holdout.kind == "last"):
         yield Finding(
             code="time_over_group",
@@ -68,10 +71,32 @@ def rare_classes(settings: Settings, development: Dataset, holdout: Dataset) -> 
         )
 
 
-def similar_labels(development: Dataset) -> Iterator[Finding]:
+def copies_apart(settings: Settings, found: np.ndarray | None) -> Iterator[Finding]:
+    independent = settings.data.copies == "independent"
+    if found is not None and (independent or settings.cv.kind == "splitter"):
+        cause = "data.copies=independent" if independent else "your splitter"
+        yield Finding(
+            code="duplicate_rows",
+            message=f"{copies.count(found):,} of {len(found):,} rows are copies of others, "
+            f"and {cause} lets them fall on both sides of a split.",
+            remedy="That rewards models that memorise. Unless new rows will be copies too, remove them.",
+        )
+
+
+def counters(development: Dataset, data: Data) -> Iterator[Finding]:
+    """For estimator objects, which get every column."""
+    if names := identifiers.counters(development.without_copies(), data):
+        yield Finding(
+            code="id_column",
+            message=f"Your estimator gets what looks like a row counter or an identifier: {quoted(names)}.",
+            remedy="List it in data.drop, or in data.trust if it describes the rows.",
+        )
+
+
+def similar_labels(development: Dataset, data: Data) -> Iterator[Finding]:
     alike: dict[str, list[str]] = {}
-    for label in development.labels:
-        alike.setdefault(" ".join(label.casefold().rstrip(".").split()), []).append(label)
+    for label in () if data.target in data.trust else development.labels:
+        alike.setdefault(targets.meaning(label).rstrip("."), []).append(label)
     if repeated := [labels for labels in alike.values() if len(labels) > 1]:
         yield Finding(
             code="similar_labels",
@@ -84,8 +109,8 @@ def left_out(reasons: dict[str, str]) -> Iterator[Finding]:
     if names := [name for name, reason in reasons.items() if reason == "identifier"]:
         yield Finding(
             code="id_column",
-            message=f"Left out as an identifier, with most values different: {quoted(names)}.",
-            remedy="List it in data.drop to confirm, or in data.group if its rows belong together.",
+            message=f"Left out as a row counter or an identifier: {quoted(names)}.",
+            remedy="If it describes the rows, list it in data.trust, or in data.text to use its words.",
         )
     if names := [name for name, reason in reasons.items() if reason == "free text"]:
         yield Finding(

@@ -30,14 +30,14 @@ def target_of(result: Result) -> str:
 
 def metric_for(first: Result, name: str | None, classes: tuple[Any, ...]) -> Metric:
     """The metric that was asked for, or else A's."""
-    request, task = request_of(first.config), first.summary.task
+    request, task = request_of(first), first.summary.task
     if name:
         scoring = request.settings.scoring if name == request.settings.metric else Scoring()
         settings = request.settings.model_copy(update={"metric": name, "scoring": scoring})
         request = request.model_copy(
             update={"settings": settings, "scorers": None, "code_folder": str(Path.cwd())}
         )
-    metric = own_metric.chosen(request, task, classes)
+    metric = own_metric.chosen(request, task, classes, first.summary.metric)
     if metric.task != task or (metric.two_classes_only and first.experiment.positive is None):
         raise InputError(f"metric={metric.name} does not suit this target.")
     return metric

@@ -99,12 +99,12 @@ def _target(table: Table, model: Model, data: Data) -> tuple[np.ndarray, tuple[s
     if task == "classification":
         return codes[found.y], labels, found.present
     y = np.zeros((len(found.y), len(labels)), dtype=bool)
-    y[:, codes] = found.y
+    np.logical_or.at(y.T, codes, found.y.T)
     return y, labels, found.present
 
 
 def _meaning(label: str) -> float | str:
-    """Equal for 1, 1.0 and TRUE."""
+    """Equal for 1, 1.0 and TRUE, and for Yes and yes."""
     with suppress(ValueError):
         return float({"true": "1", "false": "0"}.get(label.lower(), label))
-    return label.strip()
+    return targets.meaning(label)

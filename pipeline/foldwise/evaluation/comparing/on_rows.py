@@ -34,7 +34,7 @@ class _Side:
 
     @classmethod
     def of(cls, result: Result, given: Path | pd.DataFrame, dialect: dict[str, Any]) -> "_Side":
-        model, data = load_model(result.folder), request_of(result.config).settings.data
+        model, data = load_model(result.folder), request_of(result).settings.data
         training = Training.recalled(result, model)
         known = training if training and len(training.hashes) else None
         return cls(result, model, labelled.read(given, model, data, dialect), known)
@@ -71,7 +71,7 @@ def compare(
             "were trained on. Give newer rows or, if these only look the same as those, add --keep-seen."
         )
     rows = [side.read.rows.take(kept) for side in sides]
-    in_order = any(request_of(result.config).settings.cv.in_time_order for result in results)
+    in_order = any(request_of(result).settings.cv.in_time_order for result in results)
     units = min((Units.of(one, in_order=in_order) for one in rows), key=lambda one: one.count)
     weights = next((one.weights for one in rows if one.weights is not None), None)
     scored = [side.scored(one, results[0], metric, weights) for side, one in zip(sides, rows, strict=True)]

@@ -51,7 +51,7 @@ class Training:
             if all(
                 file_digest(Path(path)) == known for path, known in result.provenance["data_files"].items()
             ):
-                settings = request_of(result.config).settings
+                settings = request_of(result).settings
                 dataset, _ = loading.load(settings.data, settings.holdout)
                 sample = holdout.sample_rows(dataset, settings)
                 whole = settings.refit.include_holdout

@@ -13,8 +13,8 @@ from foldwise.estimators.outputs import Output
 from foldwise.evaluation.choice import Validation
 from foldwise.evaluation.decisions import calibration, conformal, measuring, threshold
 from foldwise.evaluation.units import Units
-from foldwise.search.metrics import Metric, Truth
-from foldwise.search.own_metric import metric_of
+from foldwise.search import thresholds
+from foldwise.search.metrics import Truth
 from foldwise.store.summary import DecisionSummary
 
 _PARTS = 10
@@ -57,7 +57,7 @@ def decide(plan: Plan, development: Dataset, validation: Validation) -> Decided:
         value, facts["threshold_by"] = asked.threshold, "user"
         if not isinstance(value, float):
             probability = np.asarray(decision.applied(output).probability)[:, plan.positive]
-            value = threshold.tuned(_objective(plan), truth, probability, validation.folds)
+            value = threshold.tuned(thresholds.objective(plan), truth, probability, validation.folds)
             facts["threshold_by"] = "gains" if asked.gains else "metric"
         if value is None:
             value = threshold.break_even(asked.gains) if asked.gains else 0.5
@@ -74,14 +74,9 @@ def measured(
     """With the outcomes on other rows in its summary. `rows` names them."""
     decision, curves, settings = decided.decision, decided.curves, plan.settings
     found = measuring.outcomes(decision, settings.decision.gains, truth, plain, units, settings.seed)
-    if decision.threshold is not None and not (objective := _objective(plan)).uses_scores:
+    if decision.threshold is not None and not (objective := thresholds.objective(plan)).uses_scores:
         curves = curves | {
             rows: measuring.curve(objective, truth, decision.applied(plain), decision.threshold)
         }
     summary = DecisionSummary.model_validate(dict(decided.summary) | found | {"measured_on": rows})
     return replace(decided, summary=summary, curves=curves)
-
-
-def _objective(plan: Plan) -> Metric:
-    gains = plan.settings.decision.gains
-    return threshold.gain_metric(gains) if gains else metric_of(plan)

@@ -8,8 +8,8 @@ from foldwise.config.settings import Gains
 from foldwise.estimators.decision import Decision, at_threshold
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import bootstrap
-from foldwise.evaluation.decisions.threshold import gain_metric
 from foldwise.search.metrics import METRICS, Metric, Truth
+from foldwise.search.thresholds import gain_metric
 
 _FIFTHS, _CURVE_POINTS = 5, 120
 

@@ -27,16 +27,6 @@ class _GivenProbability(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - X[:, 0], X[:, 0]])
 
 
-def gain_metric(gains: Gains) -> Metric:
-    """The mean gain per row."""
-    table = np.array([[gains.tn, gains.fp], [gains.fn, gains.tp]])
-
-    def terms(truth: Truth, output: Output) -> np.ndarray:
-        return table[(truth.y == truth.positive) * 1, (output.prediction == truth.positive) * 1][None]
-
-    return Metric("gain", "classification", 1, terms, bounds=(table.min(), table.max()))
-
-
 def break_even(gains: Gains) -> float:
     """The best threshold if probabilities are exact (Elkan 2001)."""
     return (gains.tn - gains.fp) / (gains.tn - gains.fp + gains.tp - gains.fn)

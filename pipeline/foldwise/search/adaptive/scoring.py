@@ -17,6 +17,7 @@ from foldwise.search.fitting import Cell
 from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import fingerprint, metric_of
 from foldwise.search.preparing import Preparer
+from foldwise.search.thresholds import OwnThreshold
 from foldwise.store.cells import CellCache
 from foldwise.store.layout import Out
 
@@ -32,6 +33,7 @@ class Scorer:
 
     def __init__(self, plan: Plan, development: Dataset, split_plan: SplitPlan, out: Out) -> None:
         self._plan, self._metric = plan, metric_of(plan)
+        self._threshold = OwnThreshold.of(plan)
         self._split = cache(split_plan.split)
         self._truth = Truth.of(development, plan.positive)
         self._preparer = Preparer(development, plan.settings.seed, _SPARE_NUMBERS)
@@ -58,8 +60,11 @@ class Scorer:
         if cell.output is None:
             return Score(candidate, f"fold {fold}: {cell.error}", computed=computed)
         try:
+            output = cell.output
+            if self._threshold:
+                output = self._threshold.applied(truth, output, np.arange(len(truth.y)))
             if not math.isfinite(
-                gain := self._metric.sign * self._metric.of_cell(truth, cell.output, cell.scores)
+                gain := self._metric.sign * self._metric.of_cell(truth, output, cell.scores)
             ):
                 raise ValueError(f"its {self._metric.name} is not a finite number")
         except ValueError as error:

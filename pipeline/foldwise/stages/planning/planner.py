@@ -1,19 +1,25 @@
 """Turns requests into plans and writes them to disk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from foldwise.config import limits
 from foldwise.config.plan import Entry, Invocation, Plan, names_of
 from foldwise.config.request import ENCODED_INPUTS, Request
-from foldwise.data import loading, roles
+from foldwise.config.settings import Settings
+from foldwise.data import copies, identifiers, loading, sources, targets
 from foldwise.data.dataset import Dataset
 from foldwise.data.labels import label_values
 from foldwise.data.splits import holdout
 from foldwise.errors import InputError, counted, unknown
 from foldwise.evaluation.checks import setup
+from foldwise.evaluation.questions.question import Question, unanswered
 from foldwise.search import building, candidates, jobs, own_metric
 from foldwise.stages.planning import experiment, identity, provenance, scoring, search
+from foldwise.stages.planning.probing import Prober
 from foldwise.store import files
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
@@ -26,11 +32,16 @@ class _Source:
     dataset: Dataset
     summary: DataSummary
     digest: str
+    keys: tuple[str, ...]
+    # Found even where the settings let copies fall apart, which is warned of.
+    copies: np.ndarray | None
+    prober: Prober
 
 
 def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[Entry]:
-    """A request that cannot be planned gives an entry that says why."""
+    """A request that cannot be planned gives an entry that says why. A question stops them all."""
     entries: dict[int, Entry] = {}
+    questions: dict[str, list[Question]] = {}
     sharing: dict[Any, list[int]] = {}
     for position, request in enumerate(requests):
         data, held = request.settings.data, request.settings.holdout
@@ -45,10 +56,18 @@ def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[
         except InputError as error:
             entries |= {position: Entry.refused(requests[position], str(error)) for position in positions}
             continue
-        source = _Source(dataset, summary, identity.of_data(dataset))
+        copied = copies.find(dataset, always=settings.data.copies == "together")
+        dataset = dataset if settings.data.copies == "independent" else replace(dataset, copies=copied)
+        in_files = (invocation.data_files.get(str(path), "")[:8] for path in sources.files(settings)[:2])
+        keys = (*filter(None, in_files), *identity.of_columns(dataset))
+        source = _Source(dataset, summary, identity.of_data(dataset), keys, copied, Prober(out, invocation))
         for position in positions:
             entries[position] = _written(requests[position], source, out, invocation)
             limits.check("cells", sum(e.cells for e in entries.values()), limits.CELLS, "Split the campaign.")
+        if asked := next((one.questions for one in source.prober.found.values() if one.questions), None):
+            questions.setdefault(settings.name, asked)
+    if questions:
+        raise unanswered(questions, named=len({request.settings.name for request in requests}) > 1)
     return [entries[position] for position in range(len(requests))]
 
 
@@ -62,7 +81,9 @@ def _written(request: Request, source: _Source, out: Out, invocation: Invocation
     if not (out.root / plan.entry.folder).exists():
         files.write_text(out.plan(plan.entry.key), plan.model_dump_json())
         if not out.dataset(plan.entry.dataset).exists():
-            files.write_object(out.dataset(plan.entry.dataset), source.dataset)
+            files.write_object(
+                out.dataset(plan.entry.dataset), replace(source.dataset, unused=pd.DataFrame())
+            )
     return plan.entry
 
 
@@ -74,22 +95,27 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     _check_target(development)
     encoded = any(family.input in ENCODED_INPUTS for family in request.families)
     only_objects = all(family.object for family in request.families)  # they get every column
-    unusable = {} if only_objects else roles.unusable(development.features, encoded)
+    unusable = {} if only_objects else identifiers.unusable(development, settings.data, encoded)
     features = tuple(name for name in development.features.columns if name not in unusable)
     if not features and not development.features.documents and not only_objects:
         reasons = "".join(f" '{name}' is left out ({reason})." for name, reason in unusable.items())
         raise InputError(f"No feature is left to learn from.{reasons} Text goes in data.text.")
-    development = development.with_features(features)
+    every_column, development = development, development.with_features(features)
     classes = tuple(label_values(held.labels or development.labels, development.reading).tolist())
-    metric = own_metric.chosen(request, task, classes)
-    positive, notes = _positive(development, settings.data.positive)
+    resolved = candidates.resolve(request, development)
+    default, notes = scoring.default_metric(resolved, development)
+    metric = own_metric.chosen(request, task, classes, default)
+    positive, positive_notes = _positive(development, settings.data.positive)
     scoring.check_metric(metric, development, held, positive)
     scoring.check_log_target(request, development, held)
-    if in_gap := len(sample) - len(development) - len(held):
-        notes.append(f"cv.gap leaves out {counted(in_gap, 'row')} before the holdout.")
-    findings = [*setup.left_out(unusable), *setup.similar_labels(development)]
+    notes += [*positive_notes, *_on_rows(source.dataset, sample, development, held, settings)]
+    findings = [
+        *setup.left_out(unusable),
+        *setup.similar_labels(development, settings.data),
+        *setup.copies_apart(settings, source.copies),
+        *(setup.counters(every_column, settings.data) if any(f.object for f in request.families) else ()),
+    ]
 
-    resolved = candidates.resolve(request, development)
     request, weight_notes = scoring.for_weights(resolved, development, request.families_chosen)
     request, split_notes = search.with_default_split(request, development)
     notes += weight_notes
@@ -113,14 +139,15 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         ]
         experiment.check_holdout(held, metric)
         scoring.check_weights(development, held, split_plan, settings.cv.kind == "loo")
-        scoring.check_decision(settings, metric, development, held, split_plan)
+        scoring.check_decision(request, metric, development, held, split_plan)
 
-    choice = identity.of_choice(request, source.digest, metric.name, positive, contenders)
+    choice = identity.of_choice(request, source.digest, metric, positive, contenders)
     result_id = digest(choice, identity.of_afterwards(request), length=12)
     if settings.search.budgeted or settings.search.races:
         searched, search_notes = search.plan(request, development, split_plan, grid, choice)
         notes += [*split_notes, *search_notes]
         result_id = searched.id_after(settings.search.steps or settings.search.time)
+    findings += source.prober.doubts(request, every_column, features).findings
     scored = request.kind == "experiment" and len(held) > 0
     # After a search, `train` has only cached cells to collect.
     work = cells * len(development)
@@ -136,6 +163,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         memory_mb=jobs.memory_mb(development),
         timeout=settings.train.timeout,
         holdout_key=identity.of_holdout(held, source.summary.rows_read) if scored else None,
+        table_keys=source.keys,
         dataset=digest(source.digest, source.dataset.reading),
         searches=searched is not None,
         budget=None if settings.search.steps else settings.search.time,
@@ -172,6 +200,27 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     )
 
 
+def _on_rows(
+    dataset: Dataset, sample: np.ndarray, development: Dataset, held: Dataset, settings: Settings
+) -> list[str]:
+    notes, purged = [], 0
+    if (
+        dataset.copies is not None
+        and held.copies is not None
+        and (count := copies.count(dataset.copies[sample]))
+    ):
+        purged = int(np.isin(dataset.copies[sample], held.copies).sum()) - len(held)
+        left = f", so {counted(purged, 'copy')} of holdout rows will not be trained on" if purged else ""
+        where = "of the holdout" if settings.cv.kind == "splitter" else "of every split"
+        notes.append(
+            f"{count:,} of the rows are copies of others. Copies stay on one side {where}{left}; "
+            "data.copies=independent changes that."
+        )
+    if in_gap := len(sample) - len(development) - len(held) - purged:
+        notes.append(f"cv.gap leaves out {counted(in_gap, 'row')} before the holdout.")
+    return notes
+
+
 def _check_target(development: Dataset) -> None:
     target = development.reading["target"]
     if len(development) < 2:
@@ -194,6 +243,11 @@ def _positive(development: Dataset, named: str | None) -> tuple[int | None, list
         counts = development.label_counts()
         rarer = int(counts[1] <= counts[0])
         return rarer, [f"The positive label is '{labels[rarer]}', the rarer one; data.positive changes that."]
-    if named not in labels:
+    spelled = (
+        named
+        if named in labels
+        else {targets.meaning(one): one for one in labels}.get(targets.meaning(named))
+    )
+    if spelled is None:
         raise InputError(f"data.positive: {unknown('label', named, labels)}")
-    return labels.index(named), []
+    return labels.index(spelled), []

@@ -1,4 +1,4 @@
-"""Refuses a metric, weights, a target transform or a decision that the data cannot support."""
+"""Chooses the default metric, and refuses a metric, weights, a transform or a decision that does not suit."""
 
 import math
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.config.request import Family, Request
-from foldwise.config.settings import Settings, Task
+from foldwise.config.settings import Task
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.errors import InputError, counted
@@ -18,6 +18,41 @@ from foldwise.search.metrics import METRICS, Metric, Truth, plain_name
 from foldwise.search.own_metric import OwnMetric
 
 _ROWS_TO_TRY = 2_000
+_USUAL_METRICS = {"classification": "accuracy", "regression": "mse", "multilabel": "r_precision"}
+# From this share of the rows in one class, accuracy hardly tells a good model from a constant.
+_DOMINANT = 0.8
+
+
+def default_metric(request: Request, development: Dataset) -> tuple[str, list[str]]:
+    """The metric to use if none is given, with a note if it is not the task's usual one."""
+    usual = _USUAL_METRICS[development.task]
+    if development.task != "classification" or not request.has_default_metric:
+        return usual, []
+    share = development.label_counts().max() / len(development)
+    if share < _DOMINANT and not request.settings.decision.wanted:
+        return usual, []
+    why = (
+        f"one class has {share:.0%} of the rows"
+        if share >= _DOMINANT
+        else "a decision rests on probabilities"
+    )
+    if all(_gives_probabilities(family, request) for family in request.families):
+        return "log_loss", [f"The metric is log_loss, since {why}; metric=accuracy changes that."]
+    return "balanced_accuracy", [
+        f"The metric is balanced_accuracy, since {why} and a model gives no probabilities."
+    ]
+
+
+def _gives_probabilities(family: Family, request: Request) -> bool:
+    axes = candidates.axes_of(family, request, "classification")
+    first = {name: axis.values[0] for name, axis in axes.items() if axis.values}
+    try:
+        estimator = building.build(
+            candidates.template(family, request, "classification").with_params(first), 0
+        )
+    except Exception:  # reported when the candidate is fitted
+        return True
+    return hasattr(estimator, "predict_proba")
 
 
 def check_metric(metric: Metric, development: Dataset, held: Dataset, positive: int | None) -> None:
@@ -106,8 +141,9 @@ def check_weights(development: Dataset, held: Dataset, split_plan: SplitPlan, po
 
 
 def check_decision(
-    settings: Settings, metric: Metric, development: Dataset, held: Dataset, split_plan: SplitPlan
+    request: Request, metric: Metric, development: Dataset, held: Dataset, split_plan: SplitPlan
 ) -> None:
+    settings = request.settings
     decision, task, n_labels = settings.decision, development.task, len(development.labels)
     if decision.wanted and settings.refit.include_holdout and len(held.labels) > n_labels:
         raise InputError(
@@ -125,7 +161,8 @@ def check_decision(
             "decision.gains leaves nothing to decide unless tp is above fn, and fp is below tn. "
             "Costs are negative, as in 'decision.gains={tp:90,fp:-10}'."
         )
-    if decision.threshold == "auto" and not decision.gains and (metric.uses_scores or metric.from_cells):
+    by_metric = decision.threshold == "auto" and not decision.gains and not request.has_default_metric
+    if by_metric and (metric.uses_scores or metric.from_cells):
         raise InputError(
             f"decision.threshold=auto goes by the metric, and {metric.name} does not depend on a threshold. "
             "Give decision.gains, or a metric such as f1, mcc or balanced_accuracy."
@@ -148,7 +185,7 @@ def implied_task(request: Request) -> Task | None:
     settings, tasks = request.settings, set[Any](("classification", "regression"))
     if settings.metric and not settings.metric_modules:
         with suppress(InputError):  # reported later
-            tasks &= {own_metric.chosen(request, "", ()).task}
+            tasks &= {own_metric.chosen(request, "", (), "").task}
     for family in request.families if request.families_chosen else ():
         tasks &= tasks if family.auto else set(family.estimator)
     if settings.decision.coverage or any(variant.target == "log" for variant in request.preprocess):
