@@ -35,8 +35,12 @@ def find(sample: Sample, data: Data) -> tuple[Sample, Question | None]:
     if not found:
         return sample, None
     in_target = np.isin(numbers.get(target, np.zeros(len(sample))), [c for c in found if target in found[c]])
-    masked = replace(sample, rows=sample.rows[~in_target], codes=tuple(found))
+    masked = replace(sample, codes=tuple(found))
     if in_target.any():
+        coded = np.isin(sample.dataset.y, sample.dataset.y[sample.rows[in_target]])
+        masked = replace(
+            Sample.of(sample.dataset.take(np.flatnonzero(~coded)), sample.features), codes=masked.codes
+        )
         evidence = f"It is the target of {in_target.mean():.1%} of the rows."
     else:
         as_numbers, as_gaps = (

@@ -18,7 +18,7 @@ _BY_CUTS, _BY_KIND, _ALL_BUT = 0.93, 0.85, 0.98
 # Being filled, or not 0, marks a class if nearly all such rows are of it, and they are this much of it.
 _PURE, _MUCH_OF_CLASS = 0.98, 0.5
 # Without the column the error is this many times as large, and larger by this share of a constant's.
-_TIMES, _BY, _BY_IF_MARKING = 3.5, 0.03, 0.1
+_LIMITS, _IF_MARKING = [(3.5, 0.03), (30, 0.001)], [(1.0, 0.1)]
 _EXACT, _MOST_TERMS, _MOST_SUMMED = 0.999, 5, 300
 _FEW_VALUES, _MOST_BINS, _MOST_SUSPECTS = 10, 100, 3
 
@@ -73,7 +73,7 @@ def _probed(sample: Sample, suspects: Sequence[str], marking: bool = False) -> L
     splits = probe.folds(few.units)
     without = probe.fit(few, others, splits)
     using = probe.best(probe.fit(few, columns, splits) for columns in (suspects, sample.features))
-    if not without.is_worse(using, *((1, _BY_IF_MARKING) if marking else (_TIMES, _BY))):
+    if not any(without.is_worse(using, *limit) for limit in (_LIMITS + _IF_MARKING * marking)):
         return None
     return Leak(
         tuple(suspects),
