@@ -207,6 +207,7 @@ rule refit:
         effects=touch(".work/{key}/result/effects.csv"),
         trained_rows=".work/{key}/result/training.npy",
         trained_columns=".work/{key}/result/training.json",
+        trained_values=".work/{key}/result/training_values.npy",
         plots=".work/{key}/result/exhibits.json",
         summary=".work/{key}/result/summary.json",
     log:
@@ -317,6 +318,8 @@ rule track:
         touch(".work/{key}/tracked"),
     log:
         "logs/{key}/track.log",
+    # It may wait for a server, and must not keep a core from the next result meanwhile.
+    threads: 0
     resources:
         mem_mb=1000,
         mlflow_writers=1,

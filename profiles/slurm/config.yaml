@@ -3,7 +3,5 @@
 executor: slurm
 jobs: 50
 latency-wait: 30
-# squeue needs no accounting database.
-slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5

@@ -29,7 +29,7 @@ def test_a_loaded_model_has_a_signature_and_an_example_and_takes_integers(tmp_pa
     frame = tables.houses(100)
     summary = compute(tmp_path, *tables.words(frame, tmp_path), "model=linear", "decision.coverage=0.8")
     packaging.save(
-        model := model_of(summary), summary["path"] / "model", UserCode(), summary["plan"].provenance
+        model := model_of(summary), summary["path"] / "model", UserCode(), {}, summary["plan"].provenance
     )
     loaded = mlflow.pyfunc.load_model(str(summary["path"] / "model"))
     assert [(one.name, one.type.name) for one in loaded.metadata.signature.inputs] == [

@@ -2,6 +2,7 @@ import pytest
 from commands import foldwise
 
 from foldwise.errors import InputError
+from foldwise.workflow import launch
 from foldwise.workflow.launch import find_profile, is_queued
 
 
@@ -21,3 +22,9 @@ def test_the_scheduler_rests_while_jobs_wait_for_a_core(tmp_path):
     foldwise("run", *words, "--cores", 1, "--", "--verbose", cwd=tmp_path)
     log = (tmp_path / "results/logs/snakemake.log").read_text()
     assert 0 < log.count("Ready jobs") <= 1 + log.count("Finished jobid")
+
+
+def test_a_queued_job_does_not_ask_for_the_login_nodes_cores(monkeypatch):
+    monkeypatch.setattr(launch, "available_cores", lambda: 128)
+    slurm = launch.find_profile("slurm")
+    assert [launch.cores_for(*given) for given in ((None, slurm), (16, slurm), (None, None))] == [4, 16, 128]

@@ -70,3 +70,9 @@ def test_jobs_that_a_killed_command_left_are_cancelled(tmp_path):
     assert "RUNNING" in queued_jobs()
     assert "Cancelling 1 Slurm job" in foldwise("run", "data=iris", "model=tree", cwd=tmp_path).stderr
     assert "RUNNING" not in queued_jobs()
+
+
+def test_the_reason_for_a_refused_job_is_shown(tmp_path):
+    flags = ("--profile", "slurm", "--", "--default-resources", "slurm_partition=nowhere")
+    said = foldwise("run", "data=iris", "tracking=off", *flags, status=1, cwd=tmp_path).stderr
+    assert "invalid partition" in said.lower()

@@ -51,12 +51,13 @@ def _run(job: Any, began: float, send: Callable[..., None]) -> None:
     if not out.cache.exists():
         workers.start_server()
     profile = launch.find_profile(job.profile) if job.profile else None
+    cores = launch.cores_for(job.cores, profile)
     session = Session(
-        out, requests_of(job), job.command, cores=job.cores, queued=launch.is_queued(profile), began=began
+        out, requests_of(job), job.command, cores=cores, queued=launch.is_queued(profile), began=began
     )
     with session.opened(lambda text: send(text=text), launch.import_snakemake):
         Progress(session.chain, lambda share, text: send(share=share, text=text))
-        launch.snakemake(session, job.cores, profile)
+        launch.snakemake(session, cores, profile)
         outcomes = session.outcomes()
     if failure := session.tracker.failure:
         send(warning=f"The results are complete, but MLflow could not be written to ({failure}).")

@@ -15,10 +15,10 @@ from foldwise.api.job import Job, ObjectFamily
 from foldwise.api.result import Result
 from foldwise.config.request import Kind
 from foldwise.data.raw import as_pandas
+from foldwise.data.splits import counting
 from foldwise.errors import InputError
 from foldwise.store import installation
 from foldwise.store.layout import Out
-from foldwise.workflow.environment import available_cores
 
 Folder = str | os.PathLike[str]
 
@@ -108,6 +108,8 @@ def _call(
     if isinstance(cv := keys.get("cv"), int | np.integer):
         keys["cv"] = {"folds": cv}
     elif cv is not None and not isinstance(cv, str | Mapping) and not _is_names(cv):
+        if hasattr(table, "shape"):  # planning checks again, on the development rows
+            counting.check(cv, np.empty(len(table) // 2))
         objects["splitter"], keys["cv"] = inputs.splitter(cv), {"kind": "splitter"}
         if objects["splitter"].in_time_order and not any(w.startswith("holdout=") for w in overrides):
             keys.setdefault("holdout", "last")
@@ -120,10 +122,11 @@ def _call(
         kind=kind,
         words=(*defaults, *words.of_keys(keys), *overrides),
         out=str(root),
-        cores=cores or available_cores(),
+        cores=cores,
         command=f"foldwise.{'run' if kind == 'experiment' else kind}()",
+        loaded_code=inputs.loaded_code(),
         **objects,
-    )
+    ).checked()
     found = results_of(job)
     return found[0] if len(found) == 1 else found
 
@@ -149,6 +152,8 @@ def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
             raise InputError(
                 f"The target has shape {np.shape(target)}, and the frame has {len(frame):,} rows."
             )
+        if isinstance(target, pd.Series) and isinstance(table, pd.DataFrame):
+            target = _aligned(target, frame.index)
         values, target = pd.Series(target).array, getattr(target, "name", None) or "target"
         if target in frame:
             raise InputError(
@@ -158,6 +163,19 @@ def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
         frame[target] = values
     own = {"name": "frame"} | ({} if target is None else {"data.target": target})
     return [*inputs.data_words({"frame": frame}), *words.of_keys(own)]
+
+
+def _aligned(target: pd.Series, index: pd.Index) -> pd.Series:
+    """By index, as pandas pairs them. An index that was reset says nothing, and leaves the order."""
+    if target.index.equals(index):
+        return target
+    if index.is_unique and index.isin(target.index).all():
+        return target.loc[index]
+    if not any(one.equals(pd.RangeIndex(len(index))) for one in (index, target.index)):
+        raise InputError(
+            "The target's index is not the frame's. To pair the rows by position, give target.to_numpy()."
+        )
+    return target
 
 
 def _is_names(value: Any) -> bool:

@@ -5,7 +5,6 @@ and line. Code that can be imported is identified by name here, and by its sourc
 """
 
 import copyreg
-import dis
 import hashlib
 import sys
 import types
@@ -19,6 +18,7 @@ from scipy import sparse
 
 from foldwise.errors import InputError
 from foldwise.store.keys import digest
+from foldwise.store.loaded_code import instructions
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, type(Ellipsis), range, slice)
 # Parts of a class that say nothing of what it does, or that appear only once it has been used.
@@ -32,9 +32,14 @@ class Identity:
     def __init__(self, given: Any) -> None:
         self._modules: set[str] = set()
         self._open: list[int] = []
+        # Linked objects are reached by very many paths. Each is kept, or its id could be reused.
+        self._done: dict[int, tuple[Any, str]] = {}
         # Whether it holds a class or function that cannot be imported, such as one from a notebook cell.
         self.has_inline_code = False
-        self.digest = digest(self._of(given), length=20)
+        try:
+            self.digest = digest(self._of(given), length=20)
+        except RecursionError:
+            raise InputError("An object is nested too deeply to be sent to another process.") from None
         self.modules = tuple(sorted(self._modules - sys.stdlib_module_names - {"__main__"}))
 
     def _of(self, item: Any) -> Any:
@@ -42,11 +47,11 @@ class Identity:
             return repr(item)
         if id(item) in self._open:
             return ["refers back", self._open[::-1].index(id(item))]
-        self._open.append(id(item))
-        try:
-            return [type(item).__name__, self._content(item)]
-        finally:
+        if id(item) not in self._done:
+            self._open.append(id(item))
+            self._done[id(item)] = item, digest(type(item).__name__, self._content(item))
             self._open.pop()
+        return self._done[id(item)][1]
 
     def _content(self, item: Any) -> Any:
         if type(item) in (list, tuple):
@@ -111,7 +116,9 @@ class Identity:
             self._modules |= {name.partition(".")[0] for name in _imported_by(item.__code__)}
             used = {name: item.__globals__[name] for name in sorted(names & item.__globals__.keys())}
             closure = [cell.cell_contents for cell in item.__closure__ or () if _is_filled(cell)]
-            return self._of([item.__code__, item.__defaults__, item.__kwdefaults__, closure, used])
+            return self._of(
+                [item.__code__, item.__defaults__, item.__kwdefaults__, closure, used, vars(item)]
+            )
         if isinstance(item, types.CodeType):
             layout = (item.co_argcount, item.co_kwonlyargcount, item.co_varnames, item.co_exceptiontable)
             return self._of([item.co_code, item.co_consts, item.co_names, layout])
@@ -139,19 +146,12 @@ class Identity:
         return self._of([list(part) if isinstance(part, Iterator) else part for part in reduced])
 
 
-def _instructions(code: types.CodeType) -> Iterator[Any]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
-
-
 def _names_in(code: types.CodeType) -> Iterator[str]:
-    return (step.argval for step in _instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    return (step.argval for step in instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
 
 
 def _imported_by(code: types.CodeType) -> Iterator[str]:
-    return (step.argval for step in _instructions(code) if step.opname == "IMPORT_NAME" and step.argval)
+    return (step.argval for step in instructions(code) if step.opname == "IMPORT_NAME" and step.argval)
 
 
 def _is_filled(cell: types.CellType) -> bool:

@@ -1,8 +1,11 @@
 """Stores a call's frames, estimators, splitters and scorers in files that the chain can read."""
 
+import copy
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from pickle import PicklingError
 from typing import Any
@@ -11,10 +14,13 @@ import numpy as np
 
 from foldwise.api.identity import Identity
 from foldwise.api.job import ObjectFamily
+from foldwise.config import limits
 from foldwise.config.request import Axis, EstimatorObject, Scorers
 from foldwise.config.settings import Splitter, Task
+from foldwise.data.splits.counting import at_most
 from foldwise.errors import InputError
-from foldwise.store import files
+from foldwise.search import boosting
+from foldwise.store import files, fingerprints, loaded_code
 from foldwise.store.layout import Out
 
 _QUANTILES = 200
@@ -28,6 +34,10 @@ class Inputs:
         self._out = out
         # Whether an estimator holds code that cannot be imported.
         self.has_inline_code = False
+        self._modules: set[str] = set()
+
+    def loaded_code(self) -> loaded_code.Snapshot:
+        return loaded_code.snapshot(fingerprints.own_packages(self._modules))
 
     def data_words(self, content: dict[str, Any]) -> list[str]:
         """The overrides that name some data. `content` holds the fields of `frames.Given`."""
@@ -40,8 +50,10 @@ class Inputs:
             return Splitter(**self._stored(cv), in_time_order=isinstance(cv, TimeSeriesSplit))
         try:
             given = cv.split() if isinstance(cv, PredefinedSplit) else cv
-            pairs = [(_positions(train, n_rows), _positions(test, n_rows)) for train, test in given]
+            pairs = [(_positions(train, n_rows), _positions(test, n_rows)) for train, test in at_most(given)]
             ordered = len(pairs) > 1 and all(train.max() < test.min() for train, test in pairs)
+        except limits.PastLimit:
+            raise
         except (TypeError, ValueError, IndexError) as error:
             raise InputError(
                 f"cv is not a splitter, nor pairs of training and validation rows: {error}"
@@ -75,6 +87,7 @@ class Inputs:
         if (output := get_config()["transform_output"]) != "default" and isinstance(estimator, Pipeline):
             estimator.set_output(transform=output)  # workers do not share this process's settings
         values: dict[str, Any] = {}
+        grids = list(grids)
         axes = tuple({key: _axis(key, grid[key], values) for key in sorted(grid)} for grid in grids)
         shares = fit_params is None and scorers is None
         in_steps = (
@@ -92,7 +105,10 @@ class Inputs:
         stored: dict[str, Any] = self._stored(content, whole) | {"digest": identity.digest}
         given = EstimatorObject(
             **stored,
-            parameters=tuple(estimator.get_params()),
+            parameters=(
+                *estimator.get_params(),
+                *_keywords(estimator, {key for grid in grids for key in grid}),
+            ),
             last_step=estimator.steps[-1][0] if in_steps and shares else None,
             shares_fits=shares,
         )
@@ -100,6 +116,7 @@ class Inputs:
 
     def _stored(self, content: Any, identity: Identity | None = None) -> dict[str, Any]:
         identity = identity or Identity(content)
+        self._modules.update(identity.modules)
         path: Path = self._out.inputs / f"{identity.digest}.pkl"
         try:
             if not path.exists():
@@ -109,6 +126,20 @@ class Inputs:
         except (TypeError, AttributeError, PicklingError) as error:
             raise InputError(f"It cannot be sent to another process: {error}") from None
         return {"path": str(path), "digest": identity.digest, "modules": identity.modules}
+
+
+def _keywords(estimator: Any, names: set[str]) -> Iterator[str]:
+    """Those that it takes though `get_params` omits them, as the boosting libraries' do."""
+    steps = estimator.get_params()
+    for key in sorted(names - steps.keys()):
+        step, _, name = key.rpartition("__")
+        owner = steps.get(step) if step else estimator
+        if library := boosting.library_of(owner):
+            yield from [key] if boosting.knows(library, name) else []
+        elif hasattr(owner, "set_params"):
+            with suppress(ValueError, TypeError, AttributeError):
+                if name in copy.deepcopy(owner).set_params(**{name: 1}).get_params():
+                    yield key
 
 
 def tasks_of(estimator: Any) -> tuple[Task, ...]:
@@ -137,10 +168,14 @@ def _axis(name: str, given: Any, values: dict[str, Any]) -> Axis:
         points = given.ppf((np.arange(_QUANTILES) + 0.5) / _QUANTILES)
         whole = hasattr(given, "pmf")
         return Axis(values=tuple(int(x) if whole else float(f"{x:.4g}") for x in points), drawn=True)
-    if isinstance(given, str | Mapping) or not isinstance(given, Iterable) or not (listed := list(given)):
+    is_many = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    if not (listed := list(islice(given, limits.CANDIDATES + 1)) if is_many else []):
         raise InputError(
             f"The grid for {name} must be a list of values or a SciPy distribution, not {given!r}."
         )
+    limits.check(
+        f"or more values of {name}", len(listed), limits.CANDIDATES, "Give fewer, or a SciPy distribution."
+    )
     shown = list(map(param_value, listed))
     values |= {text: value for text, value in zip(shown, listed, strict=True) if isinstance(text, str)}
     return Axis(values=tuple(shown))

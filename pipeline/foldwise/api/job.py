@@ -1,7 +1,11 @@
 """What a Python call hands to the process that runs the chain."""
 
+import math
 from typing import Any
 
+from pydantic import Field
+
+from foldwise.config import limits
 from foldwise.config.request import Axis, EstimatorObject, Kind, Scorers
 from foldwise.config.settings import Section, Splitter, Task
 
@@ -22,14 +26,28 @@ class Job(Section):
     # Overrides, as on the command line.
     words: tuple[str, ...]
     out: str
-    cores: int
+    cores: int | None
     conf: str | None = None
     profile: str | None = None
     families: tuple[ObjectFamily, ...] = ()
     splitter: Splitter | None = None
     scorers: Scorers | None = None
+    loaded_code: dict[str, dict[str, str]] = Field(default_factory=dict)
     # For provenance.json.
     command: str = "foldwise.run()"
+
+    def checked(self) -> "Job":
+        """Refuses at once what the other process would refuse only after starting up."""
+        given = dict(word.partition("=")[::2] for word in self.words)
+        if (steps := given.get("search.steps", "")).isdigit():
+            limits.check("steps", int(steps), limits.STEPS, "Give fewer, or a search.time.")
+        if "auto" not in given.get("model", "") and all(
+            given.get(f"search.{key}", "null") == "null" for key in ("time", "steps")
+        ):
+            grids = (grid.values() for family in self.families for grid in family.grids)
+            count = sum(math.prod(len(axis.values) for axis in grid if not axis.drawn) for grid in grids)
+            limits.check("candidates", count, limits.CANDIDATES, "Narrow the grid, or give a search.time.")
+        return self
 
 
 class Event(Section):

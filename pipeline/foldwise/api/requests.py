@@ -25,7 +25,9 @@ def _with_objects(request: Request, job: Job) -> Request:
         )
     if job.scorers and not job.scorers.on_cells:
         settings = settings.model_copy(update={"metric": None})
-    request = request.model_copy(update={"settings": settings, "scorers": job.scorers})
+    request = request.model_copy(
+        update={"settings": settings, "scorers": job.scorers, "loaded_code": job.loaded_code}
+    )
     if not job.families:
         return request
     named = request.families if any(word.startswith("model=") for word in job.words) else ()

@@ -1,10 +1,11 @@
 """`foldwise.SearchCV`."""
 
 import json
+import math
 import numbers
 import os
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sized
 from pathlib import Path
 from time import perf_counter
 from typing import Any, ClassVar, Self
@@ -28,7 +29,9 @@ from foldwise.api.words import of_keys
 from foldwise.config import limits
 from foldwise.data.frames import GROUP, TARGET
 from foldwise.data.raw import count_rows
+from foldwise.data.splits import counting
 from foldwise.errors import InputError, RunError
+from foldwise.search import boosting
 from foldwise.search.building import THREAD_COUNTS
 from foldwise.search.scorers import ScorerSet
 from foldwise.store import files
@@ -111,8 +114,14 @@ class SearchCV(GridSearchCV):
         if (shape := getattr(X, "shape", ()))[1:] == (0,):
             raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
         params = {name: value for name, value in params.items() if value is not None}
-        splits = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(X, y, groups))
+        given = counting.at_most(self.cv) if isinstance(self.cv, Iterator) else self.cv
+        counting.check(splitter := check_cv(given, y, classifier=is_classifier(self.estimator)), X, y, groups)
+        splits = list(counting.at_most(splitter.split(X, y, groups)))
         grids = [self.param_grid] if isinstance(self.param_grid, dict) else self.param_grid
+        for name, values in (item for grid in grids for item in grid.items() if isinstance(item[1], Sized)):
+            limits.check(
+                f"values of {name}", len(values), limits.CANDIDATES, "Give fewer, or a SciPy distribution."
+            )
         listed = None if self.time or self.steps else self._listed(grids)
         if listed is not None:
             grids = [{name: [value] for name, value in one.items()} for one in listed]
@@ -122,7 +131,9 @@ class SearchCV(GridSearchCV):
             scorers, estimators, "sample_weight" in params, self.return_train_score
         )
         inputs = Inputs(Out(Path(self.out).expanduser().resolve()))
-        job = self._job(inputs, {"X": X, "y": y, "groups": groups}, params, splits, grids, scorer_set)
+        job = self._job(
+            inputs, {"X": X, "y": y, "groups": groups}, params, splits, grids, scorer_set
+        ).checked()
         try:
             (self.result_,) = results_of(job)
         except RunError as error:
@@ -156,15 +167,20 @@ class SearchCV(GridSearchCV):
 
     def _listed(self, grids: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if self.n_iter or any(hasattr(values, "rvs") for grid in grids for values in grid.values()):
-            drawn: Any = ParameterSampler(
-                grids, self.n_iter or _DEFAULT_DRAWS, random_state=self.random_state or 0
-            )
+            count = self.n_iter or _DEFAULT_DRAWS
+            drawn: Any = ParameterSampler(grids, count, random_state=self.random_state or 0)
         else:
             drawn = ParameterGrid(grids)
-        limits.check("candidates", len(drawn), limits.CANDIDATES, "Narrow the grid, or set n_iter or time.")
-        if not len(drawn):
-            raise InputError("param_grid gives no candidate.")
-        return list(drawn)
+            count = sum(math.prod(map(len, grid.values())) for grid in grids)  # len(drawn) could overflow
+        limits.check("candidates", count, limits.CANDIDATES, "Narrow the grid, or set n_iter or time.")
+        try:
+            if listed := [one for one in drawn]:  # noqa: C416 (list() would ask for its length)
+                return listed
+        except OverflowError:
+            raise InputError(
+                "param_grid has too many points to draw from. Use SciPy distributions."
+            ) from None
+        raise InputError("param_grid gives no candidate.")
 
     def _job(
         self,
@@ -213,6 +229,7 @@ class SearchCV(GridSearchCV):
             scorers=inputs.scorers(
                 scorers, primary=primary, on_cells="estimator" if at_fit else "predictions"
             ),
+            loaded_code=inputs.loaded_code(),
             command="foldwise.SearchCV.fit()",
         )
 
@@ -258,13 +275,17 @@ class SearchCV(GridSearchCV):
         return self._format_results(listed, self.n_splits_, fits)
 
     def _set_best_estimator(self, from_result: bool, X: Any, y: Any, params: dict[str, Any]) -> None:
-        wanted = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
+        wanted = clone(self.estimator).set_params(
+            **clone(boosting.renamed(self.estimator, self.best_params_), safe=False)
+        )
         if from_result:
             model = self.result_.model
             threads = {k: v for k, v in wanted.get_params().items() if k.rpartition("__")[2] in THREAD_COUNTS}
             self.best_estimator_, self.refit_time_ = model.estimator, model.fit_seconds
-            if changed := {k: v for k, v in threads.items() if v not in (None, 1)}:
-                self.best_estimator_.set_params(**changed)
+            if changed := {
+                k: v for k, v in threads.items() if v not in (None, 1) and "thread_count" not in k
+            }:
+                self.best_estimator_.set_params(**changed)  # a fitted CatBoost model refuses this
         else:
             started = perf_counter()
             unset = [k for k, v in wanted.get_params().items() if k.endswith("random_state") and v is None]

@@ -1,11 +1,12 @@
 """Writes keyword arguments as the command line's overrides."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
 
+from foldwise.config import limits
 from foldwise.config.compose.literals import LIST_KEYS, LITERAL_KEYS
 from foldwise.errors import InputError
 
@@ -24,8 +25,12 @@ def _text(key: str, value: Any) -> str:
     is_many = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
     if value is None:
         return "null"
+    if is_many and isinstance(value, Sized):
+        limits.check(f"values of {key}", len(value), limits.CANDIDATES, "Give fewer.")
     if key in LIST_KEYS:
-        return f"[{','.join(map(_quoted, value if is_many else [value]))}]"
+        items = list(value) if is_many else [value]
+        lists = items if items and all(isinstance(one, list | tuple) for one in items) else [items]
+        return ",".join(f"[{','.join(map(_quoted, one))}]" for one in lists)
     if key in LITERAL_KEYS:
         if is_many:
             return f"choice({','.join(map(_quoted, value))})"

@@ -106,7 +106,11 @@ def _folder(text: str) -> Path:
 # Each argument once: its names, and argparse's options for it.
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--out": {"type": _folder, "default": "results", "metavar": "DIR", "help": _OUT},
-    "--cores": {"type": _cores, "default": "all", "metavar": "N", "help": "cores to use (default: all)"},
+    "--cores": {
+        "type": _cores,
+        "metavar": "N",
+        "help": "cores to use (default: all, or 4 for a job in a queue)",
+    },
     "--conf": {"metavar": "DIR", "help": "your own configs (default: ./conf, if it is there)"},
     "-n --dry-run": {"action": "store_true", "help": "say how many cells are needed and cached"},
     "--json": {"action": "store_true", "help": "print one line of JSON per result"},

@@ -12,8 +12,8 @@ from typing import Any
 
 from foldwise.cli import terminal
 from foldwise.config.compose import overrides
-from foldwise.config.compose.validation import dialect_of, keys_of
-from foldwise.config.settings import Dialect, Tracking
+from foldwise.config.compose.validation import TRACKING_KEYS, dialect_of, keys_of, tracking_of
+from foldwise.config.settings import Dialect
 from foldwise.data import sources
 from foldwise.errors import InputError
 from foldwise.evaluation.comparing import on_rows, on_splits
@@ -35,7 +35,9 @@ def main(arguments: Namespace) -> int:
             "Give two results, or one or two and then a labelled FILE: foldwise compare A [B] [FILE]."
         )
     with tempfile.TemporaryDirectory(prefix="foldwise-compare-") as scratch:
-        results = open_all(named, arguments.out, partial(_registered, uri=options.uri, scratch=Path(scratch)))
+        results = open_all(
+            named, arguments.out, partial(_registered, uri=options.tracking.uri, scratch=Path(scratch))
+        )
         found = options.compare(results, file, arguments.keep_seen)
     if arguments.json:
         print(json.dumps(files.plain(found) | {"verdict": found.verdict}))
@@ -48,8 +50,8 @@ class Options:
     """The KEY=VALUE settings of `compare` and `register`."""
 
     def __init__(self, words: list[str]) -> None:
-        given: dict[str, Any] = overrides.only(words, ["metric", "tracking.uri", *keys_of(Dialect, "data.")])
-        self.metric, self.uri = given.pop("metric", None), Tracking(uri=given.pop("tracking.uri", None)).store
+        given: dict[str, Any] = overrides.only(words, ["metric", *TRACKING_KEYS, *keys_of(Dialect, "data.")])
+        self.metric, self.tracking = given.pop("metric", None), tracking_of(given)
         self.dialect = dialect_of(given)
         # Opening the store inside --out changes the working folder, which holds the user's own metric.
         self._folder = Path.cwd()

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import warnings
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,13 @@ from foldwise.config.compose import overrides
 from foldwise.config.compose.validation import dialect_of, keys_of
 from foldwise.config.settings import Dialect
 from foldwise.data import sources
-from foldwise.data.reading import ReadOptions, read_like
 from foldwise.data.writing import write_table
 from foldwise.errors import InputError, counted
 from foldwise.estimators.loading import load_model, versions_explained
 from foldwise.estimators.model import output_columns
 from foldwise.evaluation import tables
+from foldwise.store import locating
+from foldwise.store.keys import file_digest
 from foldwise.store.results import Result
 
 
@@ -30,29 +32,20 @@ def main(arguments: Namespace) -> int:
         sources.existing("FILE", arguments.file),
         arguments.output,
     )
-    if output and (
-        output.resolve() == file.resolve() or output.resolve().is_relative_to(result.folder.resolve())
-    ):
-        raise InputError(f"-o {output} would overwrite the input or the result. Name another file.")
+    if output:
+        _check_no_input(output, file, result)
     if output and output.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"-o {output}: the name must end in .csv or .parquet.")
     warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
     model = load_model(result.folder)
-    reading, keep = model.reading, list(dict.fromkeys(arguments.keep))
-    table = read_like(
-        file,
-        model._columns(),
-        ReadOptions(**reading["options"] | _dialect(arguments.overrides)),
-        had_header=reading["had_header"],
-        file_columns=reading["file_columns"],
-        verbatim=keep,
-    )
+    keep = list(dict.fromkeys(arguments.keep))
+    table, features = model._read(file, _dialect(arguments.overrides), keep)
     for note in table.notes:
         terminal.say(f"note: {note}")
     for doubt in table.doubts:
         warnings.warn(doubt, stacklevel=1)
     with versions_explained(result.folder / "model"):
-        predicted = output_columns(model._output(table.frame, arguments.top), model.classes_)
+        predicted = output_columns(model._of_features(features, arguments.top), model._label_values)
     for name in keep:
         if name not in table.verbatim:
             raise InputError(f"--keep: {file} has no column '{name}'.")
@@ -61,6 +54,27 @@ def main(arguments: Namespace) -> int:
     frame = pd.DataFrame({name: table.verbatim[name] for name in keep} | predicted)
     _write(frame if output and output.suffix.lower() == ".parquet" else tables.joined_lists(frame), output)
     return 0
+
+
+def _check_no_input(output: Path, file: Path, result: Result) -> None:
+    """Training data is known by its content too, since it may have been moved."""
+    if any(
+        Result(folder).has("provenance.json") and (folder / "summary.json").exists()
+        for folder in output.resolve().parents
+    ):
+        raise InputError(f"-o {output} would overwrite or add to a result. Name another file.")
+    if not output.is_file():
+        return
+    if output.samefile(file):
+        raise InputError(f"-o {output} would overwrite the input. Name another file.")
+    content = file_digest(output)
+    for one in [result, *map(Result, result.out.results())]:
+        with suppress(OSError, KeyError):
+            known = one.provenance["data_files"] if one.has("provenance.json") else {}
+            if content in known.values() or any(
+                locating.found(one, path) == output.resolve() for path in known
+            ):
+                raise InputError(f"-o {output} would overwrite the data of {one.folder}. Name another file.")
 
 
 def _dialect(words: list[str]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def main(arguments: Namespace) -> int:
         raise InputError(f"{arguments.result} is a study, which has no model to register.")
     out = out_for(arguments.out, result)
     with hold_out(out, terminal.say), tempfile.TemporaryDirectory(prefix="foldwise-register-") as scratch:
-        registry = Registry(out, options.uri)
+        registry = Registry(out, options.tracking)
         holder, found = registry.holder(name, alias) if alias else None, None
         holds = holder is not None and holder.tags.get("foldwise.id") == result.summary.id
         # Compared first, so that a bad FILE changes nothing.

@@ -29,12 +29,13 @@ def main(arguments: Namespace) -> int:
         "study" if arguments.command == "study" else "experiment", arguments.overrides, arguments.conf
     )
     profile = launch.find_profile(arguments.profile) if arguments.profile else None
+    cores = launch.cores_for(arguments.cores, profile)
     command = shlex.join(["foldwise", *map(redact, sys.argv[1:])])
     session = Session(
         Out(arguments.out),
         requests,
         command,
-        cores=arguments.cores,
+        cores=cores,
         queued=launch.is_queued(profile),
         began=began,
     )
@@ -66,9 +67,7 @@ def main(arguments: Namespace) -> int:
 
             if session.tracks:
                 session.chain.on_results = before_tracking_ends
-            if not launch.snakemake(
-                session, arguments.cores, profile, arguments.snakemake, arguments.verbose
-            ):
+            if not launch.snakemake(session, cores, profile, arguments.snakemake, arguments.verbose):
                 return 0
         ended = results()
         outcomes.show_tracking(session, screen)

@@ -5,6 +5,7 @@ from argparse import Namespace
 from foldwise.cli import terminal
 from foldwise.cli.listing import readable_results
 from foldwise.config.compose import overrides
+from foldwise.config.compose.validation import TRACKING_KEYS, tracking_of
 from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError, counted
 from foldwise.report.mlflow import writer
@@ -16,14 +17,13 @@ from foldwise.store.results import Result
 def main(arguments: Namespace) -> int:
     out = Out(arguments.out)
     results = results_to_track(out)
-    added = sync(out, tracking_uri(arguments), results)
+    added = sync(out, tracking(arguments), results)
     print(f"{counted(len(results), 'result')} in MLflow; {counted(added, 'run')} added or completed.")
     return 0
 
 
-def tracking_uri(arguments: Namespace) -> str | None:
-    given = overrides.only(arguments.overrides, ["tracking.uri"])
-    return Tracking(uri=given.get("tracking.uri")).store
+def tracking(arguments: Namespace) -> Tracking:
+    return tracking_of(overrides.only(arguments.overrides, TRACKING_KEYS))
 
 
 def results_to_track(out: Out) -> list[Result]:
@@ -32,12 +32,9 @@ def results_to_track(out: Out) -> list[Result]:
     raise InputError(f"There is no result in {out.root}. Run `foldwise run` first, or give --out.")
 
 
-def sync(out: Out, uri: str | None, results: list[Result]) -> int:
+def sync(out: Out, tracking: Tracking, results: list[Result]) -> int:
     with hold_out(out, terminal.say):
         try:
-            return sum(writer.log(out, uri, result) for result in results)
+            return sum(writer.log(out, tracking, result) for result in results)
         except RunError as error:
-            remedy = (
-                "" if uri else f" If {out.database} is damaged, delete it: sync rebuilds it from the results."
-            )
-            raise RunError(f"MLflow could not be written to ({error}).{remedy}") from None
+            raise RunError(f"MLflow could not be written to ({error}).") from None

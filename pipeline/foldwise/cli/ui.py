@@ -13,15 +13,16 @@ def main(arguments: Namespace) -> int:
     chosen = None
     if arguments.overrides and ("=" not in arguments.overrides[0] or Path(arguments.overrides[0]).is_dir()):
         chosen = Result.at(Path(arguments.overrides.pop(0)))
-    out, uri = out_for(arguments.out, *filter(None, [chosen])), sync.tracking_uri(arguments)
+    out, tracking = out_for(arguments.out, *filter(None, [chosen])), sync.tracking(arguments)
+    uri = tracking.uri
     results = sync.results_to_track(out)
     if uri is None and not out.database.exists():
         terminal.say("Building the MLflow store from the results...")
-        sync.sync(out, uri, results)
+        sync.sync(out, tracking, results)
     shown = chosen or results[-1]
     experiment = writer.experiment_of(out, uri, shown)
     if experiment is None:
-        sync.sync(out, uri, [*results, shown])
+        sync.sync(out, tracking, [*results, shown])
         experiment = writer.experiment_of(out, uri, shown)
     assert experiment is not None
     if uri and uri.startswith("http"):

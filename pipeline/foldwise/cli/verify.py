@@ -4,8 +4,9 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from foldwise.cli import differences, progress, relocating, terminal
+from foldwise.cli import differences, progress, terminal
 from foldwise.config.compose import overrides
+from foldwise.config.recorded import request_of
 from foldwise.errors import InputError
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
@@ -15,17 +16,14 @@ from foldwise.workflow.session import Session
 
 def main(arguments: Namespace) -> int:
     recorded = Result.at(arguments.result)
-    request = relocating.request_here(
-        recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path"))
-    )
+    request = request_of(recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path")))
+    cores = launch.cores_for(arguments.cores, None)
     with tempfile.TemporaryDirectory(prefix="foldwise-verify-") as folder:
-        session = Session(
-            Out(Path(folder).resolve()), [request], "foldwise verify", cores=arguments.cores, track=False
-        )
+        session = Session(Out(Path(folder).resolve()), [request], "foldwise verify", cores=cores, track=False)
         try:
             with session.opened(terminal.say, meanwhile=launch.import_snakemake):
                 with progress.bar(session.chain, visible=True):
-                    launch.snakemake(session, arguments.cores)
+                    launch.snakemake(session, cores)
                 (outcome,) = session.outcomes()
         except InputError as error:
             print(f"differs\ndata: the recorded config no longer runs: {error}")

@@ -9,6 +9,7 @@ SPLITS = 200_000
 COLUMNS = 20_000
 LEFT_OUT = 50_000
 CLASSES = 5_000
+STEPS = 1_000_000
 
 
 class PastLimit(InputError):

@@ -160,6 +160,8 @@ class Space(Section):
     portfolio: tuple[dict[str, Any], ...]
     grow: Growth | None
     share: float
+    # The points that search.after's result has tried.
+    tried: tuple[dict[str, Any], ...] = ()
 
 
 class SearchPlan(Section):
@@ -225,6 +227,7 @@ class Plan(Section):
     data: DataSummary
     findings: tuple[Finding, ...]
     provenance: dict[str, Any]
+    project: str
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -266,5 +269,8 @@ class Invocation(Section):
     # Whether jobs go to a cluster queue, where a few large jobs beat many small ones.
     queued: bool
     cores: int = 1
+    # The folder that stored paths are relative to, and how many levels above --out that is.
+    project: str = "/"
+    project_levels: int = 1
     # The SHA-256 of each data file, by path.
     data_files: dict[str, str] = Field(default_factory=dict)

@@ -133,6 +133,8 @@ class Request(Section):
     preset_params: tuple[str, ...] = ()
     preprocess: tuple[Preprocess, ...]
     carried: tuple[Carried, ...] = ()
+    # Every candidate of that result. None is proposed again.
+    tried: tuple[Carried, ...] = ()
     scorers: Scorers | None = None
     # False if no cv key was given, which lets a budgeted search of a large table use a single split.
     cv_chosen: bool = True
@@ -140,6 +142,8 @@ class Request(Section):
     splits_chosen: bool = False
     # False for a recorded request, whose questions were settled when it first ran.
     asks: bool = True
+    # From Python: the caller's modules as it holds them in memory, to check against their files.
+    loaded_code: dict[str, dict[str, str]] = Field(default_factory=dict)
     # The folder that holds the user's conf/, from which their own modules are imported.
     code_folder: str | None = None
     # --conf as it was typed.

@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
+
+from foldwise.config import limits
 
 Task = Literal["classification", "regression", "multilabel"]
 Strategy = Literal[
@@ -63,6 +65,11 @@ def _as_threshold(value: Any) -> Any:
     if value == "auto" or (type(value) in (int, float) and 0 <= value <= 1):
         return value
     raise ValueError("give a probability from 0 to 1, or auto")
+
+
+def _within_limit(steps: int) -> int:
+    limits.check("steps", steps, limits.STEPS, "Give fewer, or a search.time")
+    return steps
 
 
 Size = Annotated[int | float, BeforeValidator(_count_or_share)]
@@ -162,7 +169,8 @@ class CrossValidation(Section):
 class Scoring(Section):
     """How to use a metric that is the user's own function."""
 
-    higher_is_better: bool = True
+    # Unset, it is found by scoring perfect predictions against poor ones.
+    higher_is_better: bool | None = None
     response: Literal["label", "probability"] = "label"
 
 
@@ -212,7 +220,7 @@ class Search(Section):
     samples: Count | None = None
     seed: Seed | None = None
     time: Annotated[float, BeforeValidator(_as_seconds)] | None = None
-    steps: Count | None = None
+    steps: Annotated[Count, AfterValidator(_within_limit)] | None = None
     race: bool | None = None
     after: str | None = None
 
@@ -245,6 +253,18 @@ class Tracking(Section):
     # `tracking=off` is short for this.
     enabled: bool = True
     uri: str | None = None
+    rows: bool | None = None
+
+    def sends_rows(self, out: Path) -> bool:
+        """Unless the user has said, only to a store inside --out."""
+        if self.rows is not None or (uri := self.store) is None:
+            return self.rows is not False
+        local = re.fullmatch(r"(?:sqlite:///|file:(?://)?|)(/.*)", uri)
+        return local is not None and Path(local[1]).resolve().is_relative_to(out.resolve())
+
+    def pinned(self) -> "Tracking":
+        """The same store wherever the working folder is later."""
+        return self.model_copy(update={"uri": self.store})
 
     @property
     def store(self) -> str | None:
@@ -272,6 +292,8 @@ class Settings(Section):
     ensemble: bool | None = None
     decision: Decision = Field(default_factory=Decision)
     explain: bool = True
+    # Files or folders of the user's code to save with the model, beside the modules that it imports.
+    bundle: Names = ()
     train: Train = Field(default_factory=Train)
     study: Study = Field(default_factory=Study)
     # A URI may hold a password, so it is left out of everything that is written.

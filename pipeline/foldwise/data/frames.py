@@ -1,5 +1,6 @@
 """Data from Python. A frame's dtypes are believed: text stays text, and only nulls are missing."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.config.settings import Data, Dialect, Holdout
-from foldwise.data import roles
+from foldwise.data import dtypes, roles
 from foldwise.data.raw import Raw
 from foldwise.data.reading import Column, ReadOptions, Table, read_frame
 from foldwise.data.reading.table import check_width, clean_name
@@ -33,7 +34,7 @@ class Given:
 
 
 class FrameSource:
-    """Unless `typed`, no built-in family will run, and features are typed loosely, just for the warnings."""
+    """Unless `typed`, no built-in family will run, and a feature that cannot be read is no error."""
 
     def __init__(self, data: Data, holdout: Holdout, typed: bool) -> None:
         self._path = Path(str(data.path))
@@ -69,10 +70,15 @@ class FrameSource:
             if y.isna().any() and self.label_type:  # those rows are dropped; the others keep their type
                 y = y.astype(object).fillna(y.dropna().iloc[0]).astype(self.label_type)
         is_frame = isinstance(X, pd.DataFrame)
-        form = {
+        form: dict[str, Any] = {
             "names": [clean_name(label) for label in X.columns] if is_frame else None,
             "dtypes": [str(dtype) for dtype in X.dtypes] if is_frame else None,
         }
+        if is_frame:
+            form["labels"] = X.columns.tolist()
+            form["more"] = [
+                dtypes.described(column, self.table.frame[clean_name(label)]) for label, column in X.items()
+            ]
         return Raw(X, y, given.row_params, f"{self._path.stem}{form['names']}{self.data.target}"), form
 
     def _table(self, frame: pd.DataFrame, holdout: Holdout, typed: bool) -> Table:
@@ -96,7 +102,9 @@ class FrameSource:
         columns = {column.name: column for column in read.columns}
         values = dict(read.frame.items())
         for name in frame.columns.drop(strict):
-            columns[name], values[name] = _loosely_typed(name, frame[name])
+            columns[name], values[name] = _loosely_typed(
+                name, frame[name], options if self._role_of[name] in ("feature", "text") else None
+            )
         ordered = pd.DataFrame({name: values[name] for name in frame}, copy=False)
         return Table(
             ordered, tuple(columns[name] for name in frame), True, read.verbatim, read.notes, read.options
@@ -132,12 +140,15 @@ def _label_type(target: pd.Series) -> str | None:
     return str(np.asarray(values).dtype) if values.dtype.kind in "biuf" else None
 
 
-def _loosely_typed(name: str, column: pd.Series) -> tuple[Column, pd.Series]:
-    """Never fails, whatever the column holds."""
+def _loosely_typed(name: str, column: pd.Series, options: ReadOptions | None) -> tuple[Column, pd.Series]:
+    """Never fails, whatever the column holds. With `options`, it is read as a file's is, if it can be."""
     missing = {"": gaps} if (gaps := int(column.isna().sum())) else {}
     if column.dtype.kind in "iuf":
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
         return Column(name, "number", missing), pd.Series(np.where(np.isinf(numbers), np.nan, numbers))
+    with suppress(InputError):
+        if options and (read := read_frame(column.to_frame(), options)).columns[0].kind != "list":
+            return read.columns[0], read.frame[name]
     if column.dtype.kind == "M":
         return Column(name, "date", missing), pd.to_datetime(column, utc=True).dt.tz_localize(None)
     return Column(name, "text", missing), column.astype(object).map(str, na_action="ignore").astype("str")

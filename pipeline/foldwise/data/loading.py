@@ -141,6 +141,12 @@ def _from_table(
         notes.append(
             f"Labels that differ in case or padding are one: {', '.join(pairs[:_SHOWN_LABELS])}{more}."
         )
+    if (
+        data.source != "frame"
+        and task == "classification"
+        and sorted(map(str.lower, target.labels)) == ["false", "true"]
+    ):
+        reading["boolean_labels"] = True
     _check_complete(data, groups, times, target.present)
     features = Features.from_frame(frame, names, list(data.text))
     if raw:

@@ -30,7 +30,7 @@ class _Bundle:
             if spec is None and name not in sys.modules:
                 continue
             places = spec and (list(spec.submodule_search_locations or ()) or [spec.origin])
-            if not places or _text(Path(str(places[0]))) != _text(source):
+            if not places or not _text(source).items() <= _text(Path(str(places[0]))).items():
                 return True
         return False
 

@@ -46,7 +46,7 @@ class Ensemble(Model):
         def values(member: Model) -> np.ndarray:
             if self.task == "regression":
                 return member._before_decision(features, rows, shape).prediction
-            estimator = in_codes(member.estimator, member.preprocessor, self.classes_)
+            estimator = in_codes(member.estimator, member.preprocessor, self._label_values)
             X = member.preprocessor.transform(features, rows)
             classes = getattr(estimator, "classes_", np.arange(shape.n_labels))
             return outputs.widened(estimator.predict_proba(X), classes, shape.n_labels, 0.0)

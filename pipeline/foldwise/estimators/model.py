@@ -1,6 +1,8 @@
 """The saved model: takes the user's original columns and returns their original labels."""
 
 import copy
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from foldwise.data import levels
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.labels import label_values
-from foldwise.data.reading import Column
+from foldwise.data.reading import Column, ReadOptions, Table, read_like
 from foldwise.errors import InputError
 from foldwise.estimators import bundled, inputs, outputs, weighting
 from foldwise.estimators.decision import Decision
@@ -52,6 +54,8 @@ class Model(BaseEstimator):
     decision: Decision | None = None
     # A typical value for each column, for the served model's input example.
     example: dict[str, Any] | None = None
+    # The user's own modules that were loaded when it had been fitted and used.
+    imported: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -71,6 +75,13 @@ class Model(BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        if self.reading.get("boolean_labels"):  # as pandas reads the file
+            return np.array([label.lower() == "true" for label in self.labels])
+        return self._label_values
+
+    @property
+    def _label_values(self) -> np.ndarray:
+        """The labels as its estimator objects and its output files have them."""
         return label_values(self.labels, self.reading)
 
     @property
@@ -109,7 +120,11 @@ class Model(BaseEstimator):
     def predict_table(self, X: Any) -> pd.DataFrame:
         """What `foldwise predict` writes: the prediction, with any probabilities or interval."""
         index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(output_columns(self._of_python(X), self.classes_), index=index)
+        output = self._of_python(X)
+        columns = output_columns(output, self._label_values) | {
+            "prediction": decode(output.prediction, self.classes_)
+        }
+        return pd.DataFrame(columns, index=index)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R², as for any scikit-learn estimator, whatever the experiment's metric."""
@@ -131,7 +146,10 @@ class Model(BaseEstimator):
         rows = np.arange(len(target))
         self.reading = self.reading | {"levels": {}}  # the new rows bring their own
         features = self._features(X)
-        self._refit(Dataset(task, features, target, self.labels, rows, weights=weights), y)
+        self._refit(
+            Dataset(task, features, target, self.labels, rows, weights=weights),
+            self._label_values[target] if self.labels else y,
+        )
         self.reading = self.reading | {"levels": levels.of(features)}
         return self
 
@@ -185,9 +203,21 @@ class Model(BaseEstimator):
     def _of_python(self, X: Any) -> Output:
         return self._of_features(self._features(X))
 
-    def _output(self, frame: pd.DataFrame, top: int = RANKED_LABELS) -> Output:
-        """The output for a file's rows, as the reader gives them."""
-        return self._of_features(inputs.of_read(frame, self.reading, self.vocabulary), top)
+    def _read(
+        self, file: Path, dialect: dict[str, Any], verbatim: Iterable[str], optional: Iterable[str] = ()
+    ) -> tuple[Table, Features]:
+        """A file's table, with the `optional` columns that it has, and its features."""
+        reading = self.reading
+        table = read_like(
+            file,
+            self._columns(),
+            ReadOptions(**reading["options"] | dialect),
+            had_header=reading["had_header"],
+            file_columns=reading["file_columns"],
+            verbatim=list(dict.fromkeys([*verbatim, *inputs.as_written(reading)])),
+            optional=dict.fromkeys(optional),
+        )
+        return table, inputs.of_file(table, reading, self.vocabulary)
 
     def _of_features(self, features: Features, top: int = RANKED_LABELS) -> Output:
         shape = Shape(self.task, len(self.labels), top)
@@ -198,7 +228,7 @@ class Model(BaseEstimator):
         return self.decision.applied(output) if self.decision else output
 
     def _before_decision(self, features: Features, rows: np.ndarray, shape: Shape) -> Output:
-        estimator = in_codes(self.estimator, self.preprocessor, self.classes_)
+        estimator = in_codes(self.estimator, self.preprocessor, self._label_values)
         output = outputs.of(estimator, self.preprocessor.transform(features, rows), shape)
         return outputs.of_logs(output) if self.log_target else output
 

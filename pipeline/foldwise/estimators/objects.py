@@ -55,5 +55,19 @@ class Recoded:
         return self._index.get_indexer(values.astype(bool) if self._index.dtype == bool else values)
 
 
+class Renumbered(Recoded):
+    """For XGBoost, which wants the classes 0, 1, 2, ... even if its training rows lack one of them."""
+
+    def __init__(self, estimator: Any) -> None:
+        self._estimator = estimator
+
+    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None) -> None:
+        self._present, codes = np.unique(y, return_inverse=True)
+        self._estimator.fit(X, codes, sample_weight=sample_weight)
+
+    def _codes(self, labels: Any) -> np.ndarray:
+        return self._present[labels]
+
+
 def in_codes(estimator: Any, preprocessor: Any, classes: np.ndarray) -> Any:
     return Recoded(estimator, classes) if isinstance(preprocessor, Steps) and len(classes) else estimator

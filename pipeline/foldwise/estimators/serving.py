@@ -36,6 +36,10 @@ class Served:
 
 
 def _load_pyfunc(path: str) -> Served:
+    # MLflow has put the model's partial copies of packages first, where they would hide the whole ones.
+    for code in [place for place in sys.path if Path(place) == Path(path, "code").absolute()]:
+        sys.path.remove(code)
+        sys.path.append(code)
     model = bundled.load(Path(path))
     _own_columns.add(tuple(model.feature_names_in_))
     _skip_casting()
@@ -65,9 +69,13 @@ def _keep_requests_as_sent(server: Any) -> None:
     def from_csv(csv_input: Any, schema: Any = None) -> Any:
         if not is_own(schema):
             return parse_csv(csv_input, schema)
-        return pd.read_csv(csv_input, dtype=str, keep_default_na=False)
+        return pd.read_csv(csv_input, dtype=str, keep_default_na=False, na_values="", skip_blank_lines=False)
 
     def from_json(data: Any, schema: Any = None) -> Any:
-        return parse_json(data, None if is_own(schema) else schema)
+        if not is_own(schema):
+            return parse_json(data, schema)
+        # MLflow would make arrays of one type from these, which a null or a record defeats.
+        rows = [data[key] for key in ("instances", "inputs") if key in data]
+        return rows[0] if len(rows) == 1 else parse_json(data, None)
 
     server.parse_csv_input, server.infer_and_parse_data = from_csv, from_json

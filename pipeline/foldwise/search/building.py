@@ -16,9 +16,9 @@ from foldwise.data.raw import Raw
 from foldwise.errors import InputError, RunError
 from foldwise.estimators import weighting
 from foldwise.estimators.encoder import Encoder, category_arguments
-from foldwise.estimators.objects import Steps
+from foldwise.estimators.objects import Renumbered, Steps
 from foldwise.estimators.preprocessor import Preprocessor
-from foldwise.search import objects
+from foldwise.search import boosting, monotone, objects
 from foldwise.store import fingerprints
 
 THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "n_threads", "thread_count")
@@ -35,7 +35,7 @@ def check_code_unchanged(plan: Plan) -> None:
         if planned := plan.provenance["user_code"].get(family.name):
             if not family.object:
                 _factory(family.estimator[plan.task])
-            if fingerprints.user_code(family.modules, plan.request.code_folder).digest != planned:
+            if fingerprints.user_code(family.modules, plan.request.code_folder).of_source != planned:
                 raise RunError(f"The code of {family.name} changed during the run. Run the command again.")
 
 
@@ -84,16 +84,9 @@ def accepts(path: str, name: str) -> bool:
 
 def _takes_keyword(path: str, name: str) -> bool:
     """Whether the estimator takes a parameter that it does not name, through **kwargs."""
-    if path.startswith("lightgbm."):  # it would silently ignore a misspelt name
-        return name in _lightgbm_names()
+    if library := boosting.library_of(path):
+        return boosting.knows(library, name)
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in _factory(path)[1].values())
-
-
-@cache
-def _lightgbm_names() -> frozenset[str]:
-    from lightgbm.basic import _ConfigAliases
-
-    return frozenset(name for names in _ConfigAliases._get_all_param_aliases().values() for name in names)
 
 
 def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
@@ -115,6 +108,20 @@ def build(candidate: Candidate, seed: int, labels: tuple[str, ...] = ()) -> Any:
     nested = parameter_names(candidate.estimator) - signature.keys()
     estimator = factory(**{name: value for name, value in arguments.items() if name not in nested})
     return _repeatable(estimator, {name: value for name, value in arguments.items() if name in nested}, seed)
+
+
+def ready_for(
+    candidate: Candidate, dataset: Dataset, preprocessor: Any, X: Any, y: np.ndarray, seed: int
+) -> Any:
+    """The estimator, fit to take these training rows."""
+    estimator = build(candidate, seed, dataset.labels)
+    monotone.place(estimator, candidate, dataset.features, preprocessor, X)
+    lacks_a_class = (
+        dataset.task == "classification" and not np.bincount(y, minlength=len(dataset.labels)).all()
+    )
+    return (
+        Renumbered(estimator) if lacks_a_class and boosting.library_of(estimator) == "xgboost" else estimator
+    )
 
 
 def _repeatable(estimator: Any, later: dict[str, Any], seed: int) -> Any:

@@ -72,7 +72,9 @@ class CachedFitter:
         self.reused = found.keys() - own
         reused = sum(candidate.key in self.reused for candidate in candidates)
         self.counts.update(reused=reused, computed=len(candidates) - reused)
-        found |= {c.key: keep(Cell(error=failed[c.id])) for c in candidates if c.id in failed}
+        found |= {
+            c.key: keep(Cell(error=failed[c.id], repeatable=False)) for c in candidates if c.id in failed
+        }
         missing = {candidate.key: candidate for candidate in candidates if candidate.key not in found}
         done = len(candidates) - len(missing)
         for fitted in self._fitter.cells(split, list(missing.values())):
@@ -108,7 +110,7 @@ class CachedFitter:
             window = lengths[:count][-kept:]
             return list(zip(window, self.cells(split, window), strict=True))
         if error := self._job.incidents.failed.get(lengths[0].id):
-            return [(lengths[0], Cell(error=error))]
+            return [(lengths[0], Cell(error=error, repeatable=False))]
         cells = self._fitter.grow(split, lengths, rule.go_on)
         self._job.notify("fitting", [])
         count = 1 if cells[0].error else rule.worth_keeping()

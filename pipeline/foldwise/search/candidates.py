@@ -11,7 +11,7 @@ from foldwise.config.request import DEFAULT_FAMILIES, Axis, Family, Request
 from foldwise.config.settings import Preprocess, Task
 from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError, unknown
-from foldwise.search import building
+from foldwise.search import boosting, building, monotone
 from foldwise.search.ordering import canonical
 from foldwise.store import fingerprints
 
@@ -31,6 +31,8 @@ def resolve(request: Request, development: Dataset) -> Request:
         families = tuple(family for family in request.families if _suits(family, development))
     else:
         families = _defaults(request, development)
+    request = monotone.checked(request, development)
+    families = tuple(_in_effective_names(family, task) for family in _constrainable(families, request, task))
     if not families:
         raise InputError(f"No family of model=auto suits this {task} table: name a model.")
     for family in families:
@@ -55,12 +57,56 @@ def resolve(request: Request, development: Dataset) -> Request:
 
 
 def given_axes(family: Family, request: Request, task: Task) -> dict[str, Axis]:
-    """The model.PARAM keys that apply to a family."""
-    return {
-        name: axis
-        for name, axis in request.params.items()
-        if family.name in _takers(name, request.families, task)
+    """The model.PARAM keys that apply to a family, under the names that take effect there."""
+    names = [name for name in request.params if family.name in _takers(name, request.families, task)]
+    effective = {name: _effective_name(family, task, name) for name in names}
+    library = boosting.library_of(family.estimator[task])
+    for one, other in itertools.combinations(names, 2):
+        if boosting.main_name(library, effective[one]) == boosting.main_name(library, effective[other]):
+            raise InputError(
+                f"model.{one} and model.{other} are one parameter of {family.name}: give one of them."
+            )
+    return {effective[name]: request.params[name] for name in names}
+
+
+def _effective_name(family: Family, task: Task, name: str) -> str:
+    if family.object:
+        return name
+    if monotone.is_constraint(name) and not accepts(family, task, name):
+        return next((other for other in monotone.NAMES if other in _names(family, task)), name)
+    grown = [family.grow.setting, *filter(None, [family.grow.rate])] if family.grow else []
+    in_use = [*family.params, *family.grid, *family.space, *grown]
+    library = boosting.library_of(family.estimator[task])
+    return boosting.effective_name(library, name, in_use, sorted(_names(family, task))) if library else name
+
+
+def _in_effective_names(family: Family, task: Task) -> Family:
+    """A family's own file may use an alias too."""
+    if task not in family.estimator or not (library := boosting.library_of(family.estimator[task])):
+        return family
+
+    def renamed(part: dict[str, Any]) -> dict[str, Any]:
+        declared = sorted(_names(family, task))
+        return {boosting.effective_name(library, name, (), declared): value for name, value in part.items()}
+
+    parts: dict[str, Any] = {
+        part: renamed(getattr(family, part)) for part in ("params", "grid", "space", "simpler")
     }
+    return family.model_copy(update=parts | {"portfolio": tuple(map(renamed, family.portfolio))})
+
+
+def _constrainable(families: tuple[Family, ...], request: Request, task: Task) -> tuple[Family, ...]:
+    """A model that ignores a monotone constraint must not win."""
+    for key in filter(monotone.is_constraint, request.params if request.asks else ()):
+        unable = [
+            f for f in families if task in f.estimator and not accepts(f, task, _effective_name(f, task, key))
+        ]
+        if named := [
+            f.name for f in unable if (request.families_chosen and not f.auto) or len(unable) == len(families)
+        ]:
+            raise InputError(f"model={' and '.join(named)} cannot keep to model.{key}: choose a tree model.")
+        families = tuple(family for family in families if family not in unable)
+    return families
 
 
 def axes_of(family: Family, request: Request, task: Task) -> dict[str, Axis]:
@@ -135,7 +181,13 @@ def _names(family: Family, task: Task) -> Collection[str]:
 
 def _takers(name: str, families: Sequence[Family], task: Task) -> list[str]:
     """The families that name a parameter or, if none does, those that take it through **kwargs."""
+    if monotone.is_constraint(name):
+        return [f.name for f in families if accepts(f, task, _effective_name(f, task, name))]
     naming = [family.name for family in families if name in _names(family, task)]
+    if naming and all(boosting.library_of(f.estimator[task]) for f in families if f.name in naming):
+        naming += [
+            f.name for f in families if boosting.library_of(f.estimator[task]) and accepts(f, task, name)
+        ]
     return naming or [family.name for family in families if accepts(family, task, name)]
 
 

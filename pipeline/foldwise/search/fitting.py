@@ -162,7 +162,9 @@ class Fitter:
 
         values = sorted(set(map(value, unit)))
         with _warnings_heard() as heard:
-            estimator = building.build(max(unit, key=value), self._seed, self._preparer.dataset.labels)
+            estimator = building.ready_for(
+                max(unit, key=value), self._preparer.dataset, data.preprocessor, data.X, data.y, self._seed
+            )
             if path:
                 path.follow(estimator, values, data, keep)
             else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 # "fitting" with the ids of the candidates now in a fit (none between fits); "progress" with the share done.
-ProgressCallback = Callable[[Literal["fitting", "progress"], Any], None]
+ProgressCallback = Callable[[Literal["fitting", "progress", "deadline"], Any], None]
 
 # Set by a worker. It takes the seconds after which the worker is killed, or None.
 set_deadline: ContextVar[Callable[[float | None], None]] = ContextVar("set_deadline", default=lambda _: None)

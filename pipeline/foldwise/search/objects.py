@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.base import clone
 
 from foldwise.config.plan import Candidate
+from foldwise.search import boosting
 from foldwise.search.scorers import ScorerSet
 from foldwise.store import files
 
@@ -43,7 +44,7 @@ def configured(candidate: Candidate) -> Any:
         for name, value in candidate.params.items()
         if name != "preprocess.target"
     }
-    return clone(given.estimator).set_params(**clone(params, safe=False))
+    return clone(given.estimator).set_params(**clone(boosting.renamed(given.estimator, params), safe=False))
 
 
 def unsplit(candidate: Candidate) -> Candidate:

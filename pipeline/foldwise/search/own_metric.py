@@ -1,7 +1,9 @@
 """A metric from outside the table: the user's own function, or one of scikit-learn's scorers."""
 
+import inspect
 import math
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -22,6 +24,8 @@ from foldwise.store import files, fingerprints
 from foldwise.store.keys import digest
 
 _UNBOUNDED = (-math.inf, math.inf)
+_ROWS_TO_TRY = 2_000
+_NO_LEAD = 1e-12
 
 
 @dataclass(frozen=True)
@@ -138,15 +142,85 @@ def _of_user(request: Request, task: str, classes: tuple[Any, ...]) -> OwnMetric
         name, by_name = request.scorers.primary, scorers_of(request).by_name
         given = by_name.get(name, next(iter(by_name.values())))
         on_cells = name if request.scorers.on_cells else None
+    # Only the user's own function is told which class its probabilities are of. The others go by the labels.
+    follows = (
+        settings.data.positive is not None
+        and not hasattr(given, "_score_func")
+        and not _is_scikit_learns(given)
+    )
     if not hasattr(given, "_score_func"):  # not yet made by make_scorer
-        method = "predict_proba" if settings.scoring.response == "probability" else "predict"
-        given = make_scorer(given, response_method=method)
+        known = (one for name in get_scorer_names() if (one := get_scorer(name))._score_func is given)
+        usual = next((one._response_method for one in known), "predict")
+        given = make_scorer(
+            given, response_method="predict_proba" if settings.scoring.response == "probability" else usual
+        )
+    if settings.data.positive is not None and not follows and not on_cells:
+        given = _for_label(given, settings.data.positive, classes)
     shown, sign = (
         f"{name} (own)" if name in METRICS or name.startswith("neg_") else name,
-        1 if settings.scoring.higher_is_better else -1,
+        -1 if settings.scoring.higher_is_better is False else 1,
     )
-    named = settings.data.positive is not None
-    return _around(given, shown, task, sign, classes=classes, follows_positive=named, on_cells=on_cells)
+    return _around(given, shown, task, sign, classes=classes, follows_positive=follows, on_cells=on_cells)
+
+
+def _is_scikit_learns(function: Any) -> bool:
+    return getattr(function, "__module__", "").startswith("sklearn.")
+
+
+def _for_label(scorer: Any, positive: str, classes: tuple[Any, ...]) -> Any:
+    """The scorer with data.positive as its `pos_label`, if it takes one."""
+    label = next((one for one in classes if str(one).lower().removesuffix(".0") == positive.lower()), None)
+    if label is None or "pos_label" not in inspect.signature(scorer._score_func).parameters:
+        return scorer
+    if (own := scorer._kwargs.get("pos_label", label)) != label:
+        raise InputError(
+            f"The scorer has pos_label={own!r}, and data.positive is '{positive}': give one of them."
+        )
+    return make_scorer(
+        scorer._score_func,
+        response_method=scorer._response_method,
+        greater_is_better=scorer._sign > 0,
+        **scorer._kwargs | {"pos_label": label},
+    )
+
+
+def directed(request: Request, metric: Metric, truth: Truth) -> Request:
+    """With scoring.higher_is_better settled for the user's own metric, so that no loss is maximised.
+
+    The metric is called on made-up predictions, so a faulty one also fails here, before any fit.
+    """
+    if not isinstance(metric, OwnMetric) or metric.from_cells:
+        return request
+    rows = np.arange(len(truth.y))[:: math.ceil(len(truth.y) / _ROWS_TO_TRY)]
+    truth = truth.take(np.union1d(rows, np.unique(truth.y, return_index=True)[1]) if truth.n_labels else rows)
+
+    def score(guess: np.ndarray) -> float:
+        probability = 0.9 * np.eye(truth.n_labels)[guess] + 0.1 / truth.n_labels if truth.n_labels else None
+        return metric.score(truth, Output(guess, probability))
+
+    try:
+        leads = [score(truth.y) - score(np.random.default_rng(0).permutation(truth.y))]
+    except ValueError as error:
+        raise InputError(f"The metric does not work on this target: {error}") from None
+    for constant in np.quantile(truth.y, [0, 1], method="lower"):
+        with suppress(ValueError):  # a correlation, say, is undefined for a constant
+            leads.append(score(truth.y) - score(np.full(len(truth.y), constant)))
+    signs = {bool(lead > 0) for lead in leads if abs(lead) > _NO_LEAD}
+    said, found = request.settings.scoring.higher_is_better, signs.pop() if len(signs) == 1 else None
+    if metric.classes is None or (said is not None and (found in (None, said) or not request.asks)):
+        return request
+    if found is None:
+        raise InputError(
+            f"Is a higher {metric.name} better? Perfect predictions do not show it. "
+            "Set scoring.higher_is_better=true or scoring.higher_is_better=false."
+        )
+    if said is not None:
+        raise InputError(
+            f"scoring.higher_is_better={str(said).lower()} would choose the worst model: "
+            f"{metric.name} is {'higher' if found else 'lower'} for perfect predictions than for poor ones."
+        )
+    scoring = request.settings.scoring.model_copy(update={"higher_is_better": found})
+    return request.model_copy(update={"settings": request.settings.model_copy(update={"scoring": scoring})})
 
 
 def _around(scorer: Any, name: str, task: str, sign: int, **fields: Any) -> OwnMetric:

@@ -203,7 +203,9 @@ class XGBoostPath(ParameterPath):
     setting = "n_estimators"
 
     def accepts(self, arguments: dict[str, Any], data: Prepared) -> bool:
-        return super().accepts(arguments, data) and arguments.keys().isdisjoint({"booster", "rate_drop"})
+        lacks_a_class = data.shape.n_labels and len(np.unique(data.y)) < data.shape.n_labels
+        plain = arguments.keys().isdisjoint({"booster", "rate_drop"})
+        return super().accepts(arguments, data) and plain and not lacks_a_class
 
     def steps(self, estimator: Any, values: Sequence[Any], data: Prepared) -> Iterator[Step]:
         predict = _predictor(estimator.fit(data.X, data.y, sample_weight=data.weights), data)

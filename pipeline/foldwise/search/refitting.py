@@ -21,7 +21,7 @@ def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
     try:
         preprocessor, X = building.preprocess(candidate, dataset, np.arange(len(dataset)), seed)
         scaled = candidate.model_copy(update={"arguments": candidate.arguments | longer})
-        estimator = building.build(scaled, seed, dataset.labels)
+        estimator = building.ready_for(scaled, dataset, preprocessor, X, dataset.y, seed)
         raw = features.raw.take(np.arange(len(dataset))) if candidate.object and features.raw else None
         with incidents.refit_limited(plan.settings.train.timeout):
             building.fit(estimator, candidate, X, np.array(dataset.y), raw, dataset.weights, seed)

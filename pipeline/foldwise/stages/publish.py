@@ -7,6 +7,7 @@ from pathlib import Path
 
 from foldwise.config.plan import Plan
 from foldwise.report.mlflow import packaging
+from foldwise.search import bundling
 from foldwise.store import files, fingerprints
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
@@ -24,7 +25,13 @@ def run(plan: Plan, out: Out, page: Path, model: list[Path], counts: list[Path])
                 shutil.copyfile(file, whole / file.relative_to(draft))
         for path in model:
             code = _code_of_winner(plan, Result(draft).experiment)
-            packaging.save(files.read_pickle(path), whole / "model", code, plan.provenance)
+            packaging.save(
+                files.read_pickle(path),
+                whole / "model",
+                code,
+                bundling.files_of(plan.request),
+                plan.provenance,
+            )
         target.parent.mkdir(exist_ok=True)
         whole.rename(target)
     cells = Counter[str](plan.search.cell_counts if plan.search else {})

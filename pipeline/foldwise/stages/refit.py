@@ -1,5 +1,6 @@
 """Fits the winner on all development rows, scores it once on the holdout, and explains it."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.evaluation.summary import refit_rows
 from foldwise.evaluation.units import Units
 from foldwise.evaluation.winner import Winner
-from foldwise.search import fitting, refitting
+from foldwise.search import candidates, fitting, refitting
 from foldwise.search.metrics import Truth
 from foldwise.store import files
 from foldwise.store.summary import ExperimentSummary
@@ -51,6 +52,7 @@ def run(
     effects: Path,
     trained_rows: Path,
     trained_columns: Path,
+    trained_values: Path,
     plots: Path,
     summary: Path,
 ) -> None:
@@ -85,8 +87,12 @@ def run(
         trained = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
         fitted, content = best.on(trained, "sample"), content.extended(notes=[_NO_SCORE_OF_ITS_OWN])
         fitted.decision = made.decision if made else None
+    own = {
+        name for family in plan.request.families for name in candidates.code_of(family, plan.request).sources
+    }
+    fitted.imported = tuple(sorted(name for name in list(sys.modules) if name.partition(".")[0] in own))
     fitted.example = typical_row(rows.features, fitted.reading)
-    Training.of(fitted, trained).write(trained_rows, trained_columns)
+    Training.of(fitted, trained).write(trained_rows, trained_columns, trained_values)
     pictures["splits"] = plot_data.split_picture(split_plan, rows, held)
     files.write_pickle(model, fitted)
     files.write_json(plots, pictures)

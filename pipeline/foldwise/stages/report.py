@@ -26,7 +26,7 @@ def run(
     figures: Path,
 ) -> None:
     """`campaign` is the id of the one that it is run in, if any. `seconds` is empty for a study."""
-    recorded.write(config, plan.request)
+    recorded.write(config, plan.request, Path(plan.project))
     fits = plan.provenance.get("fit_seconds", {}) | (files.read_json(seconds[0]) if seconds else {})
     elapsed = datetime.now(UTC) - datetime.fromisoformat(plan.provenance["created"])
     files.write_json(

@@ -1,9 +1,14 @@
 """Logs a published result to MLflow."""
 
+from foldwise.config.settings import Tracking
 from foldwise.report.mlflow import stores, writer
 from foldwise.search.incidents import ProgressCallback
+from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
+
+# How long a command waits for a store that makes no progress: four tries, and then a slow upload.
+_SECONDS_FOR_RETRIES, _BYTES_A_SECOND = 25, 200_000
 
 
 def warm_up(out: Out | None) -> None:
@@ -12,5 +17,13 @@ def warm_up(out: Out | None) -> None:
         stores.connect(out, None)
 
 
-def run(out: Out, uri: str | None, folder: str, notify: ProgressCallback) -> None:
-    writer.log(out, uri, Result(out.root / folder), lambda share: notify("progress", share))
+def run(out: Out, tracking: Tracking, folder: str, notify: ProgressCallback) -> None:
+    result = Result(out.root / folder)
+    patience = _SECONDS_FOR_RETRIES + files.size_of(result.folder) / _BYTES_A_SECOND
+
+    def advance(share: float) -> None:
+        notify("progress", share)
+        notify("deadline", patience if tracking.uri else None)
+
+    advance(0)
+    writer.log(out, tracking, result, advance)

@@ -8,12 +8,13 @@ import inspect
 import platform
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 from importlib.machinery import PathFinder
-from importlib.util import find_spec
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,12 @@ COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _COVERED_ANYWAY = {"foldwise", "numba", "numpy", "pandas", "scipy", "sklearn"}
 # These only present results or schedule jobs. Every other module, even a new one, goes into a result's id.
 _NOT_DECIDING = ("api", "cli", "report", "workflow")
+
+_DATA_FILE = re.compile(
+    r"""['"]([\w.][\w./ -]*\.(?:json|ya?ml|toml|ini|cfg|[ct]sv|parquet|np[yz]|pkl|joblib))['"]"""
+)
+# From this many bytes, a data file is known by its size and date.
+_LARGE_FILE = 50_000_000
 
 _source_digest = cache(file_digest)
 
@@ -85,11 +92,19 @@ def _with_imports(files: list[Path]) -> list[Path]:
 
 @cache
 def _own_files(module: str) -> list[Path]:
-    """The files executed by importing a foldwise module: its own, and each parent package's __init__.py."""
     package, *parts = module.split(".")
-    places = [installation.PACKAGE.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
-    files = [*(place / "__init__.py" for place in places), places[-1].with_suffix(".py")]
-    return [file for file in files if file.is_file()] if package == "foldwise" else []
+    return _files_of(installation.PACKAGE, parts) if package == "foldwise" else []
+
+
+def _files_of(package: Path, parts: list[str]) -> list[Path]:
+    """The files executed by importing a module: its own, and each parent package's __init__.py."""
+    places = [package.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
+    return [
+        file
+        for place in places
+        for file in (place / "__init__.py", place.with_suffix(".py"))
+        if file.is_file()
+    ]
 
 
 @dataclass
@@ -98,6 +113,8 @@ class UserCode:
 
     sources: dict[str, Path] = field(default_factory=dict)
     requirements: dict[str, str] = field(default_factory=dict)
+    # Of the Python files and the versions; and of those with the data files that the code may read.
+    of_source: str = ""
     digest: str = ""
 
 
@@ -110,8 +127,58 @@ def user_code(modules: tuple[str, ...], folder: str | None) -> UserCode:
         hashes = {
             name: [file_digest(file) for file in _python_files(path)] for name, path in code.sources.items()
         }
-        code.digest = digest(hashes, code.requirements)
+        code.of_source = code.digest = digest(hashes, code.requirements)
+        if data := {
+            name: found for name, path in code.sources.items() if (found := _data_files(path, folder))
+        }:
+            code.digest = digest(code.of_source, data)
     return code
+
+
+def own_packages(modules: Iterable[str]) -> list[str]:
+    """Those of some top-level modules, and of all that they import, that are the user's own source."""
+    code = UserCode()
+    for module in modules:
+        _follow(module, None, code)
+    return list(code.sources)
+
+
+def _data_files(source: Path, folder: str | None) -> dict[str, Any]:
+    """Hashes of a package's other files, and of data files that the code names by a relative path."""
+    found = {str(file.relative_to(source)): file for file in _inside(source)}
+    for file in _python_files(source):
+        for name in _DATA_FILE.findall(file.read_text(encoding="utf-8", errors="replace")):
+            places = (Path(place) / name for place in (file.parent, folder or file.parent))
+            found.update((name, place) for place in places if place.is_file())
+    sizes = {name: file.stat() for name, file in found.items()}
+    return {
+        name: file_digest(file)
+        if sizes[name].st_size < _LARGE_FILE
+        else [sizes[name].st_size, sizes[name].st_mtime]
+        for name, file in found.items()
+    }
+
+
+def _inside(package: Path) -> Iterator[Path]:
+    """Leaves out what a run itself may write there."""
+    for path in package.glob("[!.]*"):
+        if path.is_dir() and path.name != "__pycache__" and not (path / ".lock").exists():
+            yield from _inside(path)
+        elif path.is_file() and path.suffix not in (".py", ".pyc", ".log"):
+            yield path
+
+
+def imported_files(code: UserCode, modules: Iterable[str]) -> list[Path]:
+    """The user's files that some modules are in, or import: even where that has not happened yet."""
+    found, waiting = set[Path](), list(modules)
+    while waiting:
+        top, *parts = waiting.pop().split(".")
+        if source := code.sources.get(top):
+            root = source.with_suffix("") if source.is_file() else source
+            for file in set(_files_of(root, parts)) - found:
+                found.add(file)
+                waiting += _imports(file, ".".join(file.relative_to(root.parent).parts[:-1]))
+    return sorted(found)
 
 
 def _follow(module: str, folder: str | None, code: UserCode) -> None:
@@ -148,18 +215,19 @@ def _python_files(path: Path) -> list[Path]:
 
 
 @cache
-def _imports(file: Path) -> list[str]:
+def _imports(file: Path, package: str | None = None) -> list[str]:
+    """Relative imports count only if the file's `package` is given."""
     try:
         nodes = list(_statements(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError):
         return []  # reported when the estimator is imported
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    froms = [node for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-    return (
-        names
-        + [f"{node.module}.{alias.name}" for node in froms for alias in node.names]
-        + [str(node.module) for node in froms]
-    )
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and (package or not node.level):
+            with suppress(ImportError):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+    return names
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

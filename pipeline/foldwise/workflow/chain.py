@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.config.plan import Campaign, Entry, Plan
+from foldwise.config.settings import Tracking
 from foldwise.errors import RunError, explain
 from foldwise.search.incidents import REFIT_ALLOWANCE
 from foldwise.store import files
@@ -70,7 +71,7 @@ class Chain:
         """The chain for a cluster job, built from the saved plan instead of the command line."""
         campaign = Campaign.model_validate_json(out.campaign_plan.read_bytes())
         workers = Workers(campaign.code_folder)
-        return cls(out, campaign, workers, workers, Tracker(out, None, campaign.code_folder))
+        return cls(out, campaign, workers, workers, Tracker(out, Tracking(), campaign.code_folder))
 
     def close(self) -> None:
         self._workers.close()

@@ -12,10 +12,13 @@ import yaml
 
 from foldwise.errors import InputError, redact, unknown
 from foldwise.store import installation
+from foldwise.workflow import slurm
 from foldwise.workflow.chain import Chain
+from foldwise.workflow.environment import available_cores
 from foldwise.workflow.importing import uncollected
 from foldwise.workflow.session import Session
 
+_CORES_IN_A_QUEUE = 4
 # The chain that this process is running, for the Snakefile to find.
 running: list[Chain] = []
 
@@ -57,6 +60,7 @@ def snakemake(
         *(word for path in profiles for word in ("--profile", str(path))),
         *("--workflow-profile", "none", "--local-cores", str(cores)),
         *(() if is_queued(profile) else ("--cores", str(cores))),
+        *(slurm.status_words(profile) if profile else ()),
         *extra,
     ]
     cli, folder = import_snakemake(), Path.cwd()
@@ -80,6 +84,9 @@ def snakemake(
         os.chdir(folder)
     if session.interrupted:
         raise KeyboardInterrupt
+    if not succeeded and not verbose and (reason := slurm.refusal_in(log)):
+        for key in session.chain.campaign.pending:
+            session.chain.errors.setdefault(key, reason)
     if session.chain.started.is_set():
         return True
     if not verbose:
@@ -95,6 +102,11 @@ def _lift_default_rate_limit(parser: ArgumentParser, arguments: Namespace) -> No
     limit = arguments.max_jobs_per_timespan
     if f"{limit.max_jobs}/{limit.timespan:g}s" == parser.get_default("max_jobs_per_timespan"):
         arguments.max_jobs_per_timespan = None
+
+
+def cores_for(asked: int | None, profile: Path | None) -> int:
+    """A login node's own cores say nothing about what a job should ask for."""
+    return asked or (_CORES_IN_A_QUEUE if is_queued(profile) else available_cores())
 
 
 def is_queued(profile: Path | None) -> bool:

@@ -16,7 +16,7 @@ from foldwise.config.plan import Campaign, Entry, Invocation
 from foldwise.config.request import Request
 from foldwise.data import sources
 from foldwise.errors import InputError
-from foldwise.store import files, lock
+from foldwise.store import files, locating, lock
 from foldwise.store.keys import file_digest
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
@@ -62,12 +62,19 @@ class Session:
         self._planned: dict[str, Entry] = {}
         self.out, self._requests = out, requests
         self.tracks = track and requests[0].settings.tracking.enabled
-        self._invocation = Invocation(token=uuid.uuid4().hex[:8], command=command, queued=queued, cores=cores)
+        project = locating.project_of(out.root.resolve())
+        self._invocation = Invocation(
+            token=uuid.uuid4().hex[:8],
+            command=command,
+            queued=queued,
+            cores=cores,
+            project=str(project),
+            project_levels=len(out.root.resolve().relative_to(project).parts),
+        )
         self._code_folder = requests[0].code_folder
-        self.uri = requests[0].settings.tracking.store
         self._workers = Workers(self._code_folder)
         self._drawing = self._workers.child()
-        self.tracker = Tracker(out, self.uri, self._code_folder)
+        self.tracker = Tracker(out, requests[0].settings.tracking, self._code_folder)
         self.chain: Chain
         self.interrupted = False
 

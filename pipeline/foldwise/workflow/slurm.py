@@ -1,14 +1,36 @@
-"""Jobs that a killed command left in Slurm's queue."""
+"""What foldwise asks of Slurm itself: how to follow jobs, why one was refused, and which were left behind."""
 
+import re
 import shutil
 import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
+
+import yaml
 
 from foldwise.errors import RunError, counted
 from foldwise.store.layout import Out
 
 _SECONDS_TO_END = 120
+
+
+def status_words(profile: Path) -> list[str]:
+    """sacct is the surer, since squeue forgets a job after MinJobAge. It needs an accounting database."""
+    settings = yaml.safe_load(profile.read_bytes()) or {}
+    if settings.get("executor") != "slurm" or "slurm-status-command" in settings or not shutil.which("sacct"):
+        return []
+    has_database = not subprocess.run(
+        ["sacct", "--noheader", "--jobs=1"], capture_output=True, check=False
+    ).returncode
+    return [] if has_database else ["--slurm-status-command", "squeue"]
+
+
+def refusal_in(log: Path) -> str | None:
+    reasons = re.findall(
+        r"sbatch: error: (.*?)'?\.?$", log.read_text(encoding="utf-8", errors="replace"), re.M
+    )
+    return f"Slurm refused a job: {'; '.join(dict.fromkeys(reasons))}. See {log}" if reasons else None
 
 
 def cancel_leftovers(out: Out, say: Callable[[str], None]) -> None:

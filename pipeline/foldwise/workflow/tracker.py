@@ -8,21 +8,22 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from foldwise.config.plan import Entry
+from foldwise.config.settings import Tracking
 from foldwise.errors import RunError, redact
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.workflow.serving import Call
-from foldwise.workflow.workers import Workers
+from foldwise.workflow.workers import TimedOut, Workers
 
 
 class Tracker:
-    def __init__(self, out: Out, uri: str | None, code_folder: str | None) -> None:
-        self._out, self._uri = out, uri
+    def __init__(self, out: Out, tracking: Tracking, code_folder: str | None) -> None:
+        self._out, self._tracking, self._uri = out, tracking.pinned(), tracking.store
         self._workers = Workers(code_folder)
         self._turn = threading.Lock()
         # Why the store could not be written to; after one failure the rest is left to `foldwise sync`.
         self.failure: str | None = None
-        if uri is None and not _is_sound(out.database):
+        if self._uri is None and not _is_sound(out.database):
             shutil.rmtree(self._receipts, ignore_errors=True)
 
     def has_seen(self, entry: Entry) -> bool:
@@ -35,15 +36,18 @@ class Tracker:
     def track(self, entry: Entry, log: str, on_progress: Callable[[float], None]) -> None:
         if self.failure:
             return
-        call = Call("foldwise.stages.track:run", (self._out, self._uri, entry.folder), log, notifies=True)
+        call = Call(
+            "foldwise.stages.track:run", (self._out, self._tracking, entry.folder), log, notifies=True
+        )
         try:
             with self._turn:
                 self._workers.run(call, lambda _, share: on_progress(share))
             self._receipts.mkdir(parents=True, exist_ok=True)
             (self._receipts / entry.key).touch()
+        except TimedOut:
+            self.failure = "it is busy or does not answer"
         except (RunError, OSError) as error:
-            damaged = self._uri is None and self._out.database.exists() and not _is_sound(self._out.database)
-            self.failure = redact(str(error)) + f"; {self._out.database} is damaged, so delete it" * damaged
+            self.failure = redact(str(error))
 
     def close(self) -> None:
         self._workers.close()
@@ -55,7 +59,9 @@ class Tracker:
         Keyed by the store's location, so that a moved folder is logged again.
         """
         store = redact(self._uri) if self._uri else str(self._out.root)
-        return self._out.cache / "tracked" / digest(store, length=12)
+        return (
+            self._out.cache / "tracked" / digest(store, self._tracking.sends_rows(self._out.root), length=12)
+        )
 
 
 def _is_sound(database: Path) -> bool:

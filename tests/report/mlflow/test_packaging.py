@@ -23,7 +23,7 @@ def test_the_refit_of_every_family_loads_in_mlflow(tmp_path, monkeypatch, data, 
     monkeypatch.syspath_prepend(tmp_path)  # so that what MLflow adds to the path is undone
     summary = compute(tmp_path, f"data={data}", f"model={family}", "cv=single")
     model = pickle.loads((summary["path"] / "model.pkl").read_bytes())
-    packaging.save(model, summary["path"] / "model", UserCode(), summary["plan"].provenance)
+    packaging.save(model, summary["path"] / "model", UserCode(), {}, summary["plan"].provenance)
     held = table(summary, "holdout.csv")
     rows = (load_iris if data == "iris" else load_diabetes)(as_frame=True).data.iloc[held["row"]]
     assert mlflow.pyfunc.load_model(str(summary["path"] / "model")).predict(rows) == pytest.approx(

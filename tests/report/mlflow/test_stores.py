@@ -1,5 +1,6 @@
 """The real MLflow: embedded, behind a server, and on PostgreSQL."""
 
+import itertools
 import json
 import os
 import pwd
@@ -9,8 +10,11 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import threading
+import urllib.error
 import urllib.request
-from contextlib import closing
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -99,6 +103,7 @@ def test_a_store_of_an_older_mlflow_is_upgraded_with_its_content(tracked, tmp_pa
     foldwise("sync", "--out", out)
     check_runs(uri, tracked[1], tmp_path)
     assert MlflowClient(uri).get_experiment("7").name == "kept"
+    assert (out / "mlflow.db.bd07f7e963c5.backup").exists()
 
 
 @pytest.mark.slow
@@ -126,7 +131,7 @@ def test_a_server_that_is_down_loses_nothing_and_shows_no_credential(tmp_path):
     assert "foldwise sync" in down.stderr
     with mlflow_server(tmp_path, "sqlite:///served.db") as port:
         environment = os.environ | {"MLFLOW_TRACKING_URI": f"http://me:{SECRET}@127.0.0.1:{port}"}
-        synced = foldwise("sync", "--out", out, env=environment)
+        synced = foldwise("sync", "--out", out, "tracking.rows=true", env=environment)
         again = foldwise("run", *WORDS, "--out", out, env=environment, cwd=tmp_path)
         assert "foldwise sync" not in again.stderr
         check_runs(f"http://127.0.0.1:{port}", json.loads(down.stdout), tmp_path)
@@ -300,3 +305,85 @@ def test_the_result_is_printed_while_the_store_is_still_busy(tracked, tmp_path):
             store.rollback()
             assert "foldwise ui" in process.stdout.read() and process.wait() == 0
     assert len(run_statuses(out)) == 12
+
+
+def sent(folder):
+    return {path.name for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.slow
+def test_rows_stay_here_until_they_are_asked_for(tmp_path):
+    with_rows = {"holdout.csv", "model.pkl", "training.npy", "exhibits.json"}
+    (server := tmp_path / "server").mkdir()
+    with mlflow_server(server, "sqlite:///served.db") as port:
+        uri = f"tracking.uri=http://127.0.0.1:{port}"
+        (summary,) = run(tmp_path / "out", *WORDS, uri)
+        assert {"report.html", "leaderboard.csv"} <= sent(server) and not with_rows & sent(server)
+        foldwise("register", summary["path"], "--name", "iris", uri)
+        assert with_rows & sent(server) == {"model.pkl", "training.npy"}
+        foldwise("sync", "--out", tmp_path / "out", uri, "tracking.rows=true")
+        assert with_rows <= sent(server)
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, True),
+        ({"rows": False}, False),
+        ({"uri": "sqlite:////out/other.db"}, True),
+        ({"uri": "sqlite:////shared/mlflow.db"}, False),
+        ({"uri": "http://127.0.0.1:9/out/"}, False),
+        ({"uri": "http://127.0.0.1:9", "rows": True}, True),
+    ],
+)
+def test_rows_go_only_to_a_store_inside_out(keys, expected):
+    assert Tracking(**keys).sends_rows(Path("/out")) is expected
+
+
+@pytest.mark.slow
+def test_a_store_of_a_newer_mlflow_is_left_alone(tracked, tmp_path):
+    out = shutil.copytree(tracked[0], tmp_path / "out")
+    with closing(sqlite3.connect(out / "mlflow.db")) as store, store:
+        store.execute("UPDATE alembic_version SET version_num = 'from_the_future'")
+    before = (out / "mlflow.db").read_bytes()
+    said = " ".join(foldwise("sync", "--out", out, status=1).stderr.split())
+    assert "written by a newer MLflow" in said and "delete" not in said
+    assert (out / "mlflow.db").read_bytes() == before
+
+
+@contextmanager
+def busy_proxy(port, refusals):
+    """Answers the first requests for MLflow's API with 429, and passes on the others."""
+    counter, opener = itertools.count(), urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            body, status, text = self.rfile.read(int(self.headers["Content-Length"] or 0)), 429, b"{}"
+            if "/api/" not in self.path or next(counter) >= refusals:
+                headers = {"Content-Type": self.headers["Content-Type"] or "application/json"}
+                request = urllib.request.Request(
+                    f"http://127.0.0.1:{port}{self.path}", body or None, headers, method=self.command
+                )
+                try:
+                    reply = opener.open(request)
+                except urllib.error.HTTPError as error:
+                    reply = error
+                status, text = reply.status, reply.read()
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(text)
+
+        do_GET = do_POST = do_PUT = do_PATCH = answer
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        yield f"tracking.uri=http://127.0.0.1:{proxy.server_port}"
+        proxy.shutdown()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("refusals", "logged"), [(3, True), (10**6, False)])
+def test_a_busy_server_is_tried_again_but_does_not_hold_the_command(tmp_path, refusals, logged):
+    with mlflow_server(tmp_path, "sqlite:///served.db") as port, busy_proxy(port, refusals) as uri:
+        done = foldwise("run", *WORDS, uri, cwd=tmp_path)
+    assert "wins among" in done.stdout and ("foldwise sync" not in done.stderr) == logged

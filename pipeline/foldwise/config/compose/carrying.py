@@ -13,10 +13,10 @@ from foldwise.store.results import Result
 _LEADERS = 10
 
 
-def read(search: Search) -> tuple[Carried, ...]:
-    """The earlier result's leading candidates and the members of its ensemble, best first."""
+def read(search: Search) -> dict[str, tuple[Carried, ...]]:
+    """`carried`: the earlier result's leaders and its ensemble's members, best first. `tried`: all."""
     if search.after is None:
-        return ()
+        return {}
     if not search.budgeted:
         raise InputError("search.after needs a budget for the new search: add search.time or search.steps.")
     try:
@@ -27,16 +27,21 @@ def read(search: Search) -> tuple[Carried, ...]:
         raise InputError(f"search.after: {search.after} is a study. Name a result of `foldwise run`.")
     ensemble = result.experiment.ensemble
     members = {member.candidate for member in ensemble.members} if ensemble else set()
-    with (result.folder / "leaderboard.csv").open(encoding="utf-8", newline="") as file:
-        rows = [
-            row
-            for row in csv.DictReader(file)
-            if row["status"] == "ok"
-            and row["family"] != BASELINE
-            and not (ensemble and row["candidate"] == ensemble.candidate)
-        ]
-    return tuple(
-        Carried(family=row["family"], params=json.loads(row["params"]))
-        for rank, row in enumerate(rows)
-        if rank < _LEADERS or row["candidate"] in members
-    )
+    rows = [
+        row
+        for row in _rows(result, "leaderboard.csv")
+        if row["status"] == "ok"
+        and row["family"] != BASELINE
+        and not (ensemble and row["candidate"] == ensemble.candidate)
+    ]
+    leading = [row for rank, row in enumerate(rows) if rank < _LEADERS or row["candidate"] in members]
+    tried = _rows(result, "search.csv") if result.has("search.csv") else rows
+    return {
+        name: tuple(Carried(family=row["family"], params=json.loads(row["params"])) for row in part)
+        for name, part in (("carried", leading), ("tried", [row for row in tried if not row["error"]]))
+    }
+
+
+def _rows(result: Result, name: str) -> list[dict[str, str]]:
+    with (result.folder / name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -11,7 +11,7 @@ from typing import Any
 from foldwise.config import limits
 from foldwise.config.compose import carrying, defaults, families, interpolation, overrides, sweeps
 from foldwise.config.compose.library import GROUPS, Library
-from foldwise.config.compose.literals import LITERAL_KEYS
+from foldwise.config.compose.literals import LITERAL_KEYS, list_text
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
 from foldwise.config.settings import Gains, Preprocess, Settings
@@ -43,7 +43,7 @@ def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> l
             own_words = [
                 f"~{key}" if key in deleted else f"{key}={text}"
                 for key, text in typed.items()
-                if key not in (*place, "tracking.uri", "tracking.enabled")
+                if key not in (*place, "tracking.uri", "tracking.enabled", "tracking.rows")
             ]
             request = _request(kind, library, settings, composed, axes, deleted)
             _check_size(request, outer)
@@ -106,6 +106,8 @@ def _varies(sweep: sweeps.Sweep) -> bool:
 
 
 def _word(value: Any) -> str:
+    if isinstance(value, list):
+        return list_text(map(str, value))
     if isinstance(value, dict):
         return f"{{{','.join(f'{key}:{_word(part)}' for key, part in value.items())}}}"
     return "null" if value is None else str(value)
@@ -246,6 +248,7 @@ def _request(
     seed = (settings.seed if search.seed is None else search.seed) if search.samples else 0
     names = chosen or [name for names in DEFAULT_FAMILIES.values() for name in names]
     settings = settings.model_copy(update={"search": search})
+    earlier = carrying.read(search)
     unset = tuple(sorted(key.removeprefix("model.") for key in deleted if key.startswith("model.")))
     return Request(
         kind=kind,
@@ -258,7 +261,8 @@ def _request(
             if key.startswith("model.")
         },
         preprocess=_preprocessing(library, composed.get("preprocess") or {}, axes),
-        carried=carrying.read(search),
+        carried=earlier.get("carried", ()),
+        tried=earlier.get("tried", ()),
         cv_chosen=bool(composed.get("cv")) or any(key.partition(".")[0] == "cv" for key in axes),
         splits_chosen=_splits_chosen(composed, axes),
     )

@@ -12,7 +12,7 @@ LITERAL_KEYS = {
     "search.after",
     *(f"data.{key}" for key in _DATA_TEXT.split()),
 }
-LIST_KEYS = {"study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}
+LIST_KEYS = {"bundle", "study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}
 
 
 def list_text(items: Iterable[str]) -> str:

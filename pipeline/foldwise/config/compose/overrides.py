@@ -10,6 +10,8 @@ from foldwise.errors import InputError, redact, unknown
 
 _SHORT_FOR = {"tracking": "tracking.enabled"}
 _LIST_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)""")
+_ONE_LIST = re.compile(r"""\[(?:"[^"]*"|'[^']*'|[^]])*+]""")
+_LISTS = re.compile(rf"{_ONE_LIST.pattern}(?:\s*,\s*{_ONE_LIST.pattern})*")
 
 
 def split(words: Iterable[str]) -> dict[str, str]:
@@ -26,7 +28,11 @@ def split(words: Iterable[str]) -> dict[str, str]:
             shown = redact(word)
             raise InputError(f"'{shown}' is not KEY=VALUE. A file is given as data.path={shown}.")
         name = key.lstrip("+~")
-        if name == "data.trust" and "null" not in (text, pairs.get(name, "null")) and text != "[]":
+        if (
+            name == "data.trust"
+            and "null" not in (text, pairs.get(name, "null"))
+            and not text.startswith(("[]", "choice("))
+        ):
             text = list_text(dict.fromkeys([*_list(name, pairs[name]), *_list(name, text)]))
         pairs[_SHORT_FOR.get(name, name)] = text
     return pairs
@@ -44,7 +50,8 @@ def values(key: str, text: str, options: Sequence[str] = ()) -> sweeps.Sweep:
     if text == "null":
         return [None]
     if key in LIST_KEYS:
-        return [_list(key, text)]
+        inner = text[7:-1].strip() if text.startswith("choice([") and text.endswith("])") else text
+        return [_list(key, one) for one in (_ONE_LIST.findall(inner) if _LISTS.fullmatch(inner) else [text])]
     if text.startswith("choice(") and text.endswith(")"):
         return _items(text.removeprefix("choice(")[:-1]) or sweeps.parse(key, text)
     return [_unquoted(text)]

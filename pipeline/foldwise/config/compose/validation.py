@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from foldwise.config.settings import Dialect
+from foldwise.config.settings import Dialect, Tracking
 from foldwise.errors import InputError, unknown
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -39,6 +39,15 @@ def validated(model: type[Model], content: dict[str, Any], prefix: str = "") -> 
     if first["type"] == "string_type":
         reason += "; in YAML, put the text in quotes"
     raise InputError(f"{key}={given} is not valid: {reason}.")
+
+
+TRACKING_KEYS = ("tracking.uri", "tracking.rows")
+
+
+def tracking_of(given: dict[str, Any]) -> Tracking:
+    """Takes its keys out of `given`."""
+    keys = {key.removeprefix("tracking."): given.pop(key) for key in TRACKING_KEYS if key in given}
+    return validated(Tracking, keys, "tracking.").pinned()
 
 
 def dialect_of(pairs: dict[str, Any]) -> dict[str, Any]:

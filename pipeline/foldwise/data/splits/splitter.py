@@ -10,6 +10,7 @@ import pandas as pd
 from foldwise.config.settings import CrossValidation
 from foldwise.data.dataset import Dataset
 from foldwise.data.labels import label_values
+from foldwise.data.splits import counting
 from foldwise.data.splits.population import Population
 from foldwise.data.splits.split import Split
 from foldwise.errors import InputError
@@ -26,6 +27,8 @@ def splits(population: Population, cv: CrossValidation, seed: int) -> list[Split
     try:
         pairs = _within(given, dataset) if isinstance(given, list) else _made_by(given, dataset, seed)
         found = [Split(*(np.arange(len(dataset))[part] for part in pair)) for pair in pairs]
+    except InputError:
+        raise
     except (ValueError, TypeError, IndexError) as error:
         advice = (
             " Name the column in data.group." if "groups" in str(error) and dataset.groups is None else ""
@@ -51,4 +54,7 @@ def _made_by(splitter: Any, dataset: Dataset, seed: int) -> Iterable[Any]:
     X = features.raw.X if features.raw else pd.DataFrame(features.columns, index=range(len(dataset)))
     is_classes = dataset.task == "classification"
     y = label_values(dataset.labels, dataset.reading)[dataset.y] if is_classes else dataset.y
-    return splitter.split(X, y) if dataset.groups is None else splitter.split(X, y, dataset.groups)
+    counting.check(splitter, X, y, dataset.groups)
+    return counting.at_most(
+        splitter.split(X, y) if dataset.groups is None else splitter.split(X, y, dataset.groups)
+    )

@@ -28,7 +28,7 @@ def target_of(result: Result) -> str:
     return next(column.name for column in result.summary.data.columns if column.role == "target")
 
 
-def metric_for(first: Result, name: str | None, classes: tuple[Any, ...]) -> Metric:
+def metric_for(first: Result, name: str | None, classes: tuple[Any, ...], truth: Truth) -> Metric:
     """The metric that was asked for, or else A's."""
     request, task = request_of(first), first.summary.task
     if name:
@@ -40,7 +40,11 @@ def metric_for(first: Result, name: str | None, classes: tuple[Any, ...]) -> Met
     metric = own_metric.chosen(request, task, classes, first.summary.metric)
     if metric.task != task or (metric.two_classes_only and first.experiment.positive is None):
         raise InputError(f"metric={metric.name} does not suit this target.")
-    return metric
+    return (
+        own_metric.chosen(own_metric.directed(request, metric, truth), task, classes, metric.name)
+        if name
+        else metric
+    )
 
 
 def truth_for(first: Result, y: Any, labels: Sequence[str], weights: Any) -> Truth:

@@ -11,7 +11,7 @@ import pandas as pd
 from foldwise.config.settings import Data
 from foldwise.data import loading, targets
 from foldwise.data.dataset import Dataset, Features
-from foldwise.data.reading import ReadOptions, Table, read_frame, read_like
+from foldwise.data.reading import ReadOptions, Table, read_frame
 from foldwise.data.reading.table import clean_name
 from foldwise.errors import InputError, quoted
 from foldwise.estimators import inputs
@@ -32,16 +32,7 @@ def read(given: Path | pd.DataFrame, model: Model, data: Data, dialect: dict[str
     roles = list(dict.fromkeys(filter(None, (target, data.group, data.time, data.weight))))
     options = ReadOptions(**reading["options"] | dialect)
     if isinstance(given, Path):
-        table = read_like(
-            given,
-            model._columns(),
-            options,
-            had_header=reading["had_header"],
-            file_columns=reading["file_columns"],
-            verbatim=[target],
-            optional=dict.fromkeys(roles),
-        )
-        features = inputs.of_read(table.frame, reading, model.vocabulary)
+        table, features = model._read(given, dialect, [target], roles)
     else:
         frame = given.rename(columns=clean_name).reset_index(drop=True)
         table = read_frame(frame[[name for name in roles if name in frame]], options, [target])

@@ -47,7 +47,7 @@ class _Side:
         with versions_explained(self.result.folder / "model"):
             output = model._of_features(rows.features, shape_of(rows).top)
         truth = contestants.truth_for(first, rows.y, rows.labels, weights)
-        return contestants.metric_for(first, name, classes), truth, output
+        return contestants.metric_for(first, name, classes, truth), truth, output
 
 
 def compare(

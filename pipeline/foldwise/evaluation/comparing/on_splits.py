@@ -90,7 +90,6 @@ def _of_rows(
         classes = pd.Index(labels).astype(
             table["truth"].dtype if table["truth"].dtype.kind in "if" else object
         )
-        metric, output = contestants.metric_for(first, name, tuple(classes)), _output(table, labels)
         positive = first.experiment.positive or ""
         spelled = [
             positive if label.lower() == positive.lower() and positive not in labels else label
@@ -98,6 +97,7 @@ def _of_rows(
         ]
         weights = shared["weight"].to_numpy() if "weight" in shared else None
         truth = contestants.truth_for(first, _coded(table["truth"], labels), spelled, weights)
+        metric, output = contestants.metric_for(first, name, tuple(classes), truth), _output(table, labels)
         truths, outputs = [truth.take(rows) for rows in folds], [output.take(rows) for rows in folds]
         try:
             each.append(jackknife.of_rows(metric, truths, [outputs], units, 0))

@@ -1,5 +1,6 @@
 """What a result remembers of the rows that its model was trained on."""
 
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,8 @@ from foldwise.data.dataset import Dataset, is_category
 from foldwise.data.splits import holdout
 from foldwise.errors import InputError, counted
 from foldwise.estimators.model import Model
-from foldwise.evaluation.comparing import drift
-from foldwise.store import files
+from foldwise.evaluation.comparing import drift, near_rows
+from foldwise.store import files, locating
 from foldwise.store.keys import file_digest
 from foldwise.store.results import Result
 
@@ -29,6 +30,8 @@ class Training:
     # Sorted, with one for each row. Empty if the model's input is not a table.
     hashes: np.ndarray
     profiles: dict[str, dict[str, Any]]
+    # From `near_rows.kept`, unless they were not recorded or not sent.
+    values: np.ndarray | None
 
     @classmethod
     def of(cls, model: Model, rows: Dataset) -> "Training":
@@ -38,18 +41,21 @@ class Training:
             for name, column in columns_of(model, rows).items()
             if is_category(column) or column.dtype.kind != "M"  # dates always move
         }
-        return cls(np.sort(_hashes(model, rows)), profiles)
+        return cls(np.sort(_hashes(model, rows)), profiles, near_rows.kept(columns_of(model, rows)))
 
     @classmethod
     def recalled(cls, result: Result, model: Model) -> "Training | None":
         """From the result or, for one that is too old to hold it, from its data file if that is unchanged."""
         if result.has("training.npy"):
-            return cls(
-                np.load(result.folder / "training.npy"), files.read_json(result.folder / "training.json")
+            values = (
+                np.load(result.folder / "training_values.npy") if result.has("training_values.npy") else None
             )
+            hashes = np.load(result.folder / "training.npy")
+            return cls(hashes, files.read_json(result.folder / "training.json"), values)
         with suppress(InputError, OSError):
             if all(
-                file_digest(Path(path)) == known for path, known in result.provenance["data_files"].items()
+                file_digest(locating.found(result, path)) == known
+                for path, known in result.provenance["data_files"].items()
             ):
                 settings = request_of(result).settings
                 dataset, _ = loading.load(settings.data, settings.holdout)
@@ -61,16 +67,26 @@ class Training:
                 )
         return None
 
-    def write(self, hashes: Path, profiles: Path) -> None:
-        with files.atomic(hashes) as temporary:
-            np.save(temporary, self.hashes)
+    def write(self, hashes: Path, profiles: Path, values: Path) -> None:
+        assert self.values is not None
+        for path, array in ((hashes, self.hashes), (values, self.values)):
+            with (
+                files.atomic(path) as temporary,
+                warnings.catch_warnings(action="ignore"),
+            ):  # of Unicode names
+                np.save(temporary, array)
         files.write_json(profiles, self.profiles)
 
     def seen(self, model: Model, rows: Dataset) -> tuple[np.ndarray, str | None]:
-        """Which rows were trained on, and a note if that is in doubt.
+        """Which rows were trained on, and a note if that is in doubt."""
+        equal, note = self._equal(model, rows)
+        near = None if self.values is None else near_rows.matches(self.values, columns_of(model, rows))
+        if near is None or not (count := int((near & ~equal).sum())) or note:
+            return equal, note
+        return equal | near, f"{count:,} of the trained rows differ here by rounding, or in one column."
 
-        With few distinct values a new row can equal a training row, about as often as those equal each other.
-        """
+    def _equal(self, model: Model, rows: Dataset) -> tuple[np.ndarray, str | None]:
+        """With few distinct values, a new row equals a trained one as often as those equal each other."""
         hashes = _hashes(model, rows)
         if not len(hashes):
             return np.zeros(len(rows), dtype=bool), None

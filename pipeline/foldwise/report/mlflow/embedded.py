@@ -1,20 +1,19 @@
-"""The SQLite store in --out. No other module knows MLflow's tables or its migration functions."""
+"""The SQLite store in --out. No other module knows MLflow's tables."""
 
 import os
-import shutil
 import sqlite3
+import tempfile
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import chdir, closing, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import mlflow
 from mlflow.entities import Experiment
-from mlflow.store.db import utils as database
-from sqlalchemy import URL, create_engine
 
+from foldwise.errors import RunError
 from foldwise.report.mlflow.records import Record
 from foldwise.store import files
 from foldwise.store.layout import Out
@@ -39,20 +38,22 @@ _NO_SOURCE = ("UNKNOWN", "", "", "unknown")
 
 
 def prepare(out: Out) -> None:
-    # Making a store takes a second or two, so an empty one is kept for each version of MLflow.
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    empty = cache / "foldwise" / f"empty-mlflow-{mlflow.__version__}.db"
-    is_new = not out.database.exists() or not out.database.stat().st_size
-    if is_new:
-        with suppress(OSError, sqlite3.DatabaseError):
-            if _is_current(empty):
+    """Makes or upgrades the store. That is done on a copy, which an interruption cannot corrupt."""
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            empty = _empty_store(Path(scratch))
+            if not out.database.exists() or not out.database.stat().st_size:
                 _copy(empty, out.database)
-    if not _is_current(out.database):
-        _migrate(out)
-        if is_new:
-            with suppress(OSError):
-                _copy(out.database, empty)
-    _follow_move(out)
+            elif (revision := _revision(out.database)) != _revision(empty):
+                _upgrade(out, revision, Path(scratch) / "upgraded.db")
+        _follow_move(out)
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError):  # locked, read-only or full: the file is sound
+            raise
+        raise RunError(
+            f"{out.database} is damaged ({error}). Restore it from a backup. "
+            "Failing that, rename it and keep it: `foldwise sync` rebuilds the runs, but not the registry."
+        ) from None
 
 
 def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], started: int) -> bool:
@@ -84,35 +85,50 @@ def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], starte
 
 
 def _copy(source: Path, target: Path) -> None:
-    with files.atomic(target) as temporary:
-        shutil.copyfile(source, temporary)
+    with (
+        files.atomic(target) as temporary,
+        closing(sqlite3.connect(source, timeout=60)) as stored,
+        closing(sqlite3.connect(temporary)) as copy,
+    ):
+        stored.backup(copy)
 
 
-def _is_current(store: Path) -> bool:
-    if not store.exists():
-        return False
+def _empty_store(scratch: Path) -> Path:
+    """Making one takes a second or two, so it is kept for each version of MLflow."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    kept = cache / "foldwise" / f"empty-mlflow-{mlflow.__version__}.db"
+    with suppress(OSError, sqlite3.DatabaseError):
+        if kept.exists() and _revision(kept):
+            return kept
+    with chdir(scratch):  # where it puts the default experiment's folder
+        mlflow.MlflowClient(f"sqlite:///{scratch / kept.name}").search_experiments()
+    with suppress(OSError, sqlite3.DatabaseError):
+        _copy(scratch / kept.name, kept)
+    return scratch / kept.name
+
+
+def _revision(store: Path) -> str | None:
     with closing(sqlite3.connect(store, timeout=60)) as connection:
-        try:
-            found = connection.execute("SELECT version_num FROM alembic_version").fetchone()
-        except sqlite3.OperationalError as error:
-            if "no such table" not in str(error):
-                raise
-            return False
-    return found == (database._get_latest_schema_revision(),)
+        if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
+            return connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0]
+    return None
 
 
-def _migrate(out: Out) -> None:
-    """Creates or upgrades the store in memory, because an interrupted migration on disk would corrupt it."""
-    engine = create_engine(URL.create("sqlite"))
-    with engine.connect() as connection:
-        memory = cast(sqlite3.Connection, connection.connection.driver_connection)
-    if out.database.exists():
-        with closing(sqlite3.connect(out.database)) as stored:
-            stored.backup(memory)
-    database._initialize_tables(engine)
-    with files.atomic(out.database) as path, closing(sqlite3.connect(path)) as target:
-        memory.backup(target)
-    engine.dispose()
+def _upgrade(out: Out, revision: str | None, copy: Path) -> None:
+    from mlflow.db import commands
+
+    _copy(out.database, copy)
+    try:
+        commands.main(["upgrade", f"sqlite:///{copy}"], standalone_mode=False)
+    except Exception as error:
+        if "locate revision" not in str(error):
+            raise
+        raise RunError(
+            f"{out.database} was written by a newer MLflow than {mlflow.__version__}, and is untouched. "
+            "Install that MLflow or a later one."
+        ) from None
+    _copy(out.database, out.database.with_name(f"{out.database.name}.{revision}.backup"))
+    _copy(copy, out.database)
 
 
 def _follow_move(out: Out) -> None:

@@ -25,13 +25,19 @@ _LABEL_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 _EXAMPLE = {"artifact_path": "input_example.json", "serving_input_path": "serving_input_example.json"}
 
 
-def save(model: Model, folder: Path, code: UserCode, provenance: dict[str, Any]) -> None:
+def save(
+    model: Model, folder: Path, code: UserCode, more: dict[Path, Path], provenance: dict[str, Any]
+) -> None:
+    """`more` holds other files to save beside the imported modules, by their place in code/."""
     files.write_pickle(folder / "model.pkl", model)
-    for file in fingerprints.model_code():  # so that it predicts where foldwise is not installed
+    # So that it predicts where foldwise is not installed. With no __init__.py, it yields to one that is.
+    for file in set(fingerprints.model_code()) - {installation.PACKAGE / "__init__.py"}:
         _copy(file, folder / "code" / file.relative_to(installation.PACKAGE.parent))
-    for source in code.sources.values():
-        for file in source.rglob("*.py") if source.is_dir() else [source]:
-            _copy(file, folder / "code" / file.relative_to(source.parent))
+    for file in fingerprints.imported_files(code, [*code.sources, *model.imported]):
+        source = next(source for source in code.sources.values() if file.is_relative_to(source))
+        _copy(file, folder / "code" / file.relative_to(source.parent))
+    for place, file in more.items():
+        _copy(file, folder / "code" / place)
     versions = {name: provenance["versions"][name] for name in _REQUIRED} | code.requirements
     _write_environment(folder, [f"{name}=={version}" for name, version in versions.items()])
     described = _description(model, versions) | {"model_size_bytes": files.size_of(folder)}

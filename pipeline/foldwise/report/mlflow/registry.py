@@ -10,6 +10,7 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
+from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError
 from foldwise.report.mlflow import records, stores, writer
 from foldwise.store.layout import Out, folder_name
@@ -40,15 +41,15 @@ def check_names(name: str, alias: str | None) -> None:
 def fetch(reference: str, out: Out, uri: str | None, scratch: Path) -> Result:
     if uri is None and not out.database.exists():
         raise InputError(f"There is no MLflow store in {out.root}. Give --out, or set MLFLOW_TRACKING_URI.")
-    registry = Registry(out, uri)
+    registry = Registry(out, Tracking(uri=uri))
     return registry.result_of(registry.named(reference), scratch)
 
 
 class Registry:
-    def __init__(self, out: Out, uri: str | None) -> None:
-        self._out, self._uri = out, uri
+    def __init__(self, out: Out, tracking: Tracking) -> None:
+        self._out, self._tracking = out, tracking
         with writer.explained():
-            self._client: MlflowClient = stores.connect(out, uri)
+            self._client: MlflowClient = stores.connect(out, tracking.store)
 
     def holder(self, name: str, alias: str) -> ModelVersion | None:
         model = self._if_there(self._client.get_registered_model, name)
@@ -88,7 +89,7 @@ class Registry:
 
     def add(self, result: Result, name: str) -> tuple[ModelVersion, bool]:
         """The result's version, and whether it is new."""
-        summary, model = result.summary, writer.logged_model(self._out, self._uri, result)
+        summary, model = result.summary, writer.logged_model(self._out, self._tracking, result)
         exists = self._if_there(self._client.get_registered_model, name)
         with writer.explained():
             if not exists:

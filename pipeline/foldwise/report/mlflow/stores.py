@@ -2,13 +2,17 @@
 
 import filecmp
 import os
+import socket
 from contextlib import suppress
 from functools import cache
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 
+from foldwise.errors import RunError, redact
 from foldwise.report.mlflow import embedded
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
@@ -17,11 +21,23 @@ from foldwise.store.layout import Out
 @cache
 def connect(out: Out, uri: str | None) -> MlflowClient:
     if uri:
+        _check_listening(uri)
         return MlflowClient(uri, uri)
     embedded.prepare(out)
     # A URI cannot express every path (`?` ends it), so open the file relative to its folder.
     os.chdir(out.root)
     return MlflowClient(own := f"sqlite:///{out.database.name}", own)
+
+
+def _check_listening(uri: str) -> None:
+    """The client retries for minutes, which suits a busy server but not one that was never started."""
+    address = redact(uri).replace("***@", "")
+    if address.startswith("http"):
+        try:
+            urlopen(f"{address.rstrip('/')}/health", timeout=5).close()
+        except (OSError, HTTPException) as error:
+            if isinstance(getattr(error, "reason", None), ConnectionRefusedError | socket.gaierror):
+                raise RunError(f"no server answers at {address}") from None
 
 
 def is_embedded(client: MlflowClient, out: Out) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
-from mlflow import MlflowClient
 from mlflow.entities import (
     Dataset,
     DatasetInput,
@@ -18,6 +18,7 @@ from mlflow.entities import (
     Run,
 )
 
+from foldwise.config.settings import Tracking
 from foldwise.errors import RunError, explain
 from foldwise.report.mlflow import embedded, records, stores, views
 from foldwise.report.mlflow.records import Record
@@ -25,23 +26,37 @@ from foldwise.store.layout import Out
 from foldwise.store.results import Result
 
 _DONE = ("FINISHED", "FAILED")
-_TOO_LARGE_TO_COPY = ("predictions.parquet",)
+_TOO_LARGE_TO_COPY = ("predictions.parquet", "training_values.npy")
+# Any other file may hold the user's rows, as a model of nearest neighbours does.
+_WITHOUT_ROWS = {
+    *("summary.json", "config.yaml", "provenance.json", "scorers.json"),
+    *(
+        f"{name}.csv"
+        for name in ("leaderboard", "folds", "comparisons", "coefficients", "search", "importances")
+    ),
+    *("effects.csv", "trials.csv", "sizes.csv", "choices.csv", "risk.csv", "curves.parquet"),
+}
+_WITH_THE_MODEL = ("model", "training.npy", "training.json")
+_ROWS = "foldwise.rows"
 
 
 def log(
-    out: Out, uri: str | None, result: Result, on_progress: Callable[[float], None] = lambda share: None
+    out: Out, tracking: Tracking, result: Result, on_progress: Callable[[float], None] = lambda share: None
 ) -> int:
     """Returns how many runs it added or completed."""
     with explained():
-        return _Writer(stores.connect(out, uri), out, result).write(on_progress)
+        return _Writer(out, tracking, result).write(on_progress)
 
 
-def logged_model(out: Out, uri: str | None, result: Result) -> LoggedModel:
-    """Logs the result first, if the store lacks it."""
+def logged_model(out: Out, tracking: Tracking, result: Result) -> LoggedModel:
+    """For the registry: sends the model whatever `tracking.rows` says, and what a comparison needs."""
     with explained():
-        writer = _Writer(stores.connect(out, uri), out, result)
+        writer = _Writer(out, tracking, result)
         writer.write()
-        return writer.model(writer.runs()["parent"])
+        parent = writer.runs()["parent"]
+        if not tracking.sends_rows(out.root):
+            writer.attach(parent, [path for path in result.folder.iterdir() if path.name in _WITH_THE_MODEL])
+        return writer.model(parent)
 
 
 def experiment_of(out: Out, uri: str | None, result: Result) -> str | None:
@@ -57,11 +72,12 @@ def explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise RunError(" ".join(explain(error).split())[:300]) from None
+        raise RunError(" ".join(explain(error).split())[:500]) from None
 
 
 class _Writer:
-    def __init__(self, client: MlflowClient, out: Out, result: Result) -> None:
+    def __init__(self, out: Out, tracking: Tracking, result: Result) -> None:
+        client, self._rows = stores.connect(out, tracking.store), tracking.sends_rows(out.root)
         self._client, self._out, self._result, self._id = client, out, result, result.summary.id
         self._place = stores.experiment_for(client, out, result.summary.name)
         self._experiment = self._place.experiment_id
@@ -92,6 +108,8 @@ class _Writer:
         for count, child in enumerate(one_by_one):
             on_progress(count / len(one_by_one))
             self._finish(child, self._fill(child, existing.get(child.unit)))
+        if record.unit in done and self._rows and parent.data.tags.get(_ROWS) == "false":
+            self._attach_files(parent)
         if record.unit not in done:
             self._attach_files(parent)
             view = views.leaderboard(self._result.summary, children)
@@ -138,13 +156,23 @@ class _Writer:
         self._client.log_inputs(
             run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
         )
-        for path in sorted(self._result.folder.iterdir()):
-            if path.is_dir():
-                self._client.log_artifacts(run_id, str(path), path.name)
-            elif path.name not in _TOO_LARGE_TO_COPY:
-                self._client.log_artifact(run_id, str(path))
-        if (self._result.folder / "model").is_dir():
+        self.attach(parent, [path for path in self._result.folder.iterdir() if self._sends(path.name)])
+        if self._rows and (self._result.folder / "model").is_dir():
             self.model(parent)
+        self._client.set_tag(run_id, _ROWS, str(self._rows).lower())
+
+    def _sends(self, name: str) -> bool:
+        if self._rows:
+            return name not in _TOO_LARGE_TO_COPY
+        draws_rows = self._result.has("exhibits.json") and self._result.plot_data.get("fitted")
+        return name in _WITHOUT_ROWS or (name in ("report.html", "figures") and not draws_rows)
+
+    def attach(self, run: Run, paths: list[Path]) -> None:
+        for path in sorted(paths):
+            if path.is_dir():
+                self._client.log_artifacts(run.info.run_id, str(path), path.name)
+            else:
+                self._client.log_artifact(run.info.run_id, str(path))
 
     def model(self, parent: Run) -> LoggedModel:
         run_id = parent.info.run_id

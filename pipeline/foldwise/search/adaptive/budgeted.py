@@ -34,6 +34,8 @@ class BudgetedSearch:
         search = plan.settings.search
         self._plan, self._search, self._journal = plan, plan.search, journal
         self._origin = started - journal.spent
+        # Slow start-up costs a search its later steps, but not the time for a first model.
+        self._start_up = time.time() - started
         self._budget = None if search.steps else search.time
         # A budget that has been run before stops where it did then.
         self._last = search.steps or journal.last_steps.get(str(self._budget)) or math.inf
@@ -53,7 +55,7 @@ class BudgetedSearch:
             self._save(self._spent)
         if self._timed and self._budget:
             room = self._budget - self._spent
-            needed = 0 if self._best is None else self._finishing.seconds(self._tried, room)
+            needed = -self._start_up if self._best is None else self._finishing.seconds(self._tried, room)
             self._out_of_time |= needed >= room
         hopeless = self._best is None and len(self._tried) >= _FAILURES_TO_GIVE_UP
         return self._out_of_time or hopeless or len(self._tried) >= self._last or self._exhausted
@@ -136,6 +138,6 @@ class BudgetedSearch:
             return True
         if self._best is None:
             refit = self._finishing.refits([done.tried] if done.tried.fate == "finalist" else [])
-            return done.finished_at + refit <= _LATEST_FOR_FIRST * self._budget
+            return done.finished_at + refit <= _LATEST_FOR_FIRST * self._budget + self._start_up
         room = _LATEST * self._budget - done.finished_at
         return self._finishing.seconds([*self._tried, done.tried], room) <= room

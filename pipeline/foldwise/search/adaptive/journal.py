@@ -20,6 +20,21 @@ class Journal:
         self.spent: float = clock["spent"]
         # By budget, the step at which the clock stopped the search.
         self.last_steps: dict[str, int] = clock["last_steps"]
+        self._forget_passing_failures()
+
+    def _forget_passing_failures(self) -> None:
+        """Later steps follow from such a failure, so they go too. Their fits stay in the cache."""
+        spent = 0.0
+        for step in self.steps():
+            if not all(score.repeatable for score in step.tried.scores):
+                self.spent, number = spent, step.tried.step
+                self.last_steps = {budget: last for budget, last in self.last_steps.items() if last < number}
+                self.save_clock()
+                # From the last one down, so that a kill on the way leaves this step to be found again.
+                for later in range(len(list(self._folder.glob("*.step"))), number - 1, -1):
+                    (self._folder / f"{later}.step").unlink(missing_ok=True)
+                return
+            spent = step.finished_at
 
     def steps(self) -> Iterator[Step]:
         """In order, up to the first that is missing or cut short."""

@@ -23,7 +23,7 @@ class _Family:
         self.space = space
         self.sampler = Sampler(space.axes)
         self.turns = 0
-        self.seen: set[str] = set()
+        self.seen = set(map(self.point, space.tried))
         self.size = self.sampler.size
 
     def point(self, params: dict[str, Any]) -> str:

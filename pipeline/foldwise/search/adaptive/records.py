@@ -36,6 +36,8 @@ class Score:
     computed: bool = False
     # The row weights that go with `values`, if any.
     weights: np.ndarray | None = None
+    # False if its error may pass: a lack of memory, a crash or a timeout.
+    repeatable: bool = True
 
 
 @dataclass(frozen=True)

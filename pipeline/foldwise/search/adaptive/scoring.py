@@ -58,7 +58,9 @@ class Scorer:
 
     def _score(self, candidate: Candidate, cell: Cell, truth: Truth, fold: int, computed: bool) -> Score:
         if cell.output is None:
-            return Score(candidate, f"fold {fold}: {cell.error}", computed=computed)
+            return Score(
+                candidate, f"fold {fold}: {cell.error}", computed=computed, repeatable=cell.repeatable
+            )
         try:
             output = cell.output
             if self._threshold:

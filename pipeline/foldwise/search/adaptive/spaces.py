@@ -39,7 +39,19 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
     template = candidates.template(family, request, development.task).with_params(fixed)
     if grow and grow.rate in fixed | axes:
         grow = grow.model_copy(update={"rate": None})
+    earlier = [
+        old.params
+        for old in request.tried
+        if old.family == family.name and _is_inside(old.params, template, axes)
+    ]
+    earlier += [
+        _inside(old.params, template, axes)
+        for old in request.carried
+        if old.family == family.name and request.tried
+    ]
+    tried = [{name: params[name] for name in axes} for params in earlier]
     portfolio = [_inside(entry, template, axes) for entry in family.portfolio]
+    portfolio = [entry for entry in portfolio if {name: entry[name] for name in axes} not in tried]
     membership = family.auto or Membership()
     text_share = membership.text_share if development.features.documents else None
     return Space(
@@ -48,6 +60,7 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
         portfolio=tuple({json.dumps(entry, sort_keys=True): entry for entry in portfolio}.values()),
         grow=None if grow and grow.setting in given else grow,
         share=text_share or membership.share,
+        tried=tuple(tried),
     )
 
 
@@ -61,6 +74,11 @@ def _inside(params: dict[str, Any], template: Candidate, axes: dict[str, Axis]) 
         and (template.object or building.accepts(template.estimator, name))
     }
     return free | {name: _nearest(axis, params.get(name, ...)) for name, axis in axes.items()}
+
+
+def _is_inside(params: dict[str, Any], template: Candidate, axes: dict[str, Axis]) -> bool:
+    moved = template.params | _inside(params, template, axes)
+    return all(name in params and params[name] == value for name, value in moved.items())
 
 
 def _nearest(axis: Axis, value: Any) -> Any:

@@ -10,19 +10,21 @@ import pandas as pd
 from foldwise.config.plan import Candidate
 from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset
-from foldwise.search import own_metric, thresholds
+from foldwise.search import bundling, own_metric, thresholds
 from foldwise.search.metrics import Metric
 from foldwise.store import fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.summary import FORMAT
 
-_AFTERWARDS = {"decision", "explain"}
+_AFTERWARDS = {"decision", "explain", "bundle"}
 _ROWS_HASHED, _COLUMNS_HASHED = 1_000, 20
 
 
 def of_afterwards(request: Request) -> str:
     """The settings that act on the winner. They are hashed apart, so that changing one repeats no search."""
-    return digest(request.settings.model_dump(include=_AFTERWARDS))
+    return digest(
+        request.settings.model_dump(include=_AFTERWARDS), list(map(str, bundling.files_of(request)))
+    )
 
 
 def of_data(dataset: Dataset) -> str:

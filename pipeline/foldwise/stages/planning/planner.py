@@ -17,10 +17,11 @@ from foldwise.data.splits import holdout
 from foldwise.errors import InputError, counted, unknown
 from foldwise.evaluation.checks import setup
 from foldwise.evaluation.questions.question import Question, unanswered
-from foldwise.search import building, candidates, jobs, own_metric
+from foldwise.search import building, candidates, jobs, monotone, own_metric
+from foldwise.search.metrics import Truth
 from foldwise.stages.planning import experiment, identity, provenance, scoring, search
 from foldwise.stages.planning.probing import Prober
-from foldwise.store import files
+from foldwise.store import files, loaded_code
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.store.summary import FORMAT, METHODS, DataSummary
@@ -90,6 +91,7 @@ def _written(request: Request, source: _Source, out: Out, invocation: Invocation
 def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     settings, task = request.settings, source.dataset.task
     building.allow_imports_from(request.code_folder)
+    loaded_code.check(request.loaded_code)
     sample = holdout.sample_rows(source.dataset, settings)
     development, held = holdout.set_aside(source.dataset, sample, settings, held_columns=())
     _check_target(development)
@@ -106,7 +108,9 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     default, notes = scoring.default_metric(resolved, development)
     metric = own_metric.chosen(request, task, classes, default)
     positive, positive_notes = _positive(development, settings.data.positive)
-    scoring.check_metric(metric, development, held, positive)
+    scoring.check_metric(metric, development, held)
+    resolved = own_metric.directed(resolved, metric, Truth.of(development, positive))
+    metric = own_metric.chosen(resolved, task, classes, default)
     scoring.check_log_target(request, development, held)
     notes += [*positive_notes, *_on_rows(source.dataset, sample, development, held, settings)]
     findings = [
@@ -116,6 +120,8 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         *(setup.counters(every_column, settings.data) if any(f.object for f in request.families) else ()),
     ]
 
+    if any(map(monotone.is_constraint, resolved.params)):
+        notes.append(f"Only constrained models compete: {', '.join(f.name for f in resolved.families)}.")
     request, weight_notes = scoring.for_weights(resolved, development, request.families_chosen)
     request, split_notes = search.with_default_split(request, development)
     notes += weight_notes
@@ -164,7 +170,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         timeout=settings.train.timeout,
         holdout_key=identity.of_holdout(held, source.summary.rows_read) if scored else None,
         table_keys=source.keys,
-        dataset=digest(source.digest, source.dataset.reading),
+        dataset=digest(source.digest, repr(source.dataset.reading)),
         searches=searched is not None,
         budget=None if settings.search.steps else settings.search.time,
         blends=bool(settings.ensemble),
@@ -192,6 +198,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         positive=positive,
         context=identity.of_cells(development, settings.seed),
         invocation=invocation.token,
+        project=invocation.project,
         rows={"sample": len(sample), "development": len(development), "holdout": len(held)},
         data=source.summary.model_copy(update={"columns": columns, "notes": [*source.summary.notes, *notes]}),
         findings=tuple(findings),

@@ -12,7 +12,7 @@ from typing import Any
 from foldwise.config.plan import Invocation
 from foldwise.config.request import Request
 from foldwise.data import sources
-from foldwise.store import fingerprints
+from foldwise.store import fingerprints, locating
 
 _ALSO_RECORDED = (
     "foldwise",
@@ -38,14 +38,15 @@ def record(
         "command": invocation.command,
         "reproduce": reproduce(request),
         "data_hash": data_hash,
+        "project_levels": invocation.project_levels,
         "data_files": {
-            str(path): invocation.data_files.get(str(path))
+            locating.stored(str(path), Path(invocation.project)): invocation.data_files.get(str(path))
             for path in sources.files(request.settings)[:_MOST_FILES]
         },
         "versions": fingerprints.versions() | _other_versions() | needed,
         "foldwise_code": fingerprints.of_files(fingerprints.deciding_code()),
         "user_code": {
-            family.name: code.digest
+            family.name: code.of_source
             for family, code in zip(request.families, user_code, strict=True)
             if code.digest
         },

@@ -12,12 +12,10 @@ from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.errors import InputError, counted
 from foldwise.estimators import weighting
-from foldwise.estimators.outputs import Output
 from foldwise.search import building, candidates, own_metric
-from foldwise.search.metrics import METRICS, Metric, Truth, plain_name
+from foldwise.search.metrics import METRICS, Metric, plain_name
 from foldwise.search.own_metric import OwnMetric
 
-_ROWS_TO_TRY = 2_000
 _USUAL_METRICS = {"classification": "accuracy", "regression": "mse", "multilabel": "r_precision"}
 # From this share of the rows in one class, accuracy hardly tells a good model from a constant.
 _DOMINANT = 0.8
@@ -55,7 +53,7 @@ def _gives_probabilities(family: Family, request: Request) -> bool:
     return hasattr(estimator, "predict_proba")
 
 
-def check_metric(metric: Metric, development: Dataset, held: Dataset, positive: int | None) -> None:
+def check_metric(metric: Metric, development: Dataset, held: Dataset) -> None:
     task, n_labels = development.task, len(development.labels)
     if metric.task != task:
         suited = ", ".join(name for name, other in METRICS.items() if other.task == task)
@@ -72,23 +70,9 @@ def check_metric(metric: Metric, development: Dataset, held: Dataset, positive: 
         raise InputError(
             f"metric={metric.name} divides by the target, which is 0 in {counted(zeros, 'row')}. Try mae."
         )
-    if isinstance(metric, OwnMetric) and not metric.from_cells:
-        if development.weights is not None and not metric.takes_weights:
-            raise InputError(f"With data.weight, {metric.name} needs a parameter named sample_weight.")
-        _try(metric, Truth.of(development, positive))
-
-
-def _try(metric: Metric, truth: Truth) -> None:
-    """Calls the metric on made-up predictions, so that a faulty one fails before any fit."""
-    rows = np.arange(len(truth.y))[:: math.ceil(len(truth.y) / _ROWS_TO_TRY)]
-    if truth.n_labels:
-        rows = np.union1d(rows, np.unique(truth.y, return_index=True)[1])
-    guess = np.roll(truth.y[rows], 1)
-    probability = (np.eye(truth.n_labels)[guess] + 1 / truth.n_labels) / 2 if truth.n_labels else None
-    try:
-        metric.score(truth.take(rows), Output(guess, probability))
-    except ValueError as error:
-        raise InputError(f"The metric does not work on this target: {error}") from None
+    weighted = development.weights is not None and not metric.from_cells
+    if weighted and isinstance(metric, OwnMetric) and not metric.takes_weights:
+        raise InputError(f"With data.weight, {metric.name} needs a parameter named sample_weight.")
 
 
 def check_log_target(request: Request, development: Dataset, held: Dataset) -> None:
