@@ -166,7 +166,7 @@ def test_a_series_is_paired_by_its_index():
     X, y = frame[["area", "age"]], (3 * frame["area"] + 2 * frame["age"]).rename("y")
     assert foldwise.run(X.sort_values("age"), y, model="linear", **QUICK).summary["holdout"]["score"] < 1e-9
     with pytest.raises(InputError, match="index is not the frame's"):
-        foldwise.run(X, y.set_axis(y.index + 1))
+        foldwise.run(X, y.set_axis(y.index + 2))
 
 
 def test_a_functions_attribute_is_part_of_its_identity():

@@ -87,7 +87,7 @@ def test_the_model_loads_in_mlflow_from_its_own_code_alone(trained, tmp_path):
         "import sys; sys.path[:] = [p for p in sys.path if not p.endswith('pipeline')]\n"
         "import mlflow, pandas\n"
         "model = mlflow.pyfunc.load_model(sys.argv[1])\n"
-        "print(*model.predict(pandas.read_csv(sys.argv[2])), sys.modules['foldwise'].__file__)"
+        "print(*model.predict(pandas.read_csv(sys.argv[2])), sys.modules['foldwise.errors'].__file__)"
     )
     arguments = [sys.executable, "-c", script, f"{summary['path']}/model", folder / "train.csv"]
     *labels, source = subprocess.run(

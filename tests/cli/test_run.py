@@ -51,7 +51,7 @@ def test_the_folder_and_the_json_line(first):
             "effects.csv",
         ),
         *("model", "config.yaml", "provenance.json", "report.html", "exhibits.json"),
-        *("training.npy", "training.json"),
+        *("training.npy", "training.json", "training_values.npy"),
     }
     assert summary == json.loads(Path(summary["path"], "summary.json").read_text()) | {
         "path": summary["path"],

@@ -145,7 +145,9 @@ def test_it_verifies_as_identical(folder, name):
 
 
 def test_it_can_be_compared_and_says_that_its_training_rows_are_unknown(folder):
-    found = compare(result(folder, "line"), result(folder, "nearby"), folder / "rows.csv")
+    assert compare(result(folder, "line"), result(folder, "nearby"), folder / "rows.csv").rows_seen == 48
+    renamed = (folder / "rows.csv").rename(folder / "renamed.csv")
+    found = compare(result(folder, "line"), result(folder, "nearby"), renamed)
     assert found.rows_seen == 0 and "A's training rows cannot be known" in " ".join(found.notes)
     paired = compare(result(folder, "line"), result(folder, "line"))
     assert (paired.a, paired.p) == (

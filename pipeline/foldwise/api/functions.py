@@ -166,12 +166,13 @@ def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
 
 
 def _aligned(target: pd.Series, index: pd.Index) -> pd.Series:
-    """By index, as pandas pairs them. An index that was reset says nothing, and leaves the order."""
+    """By index, as pandas pairs them. An index that was reset, or is unrelated, leaves the order."""
     if target.index.equals(index):
         return target
-    if index.is_unique and index.isin(target.index).all():
+    shared = index.isin(target.index).mean()
+    if index.is_unique and shared == 1:
         return target.loc[index]
-    if not any(one.equals(pd.RangeIndex(len(index))) for one in (index, target.index)):
+    if shared > 0.5 and not any(one.equals(pd.RangeIndex(len(index))) for one in (index, target.index)):
         raise InputError(
             "The target's index is not the frame's. To pair the rows by position, give target.to_numpy()."
         )

@@ -43,7 +43,7 @@ def resolved(content: dict[str, Any], around: dict[str, Any], overrides: dict[st
         for key, value in (*around.items(), *content.items(), *overrides.items()):
             if value is not None or key not in known:
                 text = value.replace("${", "\\${") if key in overrides and isinstance(value, str) else value
-                OmegaConf.update(root, key, text, merge=True, force_add=True)
+                OmegaConf.update(root, key, text, merge=isinstance(text, dict), force_add=True)
         root["resolved"] = content
         found: Any = OmegaConf.to_container(root["resolved"], resolve=True)
     except OmegaConfBaseException as error:
