@@ -1,333 +1,383 @@
-# The chain. Each rule passes its named files to the module of the same name in pipeline/foldwise/stages/.
+# The chain. Each rule passes its named files to the module of that name in pipeline/foldwise/stages/.
 #
-#   an experiment: sample -> holdout -> folds -> [search] -> train -> aggregate -> [decide, members] -> refit
-#   a study:       sample -> holdout -> trials -> train_trials -> summarise
-#   then, for both: report -> publish -> track
+#   an experiment: plan -> sample -> holdout -> folds -> [search] -> train -> aggregate -> [decide, members] -> refit
+#   a study:       plan -> sample -> holdout -> trials -> train_trials -> summarise
+#   then, for both: report -> publish -> track, and gather -> [export]
+#
+# It runs under `foldwise run`, as a module of your own workflow (docs/workflow.md), or by itself:
 #
 #   snakemake --cores 2 --config overrides="data=wine model=knn"
-#
-# An output in touch() is optional: where it does not apply, it stays empty and is not published.
-from foldwise.cli.snakefile import chain_for
-from foldwise.workflow.chain import Job
+from foldwise.cli.outcomes import show_in_snakemake
+from foldwise.workflow.chain import Chain
+from foldwise.workflow.environment import cores_for_a_job
 
-# Composes the config, checks it against the data and writes the plans. {key} is a plan's content hash.
-campaign = chain_for(config, workflow.is_main_process)
-
-
-workdir: campaign.out.root
+# Expands the settings into one request for each experiment, which the wildcard {key} names.
+CHAIN = Chain(config, workflow.is_main_process)
+LOGS, WORK, DIR = CHAIN.order.out / "logs", CHAIN.order.work, CHAIN.order.dir
+JOB, RESULT = f"{WORK}/{{key}}", f"{WORK}/{{key}}/result"
 
 
-wildcard_constraints:
-    key="[0-9a-f-]+",
-    block=r"\d+",
+def all_cores(wildcards):
+    return CHAIN.cores or cores_for_a_job(queued=workflow.non_local_exec)
 
 
-# Only the rules that fit models are worth submitting to a cluster.
-localrules:
-    sample,
-    holdout,
-    folds,
-    trials,
-    aggregate,
-    decide,
-    summarise,
-    report,
-    publish,
-    track,
+def tracked(wildcards):
+    return expand(f"{JOB}/tracked.txt", key=CHAIN.untracked)
+
+
+rule all:
+    input:
+        f"{DIR}/summary.json" if DIR else [f"{WORK}/outcomes.json", tracked],
+    localrule: True
+
+
+# Reads the data, checks the requests against it, and asks any questions.
+rule plan:
+    input:
+        data=CHAIN.data_files,
+    output:
+        plans=temp(directory(f"{WORK}/plans")),
+        tables=temp(directory(f"{WORK}/tables")),
+    log:
+        f"{LOGS}/{WORK.name}/plan.log",
+    localrule: True
+    resources:
+        mem_mb=1000,
+    params:
+        settings_and_code=CHAIN.fingerprint,
+    run:
+        CHAIN.plan(output, log)
 
 
 rule sample:
     input:
-        plan=campaign.plan,
-        dataset=campaign.dataset,
+        plans=rules.plan.output.plans,
+        tables=rules.plan.output.tables,
     output:
-        sample=".work/{key}/sample.pkl",
+        sample=temp(f"{JOB}/sample.pkl"),
     log:
-        "logs/{key}/sample.log",
+        f"{LOGS}/{{key}}/sample.log",
+    localrule: True
     resources:
-        mem_mb=campaign.memory_mb,
+        mem_mb=CHAIN.memory_mb,
     run:
-        campaign.run(Job(rule, wildcards, input, output, log))
+        CHAIN.run("sample", wildcards, input, output, log)
 
 
 rule holdout:
     input:
-        plan=campaign.plan,
-        dataset=campaign.dataset,
+        plans=rules.plan.output.plans,
+        tables=rules.plan.output.tables,
         sample=rules.sample.output.sample,
     output:
-        development=".work/{key}/development.pkl",
-        holdout=".work/{key}/holdout.pkl",
+        development=temp(f"{JOB}/development.pkl"),
+        holdout=temp(f"{JOB}/holdout.pkl"),
     log:
-        "logs/{key}/holdout.log",
+        f"{LOGS}/{{key}}/holdout.log",
+    localrule: True
     resources:
-        mem_mb=campaign.memory_mb,
+        mem_mb=CHAIN.memory_mb,
     run:
-        campaign.run(Job(rule, wildcards, input, output, log))
+        CHAIN.run("holdout", wildcards, input, output, log)
 
 
-rule folds:
-    input:
-        plan=campaign.plan,
-        development=rules.holdout.output.development,
-    output:
-        folds=".work/{key}/folds.pkl",
-    log:
-        "logs/{key}/folds.log",
-    resources:
-        mem_mb=1000,
-    run:
-        campaign.run(Job(rule, wildcards, input, output, log))
+# A search rewrites the plan to hold just its finalists.
+PLAN = {
+    "plans": rules.plan.output.plans,
+    "searched": CHAIN.only_if(
+        lambda request: request.searches, f"{JOB}/searched.json", f"{RESULT}/search.csv"
+    ),
+}
 
+if CHAIN.is_study:
 
-# With a budget or a race. It rewrites the plan to hold just the finalists, whose cells are then cached.
-rule search:
-    input:
-        plan=campaign.plan,
-        development=rules.holdout.output.development,
-        folds=rules.folds.output.folds,
-    output:
-        final_plan=".work/{key}/searched.json",
-        table=".work/{key}/result/search.csv",
-    log:
-        "logs/{key}/search.log",
-    # In a campaign, one experiment's result comes before the next one's search.
-    priority: -1
-    threads: campaign.cores
-    resources:
-        mem_mb=campaign.memory_mb_for_all_cores,
-        runtime=campaign.search_minutes,
-    run:
-        campaign.search(Job(rule, wildcards, input, output, log), threads)
+    rule trials:
+        input:
+            **PLAN,
+        output:
+            trials=temp(f"{JOB}/trials.json"),
+        log:
+            f"{LOGS}/{{key}}/trials.log",
+        localrule: True
+        resources:
+            mem_mb=1000,
+        run:
+            CHAIN.run("trials", wildcards, input, output, log)
 
+    rule train_trials:
+        input:
+            **PLAN,
+            development=rules.holdout.output.development,
+            trials=rules.trials.output.trials,
+        output:
+            scores=temp(f"{JOB}/scores/{{block}}.pkl"),
+            counts=temp(f"{JOB}/counts/{{block}}.json"),
+        log:
+            f"{LOGS}/{{key}}/train-{{block}}.log",
+        resources:
+            mem_mb=CHAIN.memory_mb,
+            runtime=240,
+        run:
+            CHAIN.train("train_trials", wildcards, input, output, log)
 
-final_plan = campaign.plan_after(rules.search.output.final_plan)
+    rule summarise:
+        input:
+            **PLAN,
+            scores=CHAIN.each_block(rules.train_trials.output.scores),
+            counts=CHAIN.each_block(rules.train_trials.output.counts),
+        output:
+            trials=temp(f"{RESULT}/trials.csv"),
+            curves=temp(f"{RESULT}/curves.parquet"),
+            sizes=temp(f"{RESULT}/sizes.csv"),
+            choices=temp(f"{RESULT}/choices.csv"),
+            risk=temp(f"{RESULT}/risk.csv"),
+            summary=temp(f"{RESULT}/summary.json"),
+        log:
+            f"{LOGS}/{{key}}/summarise.log",
+        localrule: True
+        resources:
+            mem_mb=1000,
+        run:
+            CHAIN.run("summarise", wildcards, input, output, log)
 
+    DRAFT = [*rules.summarise.output]
 
-rule train:
-    input:
-        plan=final_plan,
-        development=rules.holdout.output.development,
-        folds=rules.folds.output.folds,
-    output:
-        cells=".work/{key}/cells/{block}.pkl",
-        counts=".work/{key}/counts/{block}.json",
-    log:
-        "logs/{key}/train-{block}.log",
-    wildcard_constraints:
-        key=campaign.keys_of("experiment"),
-    resources:
-        mem_mb=campaign.memory_mb,
-        runtime=240,
-    run:
-        campaign.train(Job(rule, wildcards, input, output, log))
+else:
 
+    rule folds:
+        input:
+            plans=rules.plan.output.plans,
+            development=rules.holdout.output.development,
+        output:
+            folds=temp(f"{JOB}/folds.pkl"),
+        log:
+            f"{LOGS}/{{key}}/folds.log",
+        localrule: True
+        resources:
+            mem_mb=1000,
+        run:
+            CHAIN.run("folds", wildcards, input, output, log)
 
-# If every candidate failed, `winner` says why and the other outputs stay empty.
-rule aggregate:
-    input:
-        plan=final_plan,
-        development=rules.holdout.output.development,
-        folds=rules.folds.output.folds,
-        cells=campaign.each_block(rules.train.output.cells),
-    output:
-        leaderboard=touch(".work/{key}/result/leaderboard.csv"),
-        fold_scores=touch(".work/{key}/result/folds.csv"),
-        comparisons=touch(".work/{key}/result/comparisons.csv"),
-        coefficients=touch(".work/{key}/result/coefficients.csv"),
-        predictions=touch(".work/{key}/result/predictions.parquet"),
-        scorers=touch(".work/{key}/result/scorers.json"),
-        seconds=touch(".work/{key}/seconds.json"),
-        chosen=touch(".work/{key}/chosen.pkl"),
-        winner=".work/{key}/winner.json",
-    log:
-        "logs/{key}/aggregate.log",
-    resources:
-        mem_mb=campaign.memory_mb,
-    run:
-        campaign.run(Job(rule, wildcards, input, output, log))
+    # With a budget or a race. It leaves the finalists' cells in the cache.
+    rule search:
+        input:
+            plans=rules.plan.output.plans,
+            development=rules.holdout.output.development,
+            folds=rules.folds.output.folds,
+        output:
+            final_plan=temp(f"{JOB}/searched.json"),
+            table=temp(f"{RESULT}/search.csv"),
+        log:
+            f"{LOGS}/{{key}}/search.log",
+        # In a campaign, one experiment's result comes before the next one's search.
+        priority: -1
+        threads: all_cores
+        resources:
+            mem_mb=CHAIN.memory_mb,
+            runtime=CHAIN.search_minutes,
+        run:
+            CHAIN.search(wildcards, input, output, log, threads)
 
+    rule train:
+        input:
+            **PLAN,
+            development=rules.holdout.output.development,
+            folds=rules.folds.output.folds,
+        output:
+            cells=temp(f"{JOB}/cells/{{block}}.pkl"),
+            counts=temp(f"{JOB}/counts/{{block}}.json"),
+        log:
+            f"{LOGS}/{{key}}/train-{{block}}.log",
+        resources:
+            mem_mb=CHAIN.memory_mb,
+            runtime=240,
+        run:
+            CHAIN.train("train", wildcards, input, output, log)
 
-# With decision.*: a threshold, calibration or intervals, from the winner's validation predictions.
-rule decide:
-    input:
-        plan=final_plan,
-        development=rules.holdout.output.development,
-        chosen=rules.aggregate.output.chosen,
-        winner=rules.aggregate.output.winner,
-    output:
-        decided=touch(".work/{key}/decided.pkl"),
-    log:
-        "logs/{key}/decide.log",
-    resources:
-        mem_mb=campaign.memory_mb,
-    run:
-        campaign.run(Job(rule, wildcards, input, output, log))
+    # If every candidate failed, `winner` says why. An output that does not apply stays empty.
+    rule aggregate:
+        input:
+            **PLAN,
+            development=rules.holdout.output.development,
+            folds=rules.folds.output.folds,
+            cells=CHAIN.each_block(rules.train.output.cells),
+        output:
+            leaderboard=temp(f"{RESULT}/leaderboard.csv"),
+            fold_scores=temp(f"{RESULT}/folds.csv"),
+            comparisons=temp(f"{RESULT}/comparisons.csv"),
+            coefficients=temp(f"{RESULT}/coefficients.csv"),
+            predictions=temp(f"{RESULT}/predictions.parquet"),
+            scorers=temp(f"{RESULT}/scorers.json"),
+            seconds=temp(f"{JOB}/seconds.json"),
+            chosen=temp(f"{JOB}/chosen.pkl"),
+            winner=temp(f"{JOB}/winner.json"),
+        log:
+            f"{LOGS}/{{key}}/aggregate.log",
+        localrule: True
+        resources:
+            mem_mb=CHAIN.memory_mb,
+        run:
+            CHAIN.run("aggregate", wildcards, input, output, log)
 
+    # With decision.*: a threshold, calibration or intervals, from the winner's validation predictions.
+    rule decide:
+        input:
+            **PLAN,
+            development=rules.holdout.output.development,
+            chosen=rules.aggregate.output.chosen,
+        output:
+            decided=temp(f"{JOB}/decided.pkl"),
+        log:
+            f"{LOGS}/{{key}}/decide.log",
+        localrule: True
+        resources:
+            mem_mb=CHAIN.memory_mb,
+        run:
+            CHAIN.run("decide", wildcards, input, output, log)
 
-# With an ensemble. If that won, its members are refitted side by side.
-rule members:
-    input:
-        plan=final_plan,
-        dataset=campaign.dataset,
-        sample=rules.sample.output.sample,
-        development=rules.holdout.output.development,
-        folds=rules.folds.output.folds,
-        chosen=rules.aggregate.output.chosen,
-        winner=rules.aggregate.output.winner,
-    output:
-        members=directory(".work/{key}/members"),
-    log:
-        "logs/{key}/members.log",
-    threads: campaign.cores
-    resources:
-        mem_mb=campaign.memory_mb_for_all_cores,
-        runtime=120,
-    run:
-        campaign.members(Job(rule, wildcards, input, output, log), threads)
+    # With an ensemble. If that won, its members are refitted side by side.
+    rule members:
+        input:
+            **PLAN,
+            tables=rules.plan.output.tables,
+            sample=rules.sample.output.sample,
+            development=rules.holdout.output.development,
+            folds=rules.folds.output.folds,
+            chosen=rules.aggregate.output.chosen,
+            winner=rules.aggregate.output.winner,
+        output:
+            members=temp(directory(f"{JOB}/members")),
+        log:
+            f"{LOGS}/{{key}}/members.log",
+        threads: all_cores
+        resources:
+            mem_mb=CHAIN.memory_mb,
+            runtime=120,
+        run:
+            CHAIN.members(wildcards, input, output, log, threads)
 
+    rule refit:
+        input:
+            **PLAN,
+            tables=rules.plan.output.tables,
+            sample=rules.sample.output.sample,
+            development=rules.holdout.output.development,
+            holdout=rules.holdout.output.holdout,
+            folds=rules.folds.output.folds,
+            chosen=rules.aggregate.output.chosen,
+            winner=rules.aggregate.output.winner,
+            earlier_winners=CHAIN.earlier_on_same_holdout(rules.aggregate.output.winner),
+            members=CHAIN.only_if(lambda request: request.may_blend, rules.members.output.members),
+            decided=CHAIN.only_if(
+                lambda request: request.settings.decision.wanted, rules.decide.output.decided
+            ),
+        output:
+            model=temp(f"{JOB}/model.pkl"),
+            predictions=temp(f"{RESULT}/holdout.csv"),
+            importances=temp(f"{RESULT}/importances.csv"),
+            effects=temp(f"{RESULT}/effects.csv"),
+            trained_rows=temp(f"{RESULT}/training.npy"),
+            trained_columns=temp(f"{RESULT}/training.json"),
+            trained_values=temp(f"{RESULT}/training_values.npy"),
+            plots=temp(f"{RESULT}/exhibits.json"),
+            summary=temp(f"{RESULT}/summary.json"),
+        log:
+            f"{LOGS}/{{key}}/refit.log",
+        resources:
+            mem_mb=CHAIN.memory_mb,
+            runtime=120,
+        run:
+            CHAIN.refit(wildcards, input, output, log)
 
-rule refit:
-    input:
-        plan=final_plan,
-        dataset=campaign.dataset,
-        sample=rules.sample.output.sample,
-        development=rules.holdout.output.development,
-        holdout=rules.holdout.output.holdout,
-        folds=rules.folds.output.folds,
-        chosen=rules.aggregate.output.chosen,
-        winner=rules.aggregate.output.winner,
-        earlier_winners=campaign.earlier_on_same_holdout(rules.aggregate.output.winner),
-        members=campaign.if_blended(rules.members.output.members),
-        decided=campaign.if_deciding(rules.decide.output.decided),
-    output:
-        model=".work/{key}/model.pkl",
-        predictions=touch(".work/{key}/result/holdout.csv"),
-        importances=touch(".work/{key}/result/importances.csv"),
-        effects=touch(".work/{key}/result/effects.csv"),
-        trained_rows=".work/{key}/result/training.npy",
-        trained_columns=".work/{key}/result/training.json",
-        trained_values=".work/{key}/result/training_values.npy",
-        plots=".work/{key}/result/exhibits.json",
-        summary=".work/{key}/result/summary.json",
-    log:
-        "logs/{key}/refit.log",
-    wildcard_constraints:
-        key=campaign.keys_of("experiment"),
-    resources:
-        mem_mb=campaign.memory_mb,
-        runtime=120,
-    run:
-        campaign.refit(Job(rule, wildcards, input, output, log))
-
-
-rule trials:
-    input:
-        plan=campaign.plan,
-    output:
-        trials=".work/{key}/trials.json",
-    log:
-        "logs/{key}/trials.log",
-    resources:
-        mem_mb=1000,
-    run:
-        campaign.run(Job(rule, wildcards, input, output, log))
-
-
-rule train_trials:
-    input:
-        plan=campaign.plan,
-        development=rules.holdout.output.development,
-        trials=rules.trials.output.trials,
-    output:
-        scores=".work/{key}/scores/{block}.pkl",
-        counts=".work/{key}/counts/{block}.json",
-    log:
-        "logs/{key}/train-{block}.log",
-    wildcard_constraints:
-        key=campaign.keys_of("study"),
-    resources:
-        mem_mb=campaign.memory_mb,
-        runtime=240,
-    run:
-        campaign.train(Job(rule, wildcards, input, output, log))
-
-
-rule summarise:
-    input:
-        plan=campaign.plan,
-        scores=campaign.each_block(rules.train_trials.output.scores),
-        counts=campaign.each_block(rules.train_trials.output.counts),
-    output:
-        trials=".work/{key}/result/trials.csv",
-        curves=".work/{key}/result/curves.parquet",
-        sizes=".work/{key}/result/sizes.csv",
-        choices=touch(".work/{key}/result/choices.csv"),
-        risk=touch(".work/{key}/result/risk.csv"),
-        summary=".work/{key}/result/summary.json",
-    log:
-        "logs/{key}/summarise.log",
-    wildcard_constraints:
-        key=campaign.keys_of("study"),
-    resources:
-        mem_mb=1000,
-    run:
-        campaign.run(Job(rule, wildcards, input, output, log))
+    DRAFT = [*rules.aggregate.output, *rules.refit.output]
 
 
 rule report:
     input:
-        plan=final_plan,
-        summary=".work/{key}/result/summary.json",
-        seconds=campaign.unless_study(rules.aggregate.output.seconds),
+        **PLAN,
+        draft=DRAFT,
     output:
-        config=".work/{key}/result/config.yaml",
-        provenance=".work/{key}/result/provenance.json",
-        page=".work/{key}/result/report.html",
-        figures=directory(".work/{key}/result/figures"),
+        config=temp(f"{RESULT}/config.yaml"),
+        provenance=temp(f"{RESULT}/provenance.json"),
+        page=temp(f"{RESULT}/report.html"),
+        figures=temp(directory(f"{RESULT}/figures")),
     log:
-        "logs/{key}/report.log",
+        f"{LOGS}/{{key}}/report.log",
+    localrule: True
     resources:
         mem_mb=1000,
     run:
-        campaign.report(Job(rule, wildcards, input, output, log))
+        CHAIN.report(wildcards, input, output, log)
 
 
-# The published result is no rule's output, because Snakemake deletes those when a job fails or is forced.
+# The result under its id is no rule's output, because Snakemake deletes those when a job fails or is forced.
 rule publish:
     input:
-        plan=final_plan,
-        page=rules.report.output.page,
-        model=campaign.unless_study(rules.refit.output.model),
-        counts=campaign.each_block(".work/{key}/counts/{block}.json"),
+        **PLAN,
+        draft=[*DRAFT, *rules.report.output],
+        counts=CHAIN.each_block(f"{JOB}/counts/{{block}}.json"),
     output:
-        touch(".work/{key}/published"),
+        outcome=temp(f"{JOB}/outcome.json"),
     log:
-        "logs/{key}/publish.log",
+        f"{LOGS}/{{key}}/publish.log",
     priority: 1
+    localrule: True
     resources:
-        mem_mb=campaign.memory_mb,
+        mem_mb=CHAIN.memory_mb,
     run:
-        campaign.publish(Job(rule, wildcards, input, output, log))
+        CHAIN.publish(wildcards, input, output, log)
 
 
 rule track:
     input:
-        campaign.unless_finished(rules.publish.output[0]),
+        outcome=CHAIN.unless_finished(rules.publish.output.outcome),
     output:
-        touch(".work/{key}/tracked"),
+        tracked=temp(f"{JOB}/tracked.txt"),
     log:
-        "logs/{key}/track.log",
+        f"{LOGS}/{{key}}/track.log",
+    localrule: True
     # It may wait for a server, and must not keep a core from the next result meanwhile.
     threads: 0
     resources:
         mem_mb=1000,
         mlflow_writers=1,
     run:
-        campaign.track(Job(rule, wildcards, input, output, log))
+        CHAIN.track(wildcards, input, output, log)
 
 
-rule all:
-    default_target: True
+# Shows the outcomes, and draws a campaign's report.
+rule gather:
     input:
-        campaign.targets(rules.publish.output[0], rules.track.output[0]),
+        plans=rules.plan.output.plans,
+        outcomes=expand(rules.publish.output.outcome, key=CHAIN.pending),
+    output:
+        outcomes=temp(f"{WORK}/outcomes.json"),
+    log:
+        f"{LOGS}/{WORK.name}/gather.log",
+    priority: 2
+    localrule: True
+    resources:
+        mem_mb=1000,
+    run:
+        CHAIN.gather(input, output, log, show_in_snakemake)
+
+
+if DIR:
+
+    rule export:
+        input:
+            outcomes=rules.gather.output.outcomes,
+            tracked=tracked,
+        output:
+            **{name: f"{DIR}/{file}" for name, file in CHAIN.exported_files.items()},
+            **{} if CHAIN.is_study else {"model": directory(f"{DIR}/model")},
+            report=report(f"{DIR}/report.html", category="foldwise", labels={"result": str(DIR)}),
+        log:
+            f"{LOGS}/{WORK.name}/export.log",
+        localrule: True
+        resources:
+            mem_mb=1000,
+        params:
+            settings_and_code=CHAIN.fingerprint,
+        run:
+            CHAIN.export(input)

@@ -51,6 +51,8 @@ def plan_seconds(overrides):
             expand("experiment", overrides),
             Out(Path(folder)),
             Invocation(token="t", command="", queued=False),
+            Path(folder),
+            Path(folder),
         )
         return time.perf_counter() - start
 

@@ -59,9 +59,11 @@ def main():
     ]
     with tempfile.TemporaryDirectory() as folder:
         out = Out(Path(folder))
-        (entry,) = plan_all(expand("study", words), out, Invocation(token="t", command="", queued=False))
-        plan, seconds, gaps = Plan.read(out.plan(entry.key)), [], []
-        data = files.read_object(out.dataset(entry.dataset))  # the preset has no holdout
+        (entry,) = plan_all(
+            expand("study", words), out, Invocation(token="t", command="", queued=False), out.root, out.root
+        )
+        plan, seconds, gaps = Plan.read(out.root / "0.json"), [], []
+        data = files.read_object(out.root / f"{entry.dataset}.pkl")  # the preset has no holdout
         for number in range(TRIALS + 1):
             start = time.perf_counter()
             with opened(plan, data, TrainJob(out, number, Incidents(), lambda event, detail: None)) as fitter:

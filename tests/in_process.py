@@ -1,5 +1,6 @@
 """The Snakefile run in this process, with the stages called directly: quick, and open to a planted fault."""
 
+import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,17 +12,17 @@ from foldwise.api.requests import requests_of
 from foldwise.api.result import Result
 from foldwise.config.compose.expansion import expand
 from foldwise.config.plan import Plan
-from foldwise.errors import RunError
+from foldwise.errors import InputError, RunError
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.workflow import launch, workers
-from foldwise.workflow.session import Session
+from foldwise.workflow import planning, workers
+from foldwise.workflow.launch import Launch
 
 
 class InlineWorker:
     alive = True
 
-    def __init__(self, code_folder):
+    def __init__(self, code_folder, folder):
         pass
 
     def run(self, call, on_event=None):
@@ -33,14 +34,30 @@ class InlineWorker:
 
 
 @contextmanager
-def planned(out, *overrides, kind="experiment", conf=None):
-    """The open session of the one experiment that the overrides ask for, and its plan."""
-    requests = expand(kind, [str(word) for word in overrides], conf and str(conf))
+def inline():
     with patch.object(workers, "Worker", InlineWorker), patch.object(workers.Workers, "warm_up"):
-        session = Session(Out(Path(out)), requests, "test", track=False)
-        with session.opened(print):
-            (entry,) = session.chain.campaign.entries
-            yield session, Plan.read(session.out.plan(entry.key))
+        yield
+
+
+def _launch(out, requests, **more):
+    return Launch(requests, Out(Path(out).resolve()), ["test"], cores=1, tracks=False, **more)
+
+
+def _requests(overrides, kind="experiment", conf=None):
+    return expand(kind, [str(word) for word in overrides], conf and str(conf))
+
+
+@contextmanager
+def planned(out, *overrides, **options):
+    """The table of the one experiment that the overrides ask for, and its plan."""
+    launch = _launch(out, _requests(overrides, **options))
+    with inline(), launch.ordered() as order:
+        plans, tables = (launch.out.root / order.work / name for name in ("plans", "tables"))
+        pool = workers.Workers(None)
+        (entry,) = planning.plan(order, launch.out, pool, plans, tables, os.devnull, lambda: None)
+        if entry.refusal:
+            raise InputError(entry.refusal)
+        yield files.read_object(tables / f"{entry.dataset}.pkl"), Plan.read(plans / "0.json")
 
 
 def plan(out, *overrides, **options):
@@ -48,18 +65,21 @@ def plan(out, *overrides, **options):
         return made
 
 
-def compute(out, *overrides, **options):
+def compute(out, *overrides, began=None, **options):
     """A summary like that of --json. The chain stops before the report, and `path` holds what it has made."""
-    with planned(out, *overrides, **options) as (session, made):
-        launch.snakemake(session, cores=1, extra=["--omit-from", "report"])
-        if error := session.chain.error_of(made.entry.key):
-            raise RunError(error)
-        work, kept = session.out.work / made.entry.key, Path(out) / uuid4().hex
+    launch = _launch(out, _requests(overrides, **options), began=began)
+    with inline(), launch.ordered() as order:
+        succeeded, said = launch.snakemake(order, "--omit-from", "report")
+        for failure in launch.listener.failures.values():
+            raise RunError(failure.message)
+        assert succeeded, said
+        scratch, kept = launch.out.root / order.work, Path(out) / uuid4().hex
+        work, made = scratch / order.keys[0], Plan.read(scratch / "plans/0.json")
         kept.mkdir()
         for file in (*work.glob("result/*"), *work.glob("model.pkl")):
             if file.stat().st_size:
                 shutil.copy(file, kept)
-        counts = [files.read_json(path) for path in work.glob("counts/*")]
+        counts = [files.read_json(path) for path in work.glob("counts/*") if path.stat().st_size]
         if made.search:
             made = Plan.read(work / "searched.json")
             counts.append(made.search.cell_counts)
@@ -97,15 +117,9 @@ def published(out, *overrides, conf=None):
 
 
 def _finished(out, requests):
-    session = Session(Out(Path(out)), requests, "test", track=False)
-    with (
-        patch.object(workers, "Worker", InlineWorker),
-        patch.object(workers.Workers, "warm_up"),
-        patch("foldwise.report.html.pages.write_result", lambda result, page, *_: page.touch()),
-        session.opened(print),
-    ):
-        launch.snakemake(session, cores=1)
-        outcomes = session.outcomes()
+    launch = _launch(out, requests)
+    with inline(), patch("foldwise.report.html.pages.write_result", lambda result, page, *_: page.touch()):
+        outcomes = launch.run()
     if errors := [outcome.error for outcome in outcomes if outcome.error]:
         raise RunError(errors[0])
-    return [Result(outcome.result.folder, outcome.cells) for outcome in outcomes]
+    return [Result(one.result(launch.out).folder, one.cell_counts(launch.out)) for one in outcomes]

@@ -16,14 +16,13 @@ from foldwise.data.splits.population import Population
 from foldwise.estimators.outputs import Output
 from foldwise.search.metrics import METRICS, Truth
 from foldwise.search.thresholds import OwnThreshold
-from foldwise.store import files
 
 MEMORISING = ("model=knn", "model.n_neighbors=1", "explain=false")
 
 
 def loaded(tmp_path, frame, *words):
-    with planned(tmp_path / "out", *tables.words(frame, tmp_path), *words) as (session, made):
-        return files.read_object(session.out.dataset(made.entry.dataset)), made
+    with planned(tmp_path / "out", *tables.words(frame, tmp_path), *words) as found:
+        return found
 
 
 def twice(made):

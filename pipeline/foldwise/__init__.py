@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from foldwise.errors import InputError, RunError
     from foldwise.estimators.loading import load_model
     from foldwise.estimators.okapi import OkapiKNN
+    from foldwise.store.installation import SNAKEFILE
 
 __all__ = [
+    "SNAKEFILE",
     "InputError",
     "OkapiKNN",
     "Result",
@@ -28,6 +30,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "SNAKEFILE": "store.installation",
     "InputError": "errors",
     "OkapiKNN": "estimators.okapi",
     "Result": "api.result",

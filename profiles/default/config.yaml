@@ -2,9 +2,6 @@
 force-use-threads: true
 scheduler: greedy
 keep-going: true
-# foldwise takes its own lock, which is released when the process exits.
-nolock: true
-drop-metadata: true
 rerun-incomplete: true
 resources:
   - mlflow_writers=1

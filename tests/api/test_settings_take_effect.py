@@ -367,9 +367,6 @@ def test_linked_objects_are_hashed_once_each(monkeypatch):
     assert len(calls) == 1 + 2 * len(nodes)
 
 
-def test_slow_start_up_does_not_cost_a_search_its_only_model(tmp_path, monkeypatch):
-    from foldwise.workflow.session import Session
-
-    monkeypatch.setattr("in_process.Session", partial(Session, began=time.time() - 100))
-    summary = compute(tmp_path, "data=diabetes", "search.time=60", *WORDS)
+def test_slow_start_up_does_not_cost_a_search_its_only_model(tmp_path):
+    summary = compute(tmp_path, "data=diabetes", "search.time=60", *WORDS, began=time.time() - 100)
     assert summary["search"]["steps"] >= 1 and summary["winner"]["cv_mean"] < summary["baseline"]

@@ -39,6 +39,7 @@ def test_groups_fill_the_cores_and_never_cut_a_path(cores, folds, count):
         ],
     )
     grid = candidates.expand(request, "classification")
+    request = request.model_copy(update={"train_jobs": max(10, 4 * cores)})
     groups = jobs.groups(
         grid, folds, 10**7, request, Invocation(token="", command="", queued=False, cores=cores)
     )

@@ -40,15 +40,15 @@ def has_runs(count):
 # What shows that a run has come to each point. A new store is migrated from `sample` on.
 POINTS = {
     "plan": exists(".lock"),
-    "sample": exists(".work/campaign.json"),
-    "holdout": exists(".work/*/sample.pkl"),
-    "folds": exists(".work/*/holdout.pkl"),
-    "train": exists(".work/*/cells/*.pkl"),
+    "sample": exists(".work/*/plans/entries.json"),
+    "holdout": exists(".work/*/*/sample.pkl"),
+    "folds": exists(".work/*/*/holdout.pkl"),
+    "train": exists(".work/*/*/cells/*.pkl"),
     "store written": lambda out: exists(".*.db")(out) or exists("mlflow.db")(out),
-    "aggregate": exists(".work/*/result/leaderboard.csv"),
-    "refit": exists(".work/*/winner.json"),
-    "report": exists(".work/*/result/summary.json"),
-    "publish": exists(".work/*/result/report.html"),
+    "aggregate": exists(".work/*/*/result/leaderboard.csv"),
+    "refit": exists(".work/*/*/winner.json"),
+    "report": exists(".work/*/*/result/summary.json"),
+    "publish": exists(".work/*/*/result/report.html"),
     "track": has_runs(3),
     "artifacts": exists("mlartifacts/*/*/artifacts/*"),
 }
@@ -152,17 +152,16 @@ def test_a_full_disk(tmp_path, kilobytes, undisturbed):
         subprocess.run(["umount", "--lazy", out], check=True)
 
 
-def test_a_second_command_says_who_holds_the_folder_and_then_reuses_its_work(tmp_path, undisturbed):
+def test_two_commands_at_once_share_their_work_and_their_runs(tmp_path, undisturbed):
     out = tmp_path / "out"
-    with started(words("run", *WORDS, "--out", out), cwd=tmp_path, stdout=subprocess.DEVNULL) as first:
-        wait_until(lambda: POINTS["sample"](out))
-        first.send_signal(signal.SIGSTOP)
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        with started(words("run", *WORDS, "--out", out, "--json"), cwd=tmp_path, **pipes) as second:
-            assert f"held by process {first.pid}" in second.stderr.readline()
-            first.send_signal(signal.SIGCONT)
-            assert json.loads(second.stdout.read())["cells"]["computed"] == 0
-            assert (first.wait(), second.wait()) == (0, 0)
+    command = words("run", *WORDS, "--out", out, "--json")
+    with (
+        started(command, cwd=tmp_path, stdout=subprocess.PIPE) as first,
+        started(command, cwd=tmp_path, stdout=subprocess.PIPE) as second,
+    ):
+        cells = [json.loads(process.stdout.read())["cells"] for process in (first, second)]
+        assert (first.wait(), second.wait()) == (0, 0)
+    assert sum(one["computed"] for one in cells) == sum(cells[0].values())
     assert outcome(out) == undisturbed
 
 

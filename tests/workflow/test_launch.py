@@ -2,7 +2,7 @@ import pytest
 from commands import foldwise
 
 from foldwise.errors import InputError
-from foldwise.workflow import launch
+from foldwise.workflow import environment
 from foldwise.workflow.launch import find_profile, is_queued
 
 
@@ -25,6 +25,5 @@ def test_the_scheduler_rests_while_jobs_wait_for_a_core(tmp_path):
 
 
 def test_a_queued_job_does_not_ask_for_the_login_nodes_cores(monkeypatch):
-    monkeypatch.setattr(launch, "available_cores", lambda: 128)
-    slurm = launch.find_profile("slurm")
-    assert [launch.cores_for(*given) for given in ((None, slurm), (16, slurm), (None, None))] == [4, 16, 128]
+    monkeypatch.setattr(environment, "available_cores", lambda: 128)
+    assert [environment.cores_for_a_job(queued) for queued in (True, False)] == [4, 128]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from foldwise.api.display import progress_display
-from foldwise.api.job import BUSY_FOLDER, Event, Job
+from foldwise.api.job import Event, Job
 from foldwise.api.result import Result
 from foldwise.errors import InputError, RunError
 
@@ -18,8 +18,6 @@ _SECONDS_TO_STOP = 10
 
 
 def results_of(job: Job) -> list[Result]:
-    if os.environ.get(BUSY_FOLDER) == job.out:
-        raise InputError("A search inside a search would wait for its own lock: give it another `out`.")
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         progress_display() as show,
@@ -28,7 +26,7 @@ def results_of(job: Job) -> list[Result]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=child_environment() | {BUSY_FOLDER: job.out},
+            env=child_environment(),
             encoding="utf-8",
             start_new_session=True,
         ) as driver,

@@ -41,29 +41,26 @@ def main() -> None:
 
 
 def _run(job: Any, began: float, send: Callable[..., None]) -> None:
-    from foldwise.api.requests import requests_of
     from foldwise.store.layout import Out
-    from foldwise.workflow import launch, workers
-    from foldwise.workflow.progress import Progress
-    from foldwise.workflow.session import Session
+    from foldwise.workflow.workers import start_server
 
-    out = Out(Path(job.out))
-    if not out.cache.exists():
-        workers.start_server()
-    profile = launch.find_profile(job.profile) if job.profile else None
-    cores = launch.cores_for(job.cores, profile)
-    session = Session(
-        out, requests_of(job), job.command, cores=cores, queued=launch.is_queued(profile), began=began
+    if not (out := Out(Path(job.out))).cache.exists():
+        start_server()  # its imports overlap with those below
+    from foldwise.api.requests import requests_of
+    from foldwise.workflow import tracker
+    from foldwise.workflow.launch import Launch
+    from foldwise.workflow.progress import Listener
+
+    listener = Listener(lambda share, text: send(share=share, text=text), lambda text: send(text=text))
+    launch = Launch(
+        requests_of(job), out, [job.command], job.cores, job.profile, began=began, listener=listener
     )
-    with session.opened(lambda text: send(text=text), launch.import_snakemake):
-        Progress(session.chain, lambda share, text: send(share=share, text=text))
-        launch.snakemake(session, cores, profile)
-        outcomes = session.outcomes()
-    if failure := session.tracker.failure:
-        send(warning=f"The results are complete, but MLflow could not be written to ({failure}).")
+    outcomes = launch.run() or []
+    if launch.tracking_failure:
+        send(warning=tracker.warning(launch.tracking_failure))
     if errors := [outcome.error for outcome in outcomes if outcome.error]:
         raise RunError("\n".join(dict.fromkeys(errors)))
-    send(results=[{"path": str(out.root / one.entry.folder), "cells": one.cells} for one in outcomes])
+    send(results=[{"path": str(one.result(out).folder), "cells": one.cell_counts(out)} for one in outcomes])
 
 
 def _exit_with_caller(pipe: int) -> None:

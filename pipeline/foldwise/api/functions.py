@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise.api import words
 from foldwise.api.calling import results_of
 from foldwise.api.inputs import Inputs
 from foldwise.api.job import Job, ObjectFamily
+from foldwise.api.keys import of_keywords
 from foldwise.api.result import Result
 from foldwise.config.request import Kind
 from foldwise.data.raw import as_pandas
@@ -100,9 +100,9 @@ def _call(
     objects: dict[str, Any] = {name: os.fspath(value) for name, value in folders.items() if value}
     objects["families"] = tuple(_families(keys, inputs))
     # Defaults come first, so that the user's own settings override them.
-    defaults = _data_words(table, target, inputs)
+    defaults = _data_keys(table, target, inputs)
     if len(tasks := {family.tasks for family in objects["families"]}) == 1 and len(only := tasks.pop()) == 1:
-        defaults.append(f"data.task={only[0]}")
+        defaults["data.task"] = only[0]
     if keys.get("holdout", True) in (None, False):
         keys["holdout"] = "none"
     if isinstance(cv := keys.get("cv"), int | np.integer):
@@ -120,7 +120,8 @@ def _call(
         objects["scorers"] = inputs.scorers(ScorerSet({name: metric}), primary=name)
     job = Job(
         kind=kind,
-        words=(*defaults, *words.of_keys(keys), *overrides),
+        keys=of_keywords(defaults) | of_keywords(keys),
+        words=overrides,
         out=str(root),
         cores=cores,
         command=f"foldwise.{'run' if kind == 'experiment' else kind}()",
@@ -131,7 +132,7 @@ def _call(
     return found[0] if len(found) == 1 else found
 
 
-def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
+def _data_keys(table: Any, target: Any, inputs: Inputs) -> dict[str, Any]:
     named = target is None or np.ndim(target) == 0
     if table is None or isinstance(table, str | os.PathLike):
         if not named:
@@ -141,7 +142,7 @@ def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
             "data" if built_in and not Path(str(table)).is_file() else "data.path": table,
             "data.target": target,
         }
-        return words.of_keys({key: value for key, value in given.items() if value is not None})
+        return {key: value for key, value in given.items() if value is not None}
     frame = as_pandas(table)
     if isinstance(frame, np.ndarray) and frame.ndim == 2:
         frame = pd.DataFrame(frame).add_prefix("x")
@@ -162,7 +163,7 @@ def _data_words(table: Any, target: Any, inputs: Inputs) -> list[str]:
         frame = frame.copy(deep=False)
         frame[target] = values
     own = {"name": "frame"} | ({} if target is None else {"data.target": target})
-    return [*inputs.data_words({"frame": frame}), *words.of_keys(own)]
+    return inputs.data_keys({"frame": frame}) | own
 
 
 def _aligned(target: pd.Series, index: pd.Index) -> pd.Series:

@@ -39,9 +39,9 @@ class Inputs:
     def loaded_code(self) -> loaded_code.Snapshot:
         return loaded_code.snapshot(fingerprints.own_packages(self._modules))
 
-    def data_words(self, content: dict[str, Any]) -> list[str]:
-        """The overrides that name some data. `content` holds the fields of `frames.Given`."""
-        return ["data.source=frame", f"data.path={self._stored(content)['path']}"]
+    def data_keys(self, content: dict[str, Any]) -> dict[str, Any]:
+        """The keys that name some data. `content` holds the fields of `frames.Given`."""
+        return {"data.source": "frame", "data.path": self._stored(content)["path"]}
 
     def splitter(self, cv: Any, n_rows: int | None = None) -> Splitter:
         from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit

@@ -9,9 +9,6 @@ from foldwise.config import limits
 from foldwise.config.request import Axis, EstimatorObject, Kind, Scorers
 from foldwise.config.settings import Section, Splitter, Task
 
-# Set in that process, to the folder that it has locked.
-BUSY_FOLDER = "FOLDWISE_BUSY_FOLDER"
-
 
 class ObjectFamily(Section):
     name: str
@@ -23,8 +20,9 @@ class ObjectFamily(Section):
 
 class Job(Section):
     kind: Kind = "experiment"
-    # Overrides, as on the command line.
-    words: tuple[str, ...]
+    keys: dict[str, str | list[Any]]
+    # Overrides as on the command line, which win over the keys.
+    words: tuple[str, ...] = ()
     out: str
     cores: int | None
     conf: str | None = None
@@ -38,12 +36,13 @@ class Job(Section):
 
     def checked(self) -> "Job":
         """Refuses at once what the other process would refuse only after starting up."""
-        given = dict(word.partition("=")[::2] for word in self.words)
-        if (steps := given.get("search.steps", "")).isdigit():
-            limits.check("steps", int(steps), limits.STEPS, "Give fewer, or a search.time.")
-        if "auto" not in given.get("model", "") and all(
-            given.get(f"search.{key}", "null") == "null" for key in ("time", "steps")
-        ):
+        given: dict[str, Any] = {key: value for key, value in self.keys.items() if value != [None]}
+        given |= dict(word.partition("=")[::2] for word in self.words)
+        for steps in given.get("search.steps", ()):
+            limits.check(
+                "steps", steps if isinstance(steps, int) else 0, limits.STEPS, "Give fewer, or a search.time."
+            )
+        if "auto" not in given.get("model", "") and given.keys().isdisjoint(("search.time", "search.steps")):
             grids = (grid.values() for family in self.families for grid in family.grids)
             count = sum(math.prod(len(axis.values) for axis in grid if not axis.drawn) for grid in grids)
             limits.check("candidates", count, limits.CANDIDATES, "Narrow the grid, or give a search.time.")

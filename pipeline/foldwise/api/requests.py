@@ -14,7 +14,7 @@ from foldwise.errors import InputError
 
 
 def requests_of(job: Job) -> list[Request]:
-    return [_with_objects(request, job) for request in expand(job.kind, job.words, job.conf)]
+    return [_with_objects(request, job) for request in expand(job.kind, job.words, job.conf, job.keys)]
 
 
 def _with_objects(request: Request, job: Job) -> Request:
@@ -30,7 +30,11 @@ def _with_objects(request: Request, job: Job) -> Request:
     )
     if not job.families:
         return request
-    named = request.families if any(word.startswith("model=") for word in job.words) else ()
+    named = (
+        request.families
+        if "model" in job.keys or any(word.startswith("model=") for word in job.words)
+        else ()
+    )
     families = [*named, *(family for given in job.families for family in _families(given, settings))]
     if len({family.name for family in families}) < len(families):
         raise InputError("model: two models have the same name. Give a dict with a name for each.")

@@ -53,18 +53,18 @@ def needs_estimator(scorers: ScorerSet, n_classes: int) -> bool:
     return scorers.on_training_rows or any(map(needs, scorers.by_name.values()))
 
 
-def metric_words(scorers: ScorerSet, primary: str, classes: list[Any]) -> list[str]:
-    """The overrides that name the built-in metric equal to the primary scorer. Empty if there is none."""
+def metric_keys(scorers: ScorerSet, primary: str, classes: list[Any]) -> dict[str, str]:
+    """The keys that name the built-in metric equal to the primary scorer. Empty if there is none."""
     scorer = scorers.by_name.get(primary)
     if primary in scorers.weighted or not hasattr(scorer, "_score_func"):
-        return []
+        return {}
     binary = {name: name for name in _FOR_TWO_CLASSES if classes == [0, 1]}
     for name, metric in (_EQUAL_METRICS | binary).items():
         known = get_scorer(name)
         same = scorer._score_func is known._score_func and repr(scorer) == repr(known)  # type: ignore[union-attr]
         if same and bool(classes) != (metric in ("r2", "mse", "rmse", "mae")):
-            return [f"metric={metric}", *([f"data.positive={_label(classes[1])}"] if name in binary else [])]
-    return []
+            return {"metric": metric} | ({"data.positive": _label(classes[1])} if name in binary else {})
+    return {}
 
 
 def _label(value: Any) -> str:

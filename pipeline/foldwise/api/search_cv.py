@@ -25,7 +25,7 @@ from foldwise.api.calling import results_of
 from foldwise.api.functions import name_of
 from foldwise.api.inputs import Inputs, param_value
 from foldwise.api.job import Job
-from foldwise.api.words import of_keys
+from foldwise.api.keys import of_keywords
 from foldwise.config import limits
 from foldwise.data.frames import GROUP, TARGET
 from foldwise.data.raw import count_rows
@@ -217,10 +217,10 @@ class SearchCV(GridSearchCV):
         )
         jobs = self.n_jobs or 1
         return Job(
-            words=(
-                *inputs.data_words(data | {"row_params": by_row}),
-                *of_keys({key: value for key, value in keys.items() if value is not None}),
-                *scorer_tools.metric_words(scorers, primary, classes),
+            keys=of_keywords(
+                inputs.data_keys(data | {"row_params": by_row})
+                | {key: value for key, value in keys.items() if value is not None}
+                | scorer_tools.metric_keys(scorers, primary, classes)
             ),
             out=str(Path(self.out).expanduser().resolve()),
             cores=jobs if jobs > 0 else max(1, available_cores() + 1 + jobs),

@@ -11,6 +11,7 @@ _OVERVIEW = """examples:
   foldwise run data.path=houses.csv data.target=price search.time=60   the best model found in a minute
   foldwise run data.path=houses.csv data.target=price                  a quick comparison of simple models
   foldwise predict results/houses/<id> new.csv                         use the winner
+  foldwise init project                                                a workflow of your own, around foldwise
   foldwise ui                                                          look at every run in MLflow
 
 `foldwise COMMAND --help` has more."""
@@ -27,7 +28,7 @@ _RUN = """examples:
 
 keys (the first value is the default):
   data        breast_cancer diabetes digits iris wine reuters rcv1, or data.path=FILE
-  data.*      target features drop text group time weight task positive missing separator decimal
+  data.*      target features drop text group time weight task positive trust copies missing separator
   holdout     random last column file none; holdout.size .column .value .path
   cv          kfold loo shuffle single time; cv.folds .repeats .shuffle .size .gap .train_scores
   model       auto under a budget, else a few that suit the task; linear polynomial ridge lasso
@@ -120,6 +121,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "result": {"type": Path, "metavar": "RESULT", "help": "a result's folder"},
     "file": {"type": Path, "metavar": "FILE", "help": "rows with the columns that it was trained on"},
     "-o --output": {"type": Path, "metavar": "OUT", "help": ".csv or .parquet (default: CSV on stdout)"},
+    "folder": {"type": Path, "metavar": "DIR", "help": "where to write it; no file is overwritten"},
     "--keep": {"nargs": "+", "action": "extend", "default": [], "metavar": "COL", "help": "columns to copy"},
     "--top": {"type": _positive, "default": 5, "metavar": "N", "help": "labels for each text (default: 5)"},
     "--name": {"required": True, "help": "the registered model"},
@@ -169,6 +171,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     flags = ["result", "--name", "--alias", "--if-better", "--keep-seen", "--json"]
     command("register", "put a result's model in MLflow's registry", flags, keys, _REGISTER)
+    command("init", "start a Snakemake project that has foldwise between its own rules", ["folder"])
     command("list", "show what has been run", ["--out", "--json"])
     keys = "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)"
     command(

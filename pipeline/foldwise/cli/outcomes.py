@@ -3,21 +3,25 @@
 import csv
 import json
 import shlex
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from foldwise.cli.terminal import outcome_cells, say, shown_path, table
+from foldwise.cli.terminal import console, outcome_cells, say, shown_path, table
 from foldwise.config.plan import BASELINE, describe
 from foldwise.errors import counted, quoted
 from foldwise.evaluation import briefing
 from foldwise.evaluation.wording import number
 from foldwise.store import files
+from foldwise.store.layout import Out
 from foldwise.store.results import Result
 from foldwise.store.summary import ExperimentSummary, Summary
-from foldwise.workflow.session import Outcome, Session
+from foldwise.workflow import tracker
+from foldwise.workflow.order import Order
+from foldwise.workflow.records import Outcome, campaign_of
 
 _TOP = 8
 _MOST_ROWS = 40
@@ -25,53 +29,53 @@ _MOST_ROWS = 40
 _LONGEST_LABEL = 44
 
 
-def show(
-    outcomes: list[Outcome],
-    campaign: Path | None,
-    out: Path,
-    screen: Console,
-    messages: Console,
-    offer_search: bool = False,
-) -> None:
-    finished = [outcome for outcome in outcomes if outcome.result]
+def show(outcomes: list[Outcome], order: Order, out: Out, screen: Console, messages: Console) -> None:
+    finished = [outcome for outcome in outcomes if not outcome.error]
+    results, places = (
+        [outcome.result(out) for outcome in finished],
+        [_place(one.axes) for one in order.requests],
+    )
+    campaign = (
+        out.campaign(campaign_of(order, [one.entry for one in outcomes]).id) if len(outcomes) > 1 else None
+    )
     if campaign:
-        _campaign(screen, outcomes, campaign)
-    elif result := outcomes[0].result:
-        _data(screen, result.summary)
-        (_study if result.summary.kind == "study" else _experiment)(screen, result)
-    _warnings(messages, [outcome.result for outcome in finished if outcome.result])
-    for outcome in outcomes:
+        _campaign(screen, outcomes, places, out, campaign)
+    elif results:
+        _data(screen, results[0].summary)
+        (_study if results[0].summary.kind == "study" else _experiment)(screen, results[0])
+    _warnings(messages, results)
+    for outcome, place in zip(outcomes, places, strict=True):
         if outcome.error:
-            say(f"error: {f'with {_place(outcome)}: ' if campaign else ''}{outcome.error}", messages, "red")
+            say(f"error: {f'with {place}: ' if campaign else ''}{outcome.error}", messages, "red")
     if finished:
         computed, reused = (
-            sum(outcome.cells[kind] for outcome in finished) for kind in ("computed", "reused")
+            sum(one.cell_counts(out)[kind] for one in finished) for kind in ("computed", "reused")
         )
-        folder = shown_path(campaign or out / finished[0].entry.folder)
+        folder = shown_path(campaign or results[0].folder)
         say(f"Cells    {computed:,} computed, {reused:,} reused", screen)
         say(f"Files    {folder}\nReport   {folder}/report.html", screen, wrap=False)
         if not campaign and finished[0].entry.kind == "experiment":
             say(f"Predict  foldwise predict {shlex.quote(folder)} NEW.csv", screen, wrap=False)
-        if not campaign and (advice := _next_search(finished[0], offer_search)):
+        if not campaign and (
+            advice := _next_search(results[0].summary, not order.requests[0].families_chosen)
+        ):
             say(advice, screen, wrap=False)
 
 
-def show_tracking(session: Session, screen: Console) -> None:
-    out = shown_path(session.out.root)
-    where = "" if out == "results" else f" --out {shlex.quote(out)}"
-    if tracking_failure := session.tracker.failure:
-        say(
-            f"warning: The results are complete, but MLflow could not be written to ({tracking_failure}). "
-            f"When it can, run `foldwise sync{where}` with the same tracking URI.",
-            style="yellow",
-        )
-    elif len(session.chain.errors) < len(session.chain.campaign.entries):
-        off = "" if session.tracks else f"nothing was logged: foldwise sync{where}, and then "
+def show_in_snakemake(outcomes: list[Outcome], order: Order) -> None:
+    show(outcomes, order, Out(order.out.resolve()), console(), console(sys.stderr))
+
+
+def show_tracking(out: Out, tracks: bool, failure: str | None, screen: Console) -> None:
+    where = "" if (path := shown_path(out.root)) == "results" else f" --out {shlex.quote(path)}"
+    if failure:
+        say(f"warning: {tracker.warning(failure, where)}", style="yellow")
+    else:
+        off = "" if tracks else f"nothing was logged: foldwise sync{where}, and then "
         say(f"MLflow   {off}foldwise ui{where}", screen, wrap=False)
 
 
-def _next_search(outcome: Outcome, offer_search: bool) -> str | None:
-    summary = outcome.result.summary if outcome.result else None
+def _next_search(summary: Summary, offer_search: bool) -> str | None:
     if not isinstance(summary, ExperimentSummary):
         return None
     if summary.search and summary.search.stopped_by == "time":
@@ -82,8 +86,8 @@ def _next_search(outcome: Outcome, offer_search: bool) -> str | None:
     )
 
 
-def _place(outcome: Outcome) -> str:
-    return " ".join(f"{key}={value}" for key, value in outcome.axes.items())
+def _place(axes: dict[str, Any]) -> str:
+    return " ".join(f"{key}={value}" for key, value in axes.items())
 
 
 def _data(screen: Console, summary: Summary) -> None:
@@ -200,20 +204,23 @@ def _study(screen: Console, result: Result) -> None:
     screen.print()
 
 
-def _campaign(screen: Console, outcomes: list[Outcome], folder: Path) -> None:
-    def line(outcome: Outcome) -> list[str]:
-        if outcome.result is None:
-            return [_place(outcome), "failed", "", "", ""]
-        winner, *rest = outcome_cells(outcome.result.summary)
-        return [_place(outcome), outcome.entry.folder if outcome.entry.kind == "study" else winner, *rest]
+def _campaign(screen: Console, outcomes: list[Outcome], places: list[str], out: Out, folder: Path) -> None:
+    def line(outcome: Outcome, place: str) -> list[str]:
+        if outcome.error:
+            return [place, "failed", "", "", ""]
+        winner, *rest = outcome_cells(outcome.result(out).summary)
+        return [place, outcome.entry.folder if outcome.entry.kind == "study" else winner, *rest]
 
     headers = ["experiment", "winner", "metric", "validation", "holdout"]
     if outcomes[0].entry.kind == "study":
         headers = ["study", "result", "metric"]
-    table(screen, headers, [line(outcome)[: len(headers)] for outcome in outcomes[:_MOST_ROWS]], (3, 4))
+    table(
+        screen, headers, [cells[: len(headers)] for cells in map(line, outcomes[:_MOST_ROWS], places)], (3, 4)
+    )
     if len(outcomes) > _MOST_ROWS:
         say(f"experiments.csv has the other {len(outcomes) - _MOST_ROWS:,}.", screen, "dim")
-    say(f"{files.read_json(folder / 'campaign.json')['verdict']}\n", screen)
+    if (folder / "campaign.json").exists():
+        say(f"{files.read_json(folder / 'campaign.json')['verdict']}\n", screen)
 
 
 def _warnings(messages: Console, results: list[Result]) -> None:

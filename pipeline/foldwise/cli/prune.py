@@ -6,16 +6,16 @@ from argparse import Namespace
 from foldwise.cli import terminal
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.store.lock import hold_out
+from foldwise.workflow import scratch
 
 
 def main(arguments: Namespace) -> int:
     out, freed = Out(arguments.out), 0
     # Only prune a foldwise output folder: any other cache/ belongs to someone else.
     if out.lock.exists() or out.results():
-        with hold_out(out, terminal.say):
+        with scratch.none_running(out, terminal.say) as left:
             for folder in (
-                out.work,
+                *left,
                 *(out.cache / name for name in ("cells", "searches", "requests", "questions", "tracked")),
             ):
                 freed += files.size_of(folder)

@@ -11,7 +11,7 @@ from foldwise.data import sources
 from foldwise.errors import InputError
 from foldwise.report.mlflow.registry import Registry, check_names
 from foldwise.store import files
-from foldwise.store.lock import hold_out
+from foldwise.store.lock import hold_store
 from foldwise.store.results import Result, out_for
 
 _USUAL_ALIAS = "champion"
@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> int:
     if result.summary.kind == "study":
         raise InputError(f"{arguments.result} is a study, which has no model to register.")
     out = out_for(arguments.out, result)
-    with hold_out(out, terminal.say), tempfile.TemporaryDirectory(prefix="foldwise-register-") as scratch:
+    with hold_store(out, terminal.say), tempfile.TemporaryDirectory(prefix="foldwise-register-") as scratch:
         registry = Registry(out, options.tracking)
         holder, found = registry.holder(name, alias) if alias else None, None
         holds = holder is not None and holder.tags.get("foldwise.id") == result.summary.id

@@ -10,7 +10,7 @@ from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError, counted
 from foldwise.report.mlflow import writer
 from foldwise.store.layout import Out
-from foldwise.store.lock import hold_out
+from foldwise.store.lock import hold_store
 from foldwise.store.results import Result
 
 
@@ -33,7 +33,7 @@ def results_to_track(out: Out) -> list[Result]:
 
 
 def sync(out: Out, tracking: Tracking, results: list[Result]) -> int:
-    with hold_out(out, terminal.say):
+    with hold_store(out, terminal.say):
         try:
             return sum(writer.log(out, tracking, result) for result in results)
         except RunError as error:

@@ -10,31 +10,35 @@ from foldwise.config.recorded import request_of
 from foldwise.errors import InputError
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.workflow import launch
-from foldwise.workflow.session import Session
+from foldwise.workflow.launch import Launch
 
 
 def main(arguments: Namespace) -> int:
     recorded = Result.at(arguments.result)
     request = request_of(recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path")))
-    cores = launch.cores_for(arguments.cores, None)
     with tempfile.TemporaryDirectory(prefix="foldwise-verify-") as folder:
-        session = Session(Out(Path(folder).resolve()), [request], "foldwise verify", cores=cores, track=False)
+        out = Out(Path(folder).resolve())
         try:
-            with session.opened(terminal.say, meanwhile=launch.import_snakemake):
-                with progress.bar(session.chain, visible=True):
-                    launch.snakemake(session, cores)
-                (outcome,) = session.outcomes()
+            with progress.Display() as display:
+                launch = Launch(
+                    [request],
+                    out,
+                    ["foldwise verify"],
+                    arguments.cores,
+                    tracks=False,
+                    listener=display.listener(),
+                )
+                (outcome,) = launch.run() or []
         except InputError as error:
             print(f"differs\ndata: the recorded config no longer runs: {error}")
             terminal.say("If the file has moved, add data.path=NEW to this command.")
             return 1
-        if outcome.result is None:
+        if outcome.error:
             print(f"differs\nfigures: the recomputation failed: {outcome.error}")
             return 1
-        inputs = differences.of_inputs(recorded, outcome.result)
-        figures = differences.of_figures(recorded, outcome.result)
-        identical = differences.same_data(recorded, outcome.result) and not figures.not_reproduced
+        inputs = differences.of_inputs(recorded, outcome.result(out))
+        figures = differences.of_figures(recorded, outcome.result(out))
+        identical = differences.same_data(recorded, outcome.result(out)) and not figures.not_reproduced
     lines = ["identical" if identical else "differs", *inputs, *figures.not_reproduced]
     lines += [*figures.rounded, *figures.by_newer_method]
     if identical and figures.by_newer_method:

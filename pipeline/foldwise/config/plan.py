@@ -111,19 +111,10 @@ class Entry(Section):
     dataset: str
     # Whether the `search` rule chooses its candidates. If so, that rule also settles its id, folder and key.
     searches: bool = False
-    blends: bool = False
-    decides: bool = False
-    # search.time, unless search.steps overrides it.
-    budget: float | None = None
     # Hashes of its table's files and columns. Tables that share none only happen to have the same target.
     table_keys: tuple[str, ...] = ()
     # Why it could not be planned. Such an entry never runs, and the rest of its campaign goes on.
     refusal: str | None = None
-
-    def has_holdout(self, key: str | None, table_keys: Sequence[str]) -> bool:
-        """Whether another experiment's holdout is these rows. One with no `table_keys` may be."""
-        same_table = not (table_keys and self.table_keys) or not set(table_keys).isdisjoint(self.table_keys)
-        return key is not None and key == self.holdout_key and same_table
 
     @classmethod
     def refused(cls, request: Request, reason: str) -> Self:
@@ -248,13 +239,6 @@ class Campaign(Section):
     entries: tuple[Entry, ...]
     axes: tuple[dict[str, Any], ...]
     command: str
-    code_folder: str | None
-    # Keys of the entries that have no result yet, and of those that MLflow has not seen.
-    pending: tuple[str, ...]
-    untracked: tuple[str, ...]
-    # By entry key: the winners already scored on that experiment's holdout rows by earlier commands.
-    scored_before: dict[str, list[str]]
-    cores: int
 
     @property
     def id(self) -> str:
@@ -262,13 +246,15 @@ class Campaign(Section):
 
 
 class Invocation(Section):
-    """One CLI invocation."""
+    """The circumstances of one command, call or run of Snakemake."""
 
     token: str
     command: str
     # Whether jobs go to a cluster queue, where a few large jobs beat many small ones.
     queued: bool
     cores: int = 1
+    # Where it was given.
+    folder: str = "."
     # The folder that stored paths are relative to, and how many levels above --out that is.
     project: str = "/"
     project_levels: int = 1

@@ -144,6 +144,8 @@ class Request(Section):
     asks: bool = True
     # From Python: the caller's modules as it holds them in memory, to check against their files.
     loaded_code: dict[str, dict[str, str]] = Field(default_factory=dict)
+    # The most train jobs. That is fixed before the data is read, and spare jobs do nothing.
+    train_jobs: int = 1
     # The folder that holds the user's conf/, from which their own modules are imported.
     code_folder: str | None = None
     # --conf as it was typed.
@@ -151,6 +153,24 @@ class Request(Section):
     # This experiment's value for each setting that its campaign sweeps.
     axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()
+
+    @property
+    def searches(self) -> bool:
+        return self.settings.search.budgeted or self.settings.search.races
+
+    @property
+    def may_blend(self) -> bool:
+        ensemble = self.settings.ensemble
+        return any(family.auto for family in self.families) if ensemble is None else ensemble
+
+    @property
+    def modules(self) -> list[tuple[str, ...]]:
+        """The top-level modules that each family, object and metric needs."""
+        return [
+            *(one.modules for one in self.families),
+            *(one.modules for one in self.pickled),
+            self.settings.metric_modules,
+        ]
 
     @property
     def has_default_metric(self) -> bool:

@@ -16,6 +16,7 @@ from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import metric_of
 from foldwise.search.preparing import shape_of
 from foldwise.search.thresholds import OwnThreshold
+from foldwise.store.looks import Look
 from foldwise.store.summary import ExperimentSummary, HoldoutScore
 
 
@@ -26,9 +27,10 @@ def scored(
     held: Dataset,
     plain: Output,
     output: Output,
-    winners: list[str],
+    look: Look,
+    looks: int,
 ) -> ExperimentSummary:
-    """`output` is `plain` after any decision. `winners` are those scored on these rows, this one first."""
+    """`output` is `plain` after any decision. `looks` counts the winners that these rows have scored."""
     truth = Truth.of(held, plan.positive)
     estimate, note = estimates.on_holdout(plan, held, truth, output)
     # Validation scores are from before any calibration, so only their like can be held against them.
@@ -37,7 +39,6 @@ def scored(
     if changed and not own_threshold and (plain.probability is not None or not metric.uses_scores):
         like = estimates.on_holdout(plan, held, truth, plain)[0]
         like = None if np.isclose(like.score or 0, estimate.score or 0, rtol=1e-3) else like
-    looks = len(set(winners))
     found = [
         *results.holdout_surprise(
             like or estimate, summary.nested or summary.corrected, plan.sign, plan.settings
@@ -47,9 +48,7 @@ def scored(
     score = HoldoutScore(
         **dict(estimate),
         looks=looks,
-        rows_key=str(plan.entry.holdout_key),
-        winner_key=winners[0],
-        table_keys=plan.entry.table_keys,
+        **dict(look),
         baseline=_of_constant(plan, development, held, truth),
         before_decision=like,
     )

@@ -126,7 +126,7 @@ def opened(plan: Plan, development: Dataset, job: TrainJob) -> Iterator[CachedFi
     # Lock, so that experiments needing the same cells (two metrics, say) compute them only once.
     group = job.block % (len(plan.groups) or 1)
     turn = digest(plan.context, plan.entry.blocks[job.block][0], group, plan.settings.cv.model_dump())
-    with lock.hold(job.out.work / "locks" / turn):
+    with lock.hold(job.out.locks / turn):
         cache = CellCache(job.out.cells(plan.context), f"{plan.invocation}-{plan.entry.key}-{job.block}")
         yield CachedFitter(plan, Preparer(development, plan.settings.seed), cache, job)
         cache.flush()

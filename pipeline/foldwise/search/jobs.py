@@ -13,15 +13,11 @@ from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset
 from foldwise.search import paths
 
-# The most blocks per plan, unless there are many cores. With more splits than this, each job takes a block of
-# them.
-MOST_JOBS = 10
-MOST_STUDY_JOBS = 40
-# The least work (rows times cells) that justifies a separate cluster job.
-WORK_PER_QUEUED_JOB = 5_000_000
+# With more splits than this, and than twice the cores, each job takes a block of them.
+_MOST_BLOCKS = 10
 # Below this much work, a built-in family's job is over too soon to be worth splitting.
 _WORK_WORTH_SPLITTING = 300_000
-_LEAST_USE = 0.9
+_ENOUGH_USE = 0.9
 
 
 def groups(
@@ -32,17 +28,14 @@ def groups(
     Candidates that one fit serves stay together.
     """
     cores, own = invocation.cores, any(one.code for one in candidates)
-    if request.kind == "study":
-        return ()
-    if request.settings.train.jobs or invocation.queued:
-        wanted = _jobs(work, request, invocation) // n_blocks
-    elif cores > 1 and (own or work >= _WORK_WORTH_SPLITTING):
-        counts = range(math.ceil(cores / n_blocks), 10 * cores)
-        wanted = next(
-            n for n in counts if n * n_blocks / cores / math.ceil(n * n_blocks / cores) >= _LEAST_USE
-        )
-    else:
-        wanted = 1
+    wanted = request.train_jobs // n_blocks if request.kind == "experiment" else 1
+    if not (request.settings.train.jobs or invocation.queued):
+
+        def use(count: int) -> float:
+            rounds = count * n_blocks / cores
+            return min(rounds / math.ceil(rounds), _ENOUGH_USE)
+
+        wanted = max(range(1, wanted + 1), key=use) if own or work >= _WORK_WORTH_SPLITTING else 1
     if wanted < 2:
         return ()
     fits: dict[Any, list[int]] = defaultdict(list)
@@ -61,21 +54,11 @@ def groups(
     return tuple(tuple(sorted(group)) for group in dealt) if count > 1 else ()
 
 
-def _jobs(work: int, request: Request, invocation: Invocation) -> int:
-    local = max(MOST_STUDY_JOBS if request.kind == "study" else MOST_JOBS, 2 * invocation.cores)
-    return request.settings.train.jobs or (
-        math.ceil(work / WORK_PER_QUEUED_JOB) if invocation.queued else local
-    )
-
-
-def blocks(n_units: int, work: int, request: Request, invocation: Invocation) -> tuple[tuple[int, int], ...]:
-    edges = (
-        np.linspace(0, n_units, min(n_units, _jobs(work, request, invocation)) + 1)
-        .round()
-        .astype(int)
-        .tolist()
-    )
-    return tuple(itertools.pairwise(edges))
+def blocks(n_units: int, request: Request, invocation: Invocation) -> tuple[tuple[int, int], ...]:
+    count = min(n_units, request.train_jobs)
+    if request.kind == "experiment" and not (request.settings.train.jobs or invocation.queued):
+        count = min(count, max(_MOST_BLOCKS, 2 * invocation.cores))
+    return tuple(itertools.pairwise(np.linspace(0, n_units, count + 1).round().astype(int).tolist()))
 
 
 def memory_mb(development: Dataset) -> int:

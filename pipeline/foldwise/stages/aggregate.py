@@ -17,6 +17,7 @@ from foldwise.search import ordering
 from foldwise.search.fitting import Cell
 from foldwise.store import files
 from foldwise.store.keys import digest
+from foldwise.store.looks import Look
 from foldwise.store.summary import ExperimentSummary, Finding
 
 
@@ -43,7 +44,7 @@ def run(
     scored, selected = competition.main, competition.select(split_plan.main)
     if selected is None:
         # Do not fail here: later experiments on the same holdout need `winner`. `refit` reports the failure.
-        files.write_json(winner, {"key": None, "error": results.all_failed(scored.failures), "members": []})
+        files.write_json(winner, {"look": None, "error": results.all_failed(scored.failures), "members": []})
         return
 
     in_sample = None if split_plan.in_sample is None else competition.scores([split_plan.in_sample])
@@ -82,13 +83,14 @@ def run(
     best, blend = scored.candidates[selected.winner], blend if content.ensemble_won else None
     pictures = {"fitted": plot_data.fitted_curves(in_sample, rows)}
     validation = None
-    if plan.entry.decides:
+    if plan.settings.decision.wanted:
         in_logs = all(one.logs_target for one in (blend.members if blend else [best]))
         validation = Validation(scored.pooled_output(selected.winner), scored.rows, scored.folds, in_logs)
     files.write_object(chosen, Chosen(best, content, pictures, blend, validation))
     columns = [*plan.features, *rows.reading["text"], *filter(None, [plan.settings.data.weight])]
     key = digest(best.key, columns, plan.rows["development"], length=12)
-    files.write_json(winner, {"key": key, "members": _slowest_first(competition, blend) if blend else []})
+    look = Look(rows_key=str(plan.entry.holdout_key), winner_key=key, table_keys=plan.entry.table_keys)
+    files.write_json(winner, {"look": look, "members": _slowest_first(competition, blend) if blend else []})
 
 
 def _gathered(jobs: list[Path]) -> dict[int, list[Cell]]:

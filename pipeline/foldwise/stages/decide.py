@@ -7,7 +7,7 @@ from foldwise.evaluation.decisions import deciding
 from foldwise.store import files
 
 
-def run(plan: Plan, development: Path, chosen: Path, winner: Path, decided: Path) -> None:
-    if files.read_json(winner)["key"]:  # otherwise every candidate failed, which `refit` reports
+def run(plan: Plan, development: Path, chosen: Path, decided: Path) -> None:
+    if chosen.stat().st_size:  # otherwise every candidate failed, which `refit` reports
         validation = files.read_object(chosen).validation
         files.write_object(decided, deciding.decide(plan, files.read_object(development), validation))

@@ -14,26 +14,25 @@ from foldwise.store.results import Result
 from foldwise.store.summary import ExperimentSummary
 
 
-def run(plan: Plan, out: Out, page: Path, model: list[Path], counts: list[Path]) -> Counter[str]:
-    """Returns how many cells were computed and reused. `model` is empty for a study."""
-    target, draft = out.root / plan.entry.folder, page.parent
-    if not target.exists():  # a worker may have been killed just after the move
-        whole = Path(tempfile.mkdtemp(dir=draft.parent)) / target.name
-        for file in draft.rglob("[!.]*"):
+def run(plan: Plan, out: Out, draft: list[Path], counts: list[Path]) -> Counter[str]:
+    """Returns how many cells were computed and reused."""
+    target, made = out.root / plan.entry.folder, {path.name: path for path in draft}
+    folder = made["summary.json"].parent
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        whole = Path(scratch) / target.name
+        for file in folder.rglob("[!.]*"):
             if file.is_file() and file.stat().st_size:
-                (whole / file.relative_to(draft)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, whole / file.relative_to(draft))
-        for path in model:
-            code = _code_of_winner(plan, Result(draft).experiment)
-            packaging.save(
-                files.read_pickle(path),
-                whole / "model",
-                code,
-                bundling.files_of(plan.request),
-                plan.provenance,
-            )
+                (whole / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, whole / file.relative_to(folder))
+        if model := made.get("model.pkl"):
+            code, more = _code_of_winner(plan, Result(folder).experiment), bundling.files_of(plan.request)
+            packaging.save(files.read_pickle(model), whole / "model", code, more, plan.provenance)
         target.parent.mkdir(exist_ok=True)
-        whole.rename(target)
+        try:
+            whole.rename(target)
+        except OSError:
+            if not target.is_dir():  # if it is, another command has just published the same result
+                raise
     cells = Counter[str](plan.search.cell_counts if plan.search else {})
     for path in counts:
         cells.update(files.read_json(path))

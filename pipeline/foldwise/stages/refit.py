@@ -24,7 +24,8 @@ from foldwise.evaluation.units import Units
 from foldwise.evaluation.winner import Winner
 from foldwise.search import candidates, fitting, refitting
 from foldwise.search.metrics import Truth
-from foldwise.store import files
+from foldwise.store import files, looks
+from foldwise.store.layout import Out
 from foldwise.store.summary import ExperimentSummary
 
 _NO_SCORE_OF_ITS_OWN = (
@@ -35,7 +36,8 @@ _NO_SCORE_OF_ITS_OWN = (
 
 def run(
     plan: Plan,
-    scored_before: list[str],
+    out: Out,
+    later: list[str],
     dataset: Path,
     sample: Path,
     development: Path,
@@ -56,8 +58,8 @@ def run(
     plots: Path,
     summary: Path,
 ) -> None:
-    """`scored_before` holds the keys of the winners that these holdout rows scored in earlier commands."""
-    if (key := files.read_json(winner)["key"]) is None:
+    """`later` holds the ids of the experiments that follow this one in its campaign."""
+    if (look := _look_in(winner)) is None:
         raise RunError(files.read_json(winner)["error"])
     choice: Chosen = files.read_object(chosen)
     made: deciding.Decided | None = files.read_object(decided[0]) if decided else None
@@ -71,8 +73,10 @@ def run(
         output, truth = fitted._decided(plain), Truth.of(held, plan.positive)
         write_table(tables.holdout(held, output), predictions)
         pictures |= scoring.pictures(truth, output, held.labels) if plan.task == "classification" else {}
-        winners = [key, *scored_before, *(files.read_json(path)["key"] for path in earlier_winners)]
-        content = scoring.scored(plan, content, rows, held, plain, output, list(filter(None, winners)))
+        count = looks.count(
+            out, plan.entry.id, look, list(filter(None, map(_look_in, earlier_winners))), later
+        )
+        content = scoring.scored(plan, content, rows, held, plain, output, look, count)
         units = Units.of(held, in_order=plan.settings.cv.in_time_order)
         made = made and deciding.measured(made, plan, truth, plain, units.codes, "holdout")
     if made:
@@ -97,6 +101,11 @@ def run(
     files.write_pickle(model, fitted)
     files.write_json(plots, pictures)
     files.write_json(summary, content.extended(verdict=verdict.of_experiment(content)))
+
+
+def _look_in(winner: Path) -> looks.Look | None:
+    look = files.read_json(winner)["look"] if winner.stat().st_size else None
+    return looks.Look.model_validate(look) if look else None
 
 
 def _with_explanation(

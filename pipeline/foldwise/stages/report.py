@@ -18,19 +18,19 @@ def warm_up() -> None:
 def run(
     plan: Plan,
     campaign: str | None,
-    summary: Path,
-    seconds: list[Path],
+    draft: list[Path],
     config: Path,
     provenance: Path,
     page: Path,
     figures: Path,
 ) -> None:
-    """`campaign` is the id of the one that it is run in, if any. `seconds` is empty for a study."""
+    """`campaign` is the id of the one that it is run in, if any."""
     recorded.write(config, plan.request, Path(plan.project))
+    seconds = [path for path in draft if path.name == "seconds.json"]
     fits = plan.provenance.get("fit_seconds", {}) | (files.read_json(seconds[0]) if seconds else {})
     elapsed = datetime.now(UTC) - datetime.fromisoformat(plan.provenance["created"])
     files.write_json(
         provenance, plan.provenance | {"seconds": round(elapsed.total_seconds(), 1), "fit_seconds": fits}
     )
     figures.mkdir(exist_ok=True)
-    pages.write_result(Result(summary.parent), page, figures, plan.request.axes, campaign)
+    pages.write_result(Result(page.parent), page, figures, plan.request.axes, campaign)

@@ -3,7 +3,7 @@
 from foldwise.config.settings import Tracking
 from foldwise.report.mlflow import stores, writer
 from foldwise.search.incidents import ProgressCallback
-from foldwise.store import files
+from foldwise.store import files, lock
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
 
@@ -14,7 +14,8 @@ _SECONDS_FOR_RETRIES, _BYTES_A_SECOND = 25, 200_000
 def warm_up(out: Out | None) -> None:
     """Imports MLflow (with this module) and creates the store early, while other workers train."""
     if out:
-        stores.connect(out, None)
+        with lock.hold(out.lock):
+            stores.connect(out, None)
 
 
 def run(out: Out, tracking: Tracking, folder: str, notify: ProgressCallback) -> None:

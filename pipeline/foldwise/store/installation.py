@@ -4,6 +4,6 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = PACKAGE / "_packaged" if (PACKAGE / "_packaged").is_dir() else PACKAGE.parents[1]
-SNAKEFILE = ROOT / "Snakefile"
+SNAKEFILE = str(ROOT / "Snakefile")
 CONF = ROOT / "conf"
 PROFILES = ROOT / "profiles"

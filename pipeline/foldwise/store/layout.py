@@ -25,7 +25,7 @@ class Out:
 
     @property
     def work(self) -> Path:
-        """Scratch files of the running command; emptied before and after it."""
+        """Holds a scratch folder for each command or module that is running."""
         return self.root / ".work"
 
     @property
@@ -50,19 +50,12 @@ class Out:
         return self.root / "mlartifacts"
 
     @property
-    def campaign_plan(self) -> Path:
-        return self.work / "campaign.json"
+    def looks(self) -> Path:
+        return self.root / ".looks"
 
-    def plan(self, key: str) -> Path:
-        return self.work / key / "plan.json"
-
-    def dataset(self, name: str) -> Path:
-        """A parsed data set, shared by the experiments of a campaign."""
-        return self.work / "data" / f"{name}.pkl"
-
-    def error(self, key: str) -> Path:
-        """The file that says why an experiment failed. Cluster jobs report their errors through it."""
-        return self.work / key / "error.txt"
+    @property
+    def locks(self) -> Path:
+        return self.cache / "locks"
 
     def cells(self, context: str) -> Path:
         return self.cache / "cells" / context

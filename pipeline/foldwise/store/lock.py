@@ -6,7 +6,7 @@ import shlex
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from foldwise.errors import InputError, redact
@@ -30,12 +30,25 @@ def hold(path: Path, on_wait: Callable[[str], None] = lambda holder: None) -> It
         yield
 
 
-@contextmanager
-def hold_out(out: Out, say: Callable[[str], None]) -> Iterator[None]:
-    """Locks the output folder, so that only one command writes to it at a time."""
+def is_held(path: Path) -> bool:
+    with suppress(FileNotFoundError), path.open("r+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def claim(out: Out) -> None:
+    """Makes the output folder. Its lock file marks it as foldwise's."""
     try:
         out.root.mkdir(parents=True, exist_ok=True)
+        out.lock.touch()
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"--out: cannot use {out.root} as a folder: {error.strerror}.") from None
-    with hold(out.lock, lambda holder: say(f"Waiting for {out.root}, which is held by {holder}.")):
-        yield
+
+
+def hold_store(out: Out, say: Callable[[str], None]) -> AbstractContextManager[None]:
+    """Only one process at a time writes the folder's results to MLflow."""
+    claim(out)
+    return hold(out.lock, lambda holder: say(f"Waiting for {out.root}, which is held by {holder}."))

@@ -1,5 +1,7 @@
 """Reading a finished experiment or study."""
 
+import os
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _REGISTERED = "models:/"
+# In a copy that a user's workflow asked for: where it came from, and its files.
+_COPIED = ".foldwise.json"
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,23 @@ class Result:
     @property
     def out(self) -> Out:
         """The folder that it was run into, unless it has been copied elsewhere."""
+        if self.has(_COPIED):
+            return Out((self.folder / self._json(_COPIED)["out"]).resolve())
         return Out(self.folder.resolve().parent.parent)
+
+    def copy_to(self, folder: Path) -> None:
+        """Replaces an earlier copy there, and leaves the folder's other files alone."""
+        names = sorted(path.name for path in self.folder.iterdir())
+        for name in files.read_json(folder / _COPIED)["files"] if Result(folder).has(_COPIED) else ():
+            shutil.rmtree(path) if (path := folder / Path(name).name).is_dir() else path.unlink(
+                missing_ok=True
+            )
+        files.write_json(
+            folder / _COPIED, {"out": os.path.relpath(self.out.root, folder.resolve()), "files": names}
+        )
+        shutil.copytree(self.folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        for name in names:
+            os.utime(folder / name)  # a folder would keep its old date, and look out of date
 
     @cached_property
     def summary_json(self) -> dict[str, Any]:

@@ -1,294 +1,297 @@
-"""What the Snakefile calls: each rule's job, handed to a warm worker."""
+"""What the Snakefile calls: the files that each job needs, and its work, handed to a warm worker.
 
-import threading
+A job that is spare, or whose experiment is finished or has failed, does nothing and leaves empty outputs.
+"""
+
+import logging
+import shutil
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn
 
-from foldwise.config.plan import Campaign, Entry, Plan
-from foldwise.config.settings import Tracking
-from foldwise.errors import RunError, explain
+from foldwise.config.plan import Entry, Plan
+from foldwise.config.request import Request
+from foldwise.errors import InputError, RunError, explain, redact
 from foldwise.search.incidents import REFIT_ALLOWANCE
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.workflow import training
+from foldwise.workflow import memo, planning, tracker, training
+from foldwise.workflow.order import Order
+from foldwise.workflow.records import Failure, Outcome, Records
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Tracker
 from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
 
-if TYPE_CHECKING:
-    from foldwise.search.adaptive.records import Status
-
+# Whoever shows progress listens here.
+EVENTS = logging.getLogger("foldwise.events")
 # A job that asks for more memory than this gets a worker that ends with it.
 _LARGE_MB = 1_500
 
 
-@dataclass(frozen=True)
-class Job:
-    """The variables that Snakemake provides in a rule's `run` block."""
-
-    rule: str
-    wildcards: Any
-    input: Any
-    output: Any
-    log: Any
-
-
 class Chain:
-    def __init__(
-        self, out: Out, campaign: Campaign, workers: Workers, drawing: Workers, tracker: Tracker
-    ) -> None:
-        """`drawing` is a pool within `workers`, so that few processes import Matplotlib."""
-        self.out, self.campaign, self.cores = out, campaign, campaign.cores
-        self._entries = {entry.key: entry for entry in campaign.entries}
-        self._workers, self._drawing, self._tracker = workers, drawing, tracker
-        self.errors = {entry.key: entry.refusal for entry in campaign.entries if entry.refusal}
-        # Cells computed and reused, for each experiment that this command finished.
-        self.cell_counts: dict[str, dict[str, int]] = {}
-        self.started = threading.Event()
-        # Called with (experiment, job, fraction done).
-        self.on_progress: Callable[[str, str, float], None] = lambda key, job, share: None
-        # Called when an experiment's last train job starts, after which a core may be idle.
-        self.on_last_job: Callable[[], None] = lambda: None
-        # Called once every result exists, while MLflow may still be catching up.
-        self.on_results: Callable[[], None] = lambda: None
-        self._published, self._unannounced = set[str](), threading.Lock()
-        self._jobs_started: Counter[str] = Counter()
-        self.on_search: Callable[[str, Status], None] = lambda key, status: None
-        # When the command began. The first search's budget counts from then; a later one's, from its start.
-        self.began: float | None = None
-        # By the key of its plan, the entry that a search ended with.
-        self.settled: dict[str, Entry] = {}
+    def __init__(self, config: dict[str, Any], shares_process: bool) -> None:
+        """`shares_process` is false where Snakemake starts a process for each job, which warms nothing up."""
+        try:
+            self.order = order = Order.of_config(config)
+        except InputError as error:
+            _stop(str(error))
+        self._shares_process, self.by_command = shares_process, "order" in config
+        self.out, self.records = Out(order.out.resolve()), Records(order.work.resolve())
+        self._requests = dict(zip(order.keys, order.requests, strict=True))
+        self._position = {key: at for at, key in enumerate(order.keys)}
+        self.pending = [key for key, at in self._position.items() if at not in order.finished]
+        untracked = [key for key, at in self._position.items() if at not in order.tracked]
+        self.untracked = untracked if order.tracking.enabled else []
+        self.cores = order.invocation.cores if self.by_command else None
+        self.is_study = order.requests[0].kind == "study"
 
-    @classmethod
-    def for_job(cls, out: Out) -> "Chain":
-        """The chain for a cluster job, built from the saved plan instead of the command line."""
-        campaign = Campaign.model_validate_json(out.campaign_plan.read_bytes())
-        workers = Workers(campaign.code_folder)
-        return cls(out, campaign, workers, workers, Tracker(out, Tracking(), campaign.code_folder))
-
-    def close(self) -> None:
-        self._workers.close()
-        self._tracker.close()
+    # What the rules ask while Snakemake builds its graph. None of it reads data.
 
     @property
-    def has_work(self) -> bool:
-        return bool(self.campaign.pending or self.campaign.untracked)
+    def data_files(self) -> list[str]:
+        return list(self.order.inputs)
 
     @property
-    def is_large(self) -> bool:
-        return any(entry.memory_mb > _LARGE_MB for entry in self.campaign.entries)
+    def exported_files(self) -> dict[str, str]:
+        """Those that every result of this request has, beside its report and model."""
+        held = ["holdout.csv"] * (self.order.requests[0].settings.holdout.kind != "none")
+        own = ["trials.csv", "sizes.csv"] if self.is_study else ["leaderboard.csv", *held]
+        return {Path(name).stem: name for name in ("summary.json", "config.yaml", "provenance.json", *own)}
 
-    def targets(self, published: str, tracked: str) -> list[str]:
-        last = dict.fromkeys(self.campaign.pending, published) | dict.fromkeys(
-            self.campaign.untracked, tracked
-        )
-        return [str(pattern).format(key=key) for key, pattern in last.items()]
+    @cached_property
+    def fingerprint(self) -> str:
+        """It changes with the settings, the user's code, foldwise and the libraries."""
+        return "" if self.by_command else memo.key_of(self.order.requests, [])
 
-    def keys_of(self, kind: str) -> str:
-        """A wildcard constraint for the rules of experiments, or of studies."""
-        return "[0-9a-f-]+" if self.campaign.entries[0].kind == kind else "none"
+    def only_if(self, applies: Callable[[Request], bool], *patterns: str) -> Callable[[Any], list[str]]:
+        return lambda job: [
+            str(one).format(key=job.key) for one in patterns if applies(self._requests[job.key])
+        ]
 
-    def plan(self, wildcards: Any) -> str:
-        return str(self.out.plan(wildcards.key).relative_to(self.out.root))
-
-    def plan_after(self, searched: str) -> Callable[[Any], str]:
-        """The plan that the `search` rule wrote, if there was a search."""
+    def unless_finished(self, pattern: str) -> Callable[[Any], list[str]]:
         return lambda job: (
-            str(searched).format(key=job.key) if self._entries[job.key].searches else self.plan(job)
+            [str(pattern).format(key=job.key)] * (self._position[job.key] not in self.order.finished)
         )
-
-    def dataset(self, wildcards: Any) -> str:
-        return str(self.out.dataset(self._entries[wildcards.key].dataset).relative_to(self.out.root))
-
-    def memory_mb(self, wildcards: Any) -> int:
-        return self._entries[wildcards.key].memory_mb
-
-    def memory_mb_for_all_cores(self, wildcards: Any, threads: int) -> int:
-        return threads * self.memory_mb(wildcards)
-
-    def search_minutes(self, wildcards: Any) -> int:
-        """The time limit of a search's cluster job."""
-        seconds = self._entries[wildcards.key].budget
-        return 10 + round(seconds / 60) if seconds else 240
 
     def each_block(self, pattern: str) -> Callable[[Any], list[str]]:
         return lambda job: [
-            str(pattern).format(key=job.key, block=at) for at in range(len(self._entries[job.key].blocks))
+            str(pattern).format(key=job.key, block=at) for at in range(self._requests[job.key].train_jobs)
         ]
 
     def earlier_on_same_holdout(self, pattern: str) -> Callable[[Any], list[str]]:
-        """Holdout uses are counted in plan order, so a refit waits for earlier winners on the same rows."""
+        """Looks at a holdout are counted in plan order, so a refit waits for the winners before it."""
+        alike: dict[Any, list[str]] = {}
+        earlier = {}
+        for key in self.pending:
+            one = self._requests[key].settings
+            seed = one.seed if one.holdout.kind == "random" or one.sample.size else None
+            keys = alike.setdefault((one.data.source, one.data.path, one.holdout, one.sample, seed), [])
+            earlier[key] = keys, len(keys) * (one.holdout.kind != "none")
+            keys.append(key)
+        return lambda job: [
+            str(pattern).format(key=key) for key in earlier[job.key][0][: earlier[job.key][1]]
+        ]
 
-        def paths(job: Any) -> list[str]:
-            before = self.campaign.pending[: self.campaign.pending.index(job.key)]
-            own = self._entries[job.key]
-            return [
-                str(pattern).format(key=key)
-                for key in before
-                if own.has_holdout(self._entries[key].holdout_key, self._entries[key].table_keys)
-            ]
+    def memory_mb(self, wildcards: Any, threads: int = 1) -> int:
+        """Snakemake asks again once the plan is there."""
+        with suppress(FileNotFoundError):
+            return threads * self._entry(wildcards.key).memory_mb
+        return threads * 1_000
 
-        return paths
+    def search_minutes(self, wildcards: Any) -> int:
+        search = self._requests[wildcards.key].settings.search
+        return 10 + round(search.time / 60) if search.time and not search.steps else 240
 
-    def unless_finished(self, pattern: str) -> Callable[[Any], list[str]]:
-        return self._only_if(lambda entry: entry.key in self.campaign.pending, pattern)
+    # The jobs.
 
-    def unless_study(self, pattern: str) -> Callable[[Any], list[str]]:
-        return self._only_if(lambda entry: entry.kind != "study", pattern)
-
-    def if_blended(self, pattern: str) -> Callable[[Any], list[str]]:
-        return self._only_if(lambda entry: entry.blends, pattern)
-
-    def if_deciding(self, pattern: str) -> Callable[[Any], list[str]]:
-        return self._only_if(lambda entry: entry.decides, pattern)
-
-    def _only_if(self, applies: Callable[[Entry], bool], pattern: str) -> Callable[[Any], list[str]]:
-        return lambda job: [str(pattern).format(key=job.key)] if applies(self._entries[job.key]) else []
-
-    def run(self, job: Job, **more: Any) -> None:
-        with self._job(job.rule, job.wildcards.key):
-            self._workers.run(self._call(job, **more), then_end=self.memory_mb(job.wildcards) > _LARGE_MB)
-
-    def search(self, job: Job, cores: int) -> None:
-        started, self.began = self.began or time.time(), None
-        key, call = job.wildcards.key, self._call(job)
-        with self._job(job.rule, key):
-            from foldwise.workflow import searching  # imports NumPy and Optuna
-
-            inputs = {name: call.keywords.pop(name) for name in ("development", "folds")}
-            inputs |= {"plan": call.keywords["plan"], "out": self.out}
-            outcome = searching.run(
-                Plan.read(call.keywords["plan"]),
-                self.out,
-                self._workers.child(),
-                Call("foldwise.stages.search:score", (), call.log, inputs),
-                cores,
-                started,
-                lambda status: self.on_search(key, status),
+    def plan(self, output: Any, log: Any) -> None:
+        with self._failing(None, "plan"):
+            warm_up = self._warm_up if self._shares_process else lambda: None
+            entries = planning.plan(
+                self.order, self.out, self._workers, Path(output.plans), Path(output.tables), log[0], warm_up
             )
-            self._workers.run(replace(call, keywords=call.keywords | {"outcome": outcome}))
+            self.records.start(entries)
+            if all(entry.refusal for entry in entries):
+                place = " ".join(f"{key}={value}" for key, value in self.order.requests[0].axes.items())
+                raise InputError(f"With {place}: {entries[0].refusal}" if place else entries[0].refusal)
+        EVENTS.info("planned", [(key, entries[self._position[key]]) for key in self.pending])
+        if self._shares_process and self.untracked and max(entry.memory_mb for entry in entries) <= _LARGE_MB:
+            self._tracker.warm_up(with_store=True)
 
-    def members(self, job: Job, cores: int) -> None:
-        call, workers = self._call(job), self._workers.child()
-        with self._job(job.rule, job.wildcards.key), ThreadPoolExecutor(cores) as threads:
-            call.keywords["members"].mkdir(exist_ok=True)
-            positions = files.read_json(call.keywords.pop("winner"))["members"]
-            calls = [replace(call, keywords=call.keywords | {"position": at}) for at in positions]
-            try:
-                list(threads.map(workers.run, calls))
-            finally:
-                workers.close()
+    def run(self, stage: str, job: Any, input: Any, output: Any, log: Any, **more: Any) -> None:
+        with self._job(stage, job, input, output, log, **more) as call:
+            if call:
+                self._workers.run(call, then_end=self.memory_mb(job) > _LARGE_MB)
 
-    def train(self, job: Job) -> None:
-        key, block = job.wildcards.key, job.wildcards.block
-        call = replace(
-            self._call(job, out=self.out, block=int(block)), function="foldwise.workflow.stage_calls:train"
-        )
-        self._jobs_started[key] += 1
-        if self._jobs_started[key] == len(self._entries[key].blocks):
-            self.on_last_job()
-        with self._job(block, key):
-            training.supervise(
-                self._workers,
-                call,
-                self._entries[key].timeout,
-                lambda share: self.on_progress(key, block, share),
-            )
+    def search(self, job: Any, input: Any, output: Any, log: Any, cores: int) -> None:
+        began = self.order.began if job.key == self.pending[0] else None
+        with self._job("search", job, input, output, log) as call:
+            if call:
+                from foldwise.workflow import searching  # imports NumPy and Optuna
 
-    def refit(self, job: Job) -> None:
-        self.run(job, scored_before=self.campaign.scored_before.get(job.wildcards.key, []))
+                on_status = partial(EVENTS.info, "searched", job.key)
+                searching.run(call, self.out, self._workers, cores, began or time.time(), on_status)
 
-    def report(self, job: Job) -> None:
-        with self._job(job.rule, job.wildcards.key):
-            self._drawing.run(
-                self._call(job, campaign=self.campaign.id if len(self.campaign.entries) > 1 else None)
-            )
+    def train(self, stage: str, job: Any, input: Any, output: Any, log: Any) -> None:
+        with self._job(stage, job, input, output, log, out=self.out, block=int(job.block)) as call:
+            if call and int(job.block) < len((entry := self._entry(job.key)).blocks):
+                advance = partial(EVENTS.info, "advanced", job.key, job.block)
+                training.supervise(self._workers, call, entry.timeout, advance)
+                advance(1.0)
 
-    def publish(self, job: Job) -> None:
-        with self._job(job.rule, key := job.wildcards.key):
-            call = self._call(job, out=self.out)
-            self.cell_counts[key] = self._workers.run(call)
-            if self._entries[key].searches:
-                self.settled[key] = Plan.read(call.keywords["plan"]).entry
-            self._published.add(key)
-        self._announce()
+    def members(self, job: Any, input: Any, output: Any, log: Any, cores: int) -> None:
+        with self._job("members", job, input, output, log) as call, ThreadPoolExecutor(cores) as threads:
+            if call:
+                call.keywords["members"].mkdir(exist_ok=True)
+                positions = files.read_json(call.keywords.pop("winner"))["members"]
+                with self._workers.child() as workers:
+                    list(
+                        threads.map(
+                            workers.run,
+                            [replace(call, keywords=call.keywords | {"position": at}) for at in positions],
+                        )
+                    )
 
-    def track(self, job: Job) -> None:
-        self.started.set()
-        self._announce()
-        advance = partial(self.on_progress, job.wildcards.key, job.rule)
-        advance(0.0)
-        self._tracker.track(
-            self.final(self._entries[job.wildcards.key]), str(self.out.root / job.log[0]), advance
-        )
+    def refit(self, job: Any, input: Any, output: Any, log: Any) -> None:
+        later = [entry.id for entry in self.records.entries[self._position[job.key] + 1 :]]
+        self.run("refit", job, input, output, log, out=self.out, later=later)
+
+    def report(self, job: Any, input: Any, output: Any, log: Any) -> None:
+        campaign = self.records.campaign_id(self.order) if len(self._requests) > 1 else None
+        with self._job("report", job, input, output, log, campaign=campaign) as call:
+            if call:
+                self._drawing.run(call)
+
+    def publish(self, job: Any, input: Any, output: Any, log: Any) -> None:
+        cells = None
+        with self._job("publish", job, input, {}, log, out=self.out) as call:
+            cells = self._workers.run(call) if call else None
+        entry, failure = self._entry(job.key, input.searched), self.records.failure(job.key)
+        outcome = Outcome(entry=entry, cells=cells, error=failure.message if failure else entry.refusal)
+        files.write_text(Path(output.outcome), outcome.model_dump_json())
+
+    def gather(self, input: Any, output: Any, log: Any, show: Callable[[list[Outcome], Order], None]) -> None:
+        """`show` is for a run that no command of foldwise started."""
+        found = {
+            key: Outcome.read(Path(path)) for key, path in zip(self.pending, input.outcomes, strict=True)
+        }
+        outcomes = [
+            found.get(key) or Outcome(entry=self.order.finished[at]) for key, at in self._position.items()
+        ]
+        with self._failing(None, "gather"):
+            if len(outcomes) > 1:
+                arguments = (self.out, self.order, outcomes, self.records.campaign_id(self.order))
+                self._drawing.run(
+                    Call("foldwise.workflow.records:write_campaign", arguments, str(Path(log[0]).absolute()))
+                )
+        files.write_json(Path(output.outcomes), outcomes)
+        EVENTS.info("gathered", outcomes)
+        if not self.by_command:
+            show(outcomes, self.order)
+            if failed := [key for key, outcome in found.items() if outcome.error]:
+                for key in failed:  # so that the next run tries them again
+                    shutil.rmtree(self.records.folder / key)
+                _stop(f"{len(failed):,} of {len(outcomes):,} experiments failed.")
+
+    def track(self, job: Any, input: Any, output: Any, log: Any) -> None:
+        finished = self.order.finished.get(self._position[job.key])
+        outcome = Outcome(entry=finished) if finished else Outcome.read(Path(input.outcome[0]))
+        advance = partial(EVENTS.info, "advanced", job.key, "track")
+        if not outcome.error:
+            self._tracker.track(outcome.entry, str(Path(log[0]).absolute()), advance)
         advance(1.0)
+        files.write_text(Path(output.tracked), self._tracker.failure or "")
+        if self._tracker.failure and not self.by_command:
+            logging.getLogger("snakemake.logging").warning(tracker.warning(self._tracker.failure))
 
-    def _announce(self) -> None:
-        ended = all(key in self._published or key in self.errors for key in self.campaign.pending)
-        if ended and self._unannounced.acquire(blocking=False):
-            self.on_results()
-
-    def leave_out_failed(self) -> bool:
-        """Drops failed experiments, if later ones still wait for their winners. Returns whether it did."""
-        pending, untracked = self.campaign.pending, self.campaign.untracked
-        failed = set(filter(self.error_of, pending))
-        if not failed or set(pending) <= failed | self._published:
-            return False
-        self.campaign = self.campaign.model_copy(
-            update={
-                "pending": tuple(key for key in pending if key not in failed),
-                "untracked": tuple(key for key in untracked if key not in failed),
-            }
+    def export(self, input: Any) -> None:
+        assert self.order.dir
+        Outcome.model_validate(files.read_json(Path(input.outcomes))[0]).result(self.out).copy_to(
+            self.order.dir
         )
-        files.write_text(self.out.campaign_plan, self.campaign.model_dump_json())
-        return True
 
-    def final(self, entry: Entry) -> Entry:
-        return self.settled.get(entry.key, entry)
+    @cached_property
+    def _workers(self) -> Workers:
+        return Workers(self.order.requests[0].code_folder, self.order.invocation.folder)
 
-    def error_of(self, key: str) -> str | None:
-        with suppress(OSError):
-            return self.errors.get(key) or self.out.error(key).read_text(encoding="utf-8")
-        return None
+    @cached_property
+    def _drawing(self) -> Workers:
+        """A pool of its own, so that few processes import Matplotlib."""
+        return self._workers.child()
+
+    @cached_property
+    def _tracker(self) -> Tracker:
+        return Tracker(self.out, self.order.tracking, self._workers.child())
+
+    def _warm_up(self) -> None:
+        self._drawing.warm_up("foldwise.stages.report:warm_up")
+        if self.untracked:
+            self._tracker.warm_up(with_store=False)
+
+    def _entry(self, key: str, searched: Any = ()) -> Entry:
+        """A search settles the id."""
+        settled = [Plan.read(path).entry for path in map(Path, searched[:1]) if path.stat().st_size]
+        return settled[0] if settled else self.records.entries[self._position[key]]
 
     @contextmanager
-    def _job(self, name: str, key: str) -> Iterator[None]:
-        self.started.set()
+    def _job(
+        self, stage: str, job: Any, input: Any, output: Any, log: Any, **more: Any
+    ) -> Iterator[Call | None]:
+        """Yields the call of a stage with the rule's files, or None if there is nothing to do."""
+        paths: dict[str, Any] = {
+            name: Path(given).absolute()
+            if isinstance(given, str)
+            else [Path(one).absolute() for one in given]
+            for name, given in (*input.items(), *output.items())
+        }
+        plans, searched = paths.pop("plans"), paths.pop("searched", [])
+        entry = self._entry(job.key, searched)
+        if tables := paths.pop("tables", None):
+            paths["dataset"] = tables / f"{entry.dataset}.pkl"
+        paths["plan"] = searched[0] if searched else plans / f"{self.pending.index(job.key)}.json"
+        for name in ("cells", "scores", "counts"):
+            if isinstance(paths.get(name), list):
+                del paths[name][len(entry.blocks) :]  # those of spare jobs
+        call = Call("foldwise.stages:call", (stage,), str(Path(log[0]).absolute()), paths | more)
+        has_failed = entry.refusal or (len(self._requests) > 1 and self.records.failure(job.key))
+        is_over = has_failed or (self.out.root / entry.folder).is_dir()
+        with self._failing(job.key, stage):
+            yield None if is_over else call
+        for path in map(Path, output):
+            path.touch() if path.suffix else path.mkdir(exist_ok=True)
+        EVENTS.info("advanced", job.key, stage, 1.0)
+
+    @contextmanager
+    def _failing(self, key: str | None, stage: str) -> Iterator[None]:
+        """Records a failure. In a campaign that ends only its own experiment."""
         try:
             yield
         except (RunError, ValueError, OSError) as error:
             message = explain(error)
-            if isinstance(error, TimedOut):
+            if key and isinstance(error, TimedOut):
                 message = (
-                    f"The refit ran past {REFIT_ALLOWANCE} times "
-                    f"train.timeout={self._entries[key].timeout:g} seconds. "
-                    "Raise train.timeout: the folds' fits are kept."
+                    f"The refit ran past {REFIT_ALLOWANCE} times train.timeout={self._entry(key).timeout:g} "
+                    "seconds. Raise train.timeout: the folds' fits are kept."
                 )
             elif isinstance(error, WorkerLost):
-                message = (
-                    f"The {'train' if name.isdigit() else name} stage could not finish: "
-                    f"{message}. It may have run out of memory."
-                )
-            self.errors.setdefault(key, message)
-            with suppress(OSError):  # a cluster job reports to the main process through this file
-                files.write_text(self.out.error(key), message)
-            raise
-        self.on_progress(key, name, 1.0)
+                message = f"The {stage} stage could not finish: {message}. It may have run out of memory."
+            failure = Failure(message=redact(message), bad_input=isinstance(error, InputError))
+            EVENTS.info("failed", key, failure)  # the disk may be too full for the record
+            goes_on = key is not None and len(self._requests) > 1 and not self._workers.closed
+            if key and (self.by_command or goes_on):
+                with suppress(OSError):
+                    self.records.add_failure(key, failure)
+            if not goes_on:
+                _stop(failure.message)
 
-    def _call(self, job: Job, **more: Any) -> Call:
-        def located(given: str | list[str]) -> Path | list[Path]:
-            return (
-                self.out.root / given if isinstance(given, str) else [self.out.root / path for path in given]
-            )
 
-        paths = {name: located(given) for name, given in (*job.input.items(), *job.output.items())}
-        return Call(
-            "foldwise.workflow.stage_calls:run", (job.rule,), str(self.out.root / job.log[0]), paths | more
-        )
+def _stop(message: str) -> NoReturn:
+    """Snakemake prints this kind of error without a traceback."""
+    from snakemake.exceptions import WorkflowError
+
+    raise WorkflowError(f"foldwise: {message}") from None

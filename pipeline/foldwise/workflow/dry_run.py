@@ -1,6 +1,7 @@
 """For --dry-run: how many of a plan's cells the cache already holds."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from foldwise.config.plan import Plan
 from foldwise.data.splits import holdout
@@ -14,12 +15,12 @@ from foldwise.store.layout import Out
 from foldwise.studies import strategies, trials
 
 
-def count_cached(out: Out, key: str) -> int:
-    plan = Plan.read(out.plan(key))
+def count_cached(out: Out, work: Path, position: int) -> int:
+    plan = Plan.read(work / "plans" / f"{position}.json")
     folder = out.cells(plan.context)
     if not folder.exists() or plan.settings.search.budgeted:
         return 0
-    dataset = files.read_object(out.dataset(plan.entry.dataset))
+    dataset = files.read_object(work / "tables" / f"{plan.entry.dataset}.pkl")
     development, _ = holdout.set_aside(
         dataset, holdout.sample_rows(dataset, plan.settings), plan.settings, ()
     )

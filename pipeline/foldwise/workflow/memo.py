@@ -1,24 +1,45 @@
 """Remembers which result a request led to, so that a rerun need not read the data or start Snakemake."""
 
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from foldwise.config.plan import Entry
 from foldwise.config.request import Request
 from foldwise.store import files, fingerprints
-from foldwise.store.keys import digest
+from foldwise.store.keys import digest, file_digest
 from foldwise.store.layout import Out
 
 
-def key_of(request: Request, data_hashes: list[str]) -> str:
-    modules = [*(family.modules for family in request.families), *(part.modules for part in request.pickled)]
-    modules.append(request.settings.metric_modules)
+def key_of(requests: Sequence[Request], data_files: Sequence[Path]) -> str:
+    code = [
+        fingerprints.user_code(names, request.code_folder).digest
+        for request in requests
+        for names in request.modules
+    ]
     return digest(
-        request.model_dump_json(exclude={"axes", "overrides", "conf"}),
-        data_hashes,
-        [fingerprints.user_code(names, request.code_folder).digest for names in modules],
+        [
+            request.model_dump_json(exclude={"axes", "overrides", "conf", "train_jobs"})
+            for request in requests
+        ],
+        list(map(hash_of, data_files)),
+        code,
         fingerprints.versions(),
         fingerprints.of_files(fingerprints.all_code()),
     )
+
+
+def stamp(path: Path) -> tuple[int, int, int]:
+    return (found := path.stat()).st_ino, found.st_size, found.st_ctime_ns
+
+
+def hash_of(path: Path) -> str:
+    return _hash_of(path, stamp(path))
+
+
+@cache
+def _hash_of(path: Path, stamp: tuple[int, int, int]) -> str:
+    return file_digest(path)
 
 
 def recall(out: Out, key: str) -> Entry | None:

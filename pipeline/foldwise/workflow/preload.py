@@ -8,7 +8,7 @@ from importlib import import_module
 from foldwise.workflow.importing import uncollected
 
 _STAGES = ("planning.planner", "aggregate", "refit", "search", "train", "train_trials")
-_MODULES = ("foldwise.workflow.serving", "foldwise.workflow.stage_calls", "sklearn.dummy")
+_MODULES = ("foldwise.workflow.serving", "sklearn.dummy")
 
 # Leave Ctrl-C to the main process, and release its output pipes so that their readers do not hang.
 signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,12 +1,14 @@
-"""Turns the chain's events into a share of the work done and a short description."""
+"""Follows the chain's events: how far the work is, and how it ended."""
 
+import logging
 from collections.abc import Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from foldwise.config.plan import Entry
 from foldwise.errors import counted
 from foldwise.evaluation.wording import number
-from foldwise.workflow.chain import Chain
+from foldwise.workflow.records import Failure, Outcome
 
 if TYPE_CHECKING:
     from foldwise.search.adaptive.records import Status
@@ -23,22 +25,39 @@ _LATER = {
 _TRAINING = 0.84
 
 
-class Progress:
-    """Calls `show` with the share done and a description, now and whenever either changes."""
+class Listener(logging.Handler):
+    """Each event calls the method of its name. `show` gets the share of the work done, and a description."""
 
-    def __init__(self, chain: Chain, show: Callable[[float, str], None]) -> None:
-        campaign, self._show = chain.campaign, show
-        self._pending = {entry.key: entry for entry in campaign.entries if entry.key in campaign.pending}
+    def __init__(
+        self,
+        show: Callable[[float, str], None] = lambda share, text: None,
+        say: Callable[[str], None] = lambda text: None,
+        on_outcomes: Callable[[list[Outcome]], None] = lambda outcomes: None,
+    ) -> None:
+        super().__init__()
+        self._show, self.say, self._on_outcomes = show, say, on_outcomes
+        self._pending: dict[str, Entry] = {}
         self._done: dict[tuple[str, str], float] = {}
-        self._total = 0.0
-        cells = counted(sum(entry.cells for entry in self._pending.values()), "cell")
-        searches = any(entry.searches for entry in self._pending.values())
-        self._text = "searching" if searches else f"training {cells}"
-        chain.on_progress, chain.on_search = self._advance, self._on_search
-        if self._pending:
-            show(0, self._text)
+        self._total, self._text = 0.0, ""
+        self.failures: dict[str | None, Failure] = {}
+        # Set as soon as every result is there, while MLflow may still be catching up.
+        self.outcomes: list[Outcome] | None = None
 
-    def _advance(self, key: str, job: str, share: float) -> None:
+    def emit(self, record: logging.LogRecord) -> None:
+        getattr(self, record.msg)(*record.args or ())
+
+    def planned(self, pending: list[tuple[str, Entry]]) -> None:
+        self._pending = {key: entry for key, entry in pending if not entry.refusal}
+        cells = counted(sum(entry.cells for entry in self._pending.values()), "cell")
+        self._text = (
+            "searching"
+            if any(entry.searches for entry in self._pending.values())
+            else f"working through {cells}"
+        )
+        if self._pending:
+            self._show(0, self._text)
+
+    def advanced(self, key: str, job: str, share: float) -> None:
         if not (entry := self._pending.get(key)):
             return
         if job == "track" and share < 1:
@@ -54,10 +73,17 @@ class Progress:
         self._done[key, job] = share
         self._show(self._total / len(self._pending), self._text)
 
-    def _on_search(self, key: str, status: "Status") -> None:
+    def searched(self, key: str, status: "Status") -> None:
         best = "no score yet" if status.best is None else f"best {status.metric} {number(status.best)}"
         left = (
             "" if status.seconds_left is None else f", {timedelta(seconds=round(status.seconds_left))} left"
         )
         self._text = f"{counted(status.steps, 'step')}, {best}{left}"
-        self._advance(key, "search", status.share)
+        self.advanced(key, "search", status.share)
+
+    def failed(self, key: str | None, failure: Failure) -> None:
+        self.failures.setdefault(key, failure)
+
+    def gathered(self, outcomes: list[Outcome]) -> None:
+        self.outcomes = outcomes
+        self._on_outcomes(outcomes)

@@ -19,6 +19,20 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 def run(
+    call: Call, out: Out, pool: Workers, cores: int, started: float, on_status: Callable[[Status], None]
+) -> None:
+    """`call` is that of the search stage, which writes down what the search found."""
+    inputs = {name: call.keywords.pop(name) for name in ("development", "folds")}
+    scoring = Call(
+        "foldwise.stages.search:score", (), call.log, inputs | {"plan": call.keywords["plan"], "out": out}
+    )
+    outcome = _searched(
+        Plan.read(call.keywords["plan"]), out, pool.child(), scoring, cores, started, on_status
+    )
+    pool.run(replace(call, keywords=call.keywords | {"outcome": outcome}))
+
+
+def _searched(
     plan: Plan,
     out: Out,
     workers: Workers,
@@ -34,7 +48,7 @@ def run(
         return training.supervise(workers, replace(scoring, arguments=(task,)), plan.entry.timeout)
 
     # Budgets that are swept in one campaign share a journal, and so must take turns.
-    with lock.hold(out.work / "locks" / plan.search.key), ThreadPoolExecutor(cores) as threads:
+    with lock.hold(out.locks / plan.search.key), ThreadPoolExecutor(cores) as threads:
         running: dict[Future[list[Score]], Task] = {}
         try:
             search = (

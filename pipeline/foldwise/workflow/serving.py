@@ -29,11 +29,13 @@ class Call:
     notifies: bool = False
 
 
-def serve(connection: Connection, code_folder: str | None) -> None:
+def serve(connection: Connection, code_folder: str | None, folder: str) -> None:
     from foldwise.search.building import allow_imports_from
 
     # A new process group: an estimator's subprocesses end with the worker, and Ctrl-C does not reach it.
     os.setpgid(0, 0)
+    os.chdir(folder)
+    multiprocessing.current_process().daemon = False  # or an estimator could start no process
     _exit_with_parent()
     incidents.set_deadline.set(lambda seconds: connection.send(("deadline", seconds)))
     allow_imports_from(code_folder)

@@ -26,17 +26,18 @@ def status_words(profile: Path) -> list[str]:
     return [] if has_database else ["--slurm-status-command", "squeue"]
 
 
-def refusal_in(log: Path) -> str | None:
-    reasons = re.findall(
-        r"sbatch: error: (.*?)'?\.?$", log.read_text(encoding="utf-8", errors="replace"), re.M
-    )
-    return f"Slurm refused a job: {'; '.join(dict.fromkeys(reasons))}. See {log}" if reasons else None
+def refusal_in(log: str) -> str | None:
+    reasons = re.findall(r"sbatch: error: (.*?)'?\.?$", log, re.M)
+    return f"Slurm refused a job: {'; '.join(dict.fromkeys(reasons))}." if reasons else None
 
 
 def cancel_leftovers(out: Out, say: Callable[[str], None]) -> None:
-    """They would write into this command's scratch folder. Their finished cells are in the cache."""
-    was_killed = out.work.exists() and (out.root / ".snakemake" / "slurm_logs").exists()
-    if not was_killed or not shutil.which("squeue") or not (jobs := _jobs_in(out)):
+    """Nothing waits for them any more. Their finished cells are in the cache."""
+    if (
+        not (out.root / ".snakemake" / "slurm_logs").exists()
+        or not shutil.which("squeue")
+        or not (jobs := _jobs_in(out))
+    ):
         return
     say(f"Cancelling {counted(len(jobs), 'Slurm job')} of an earlier command that was killed.")
     subprocess.run(["scancel", *jobs], check=False, capture_output=True)

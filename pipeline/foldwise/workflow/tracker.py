@@ -1,4 +1,4 @@
-"""The only worker that imports MLflow, and so the only writer to its store."""
+"""The only worker that imports MLflow, and so a process's only writer to its store."""
 
 import shutil
 import sqlite3
@@ -10,6 +10,7 @@ from pathlib import Path
 from foldwise.config.plan import Entry
 from foldwise.config.settings import Tracking
 from foldwise.errors import RunError, redact
+from foldwise.store import lock
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.workflow.serving import Call
@@ -17,51 +18,51 @@ from foldwise.workflow.workers import TimedOut, Workers
 
 
 class Tracker:
-    def __init__(self, out: Out, tracking: Tracking, code_folder: str | None) -> None:
-        self._out, self._tracking, self._uri = out, tracking.pinned(), tracking.store
-        self._workers = Workers(code_folder)
+    def __init__(self, out: Out, tracking: Tracking, workers: Workers) -> None:
+        self._out, self._tracking, self._workers = out, tracking.pinned(), workers
         self._turn = threading.Lock()
         # Why the store could not be written to; after one failure the rest is left to `foldwise sync`.
         self.failure: str | None = None
-        if self._uri is None and not _is_sound(out.database):
-            shutil.rmtree(self._receipts, ignore_errors=True)
-
-    def has_seen(self, entry: Entry) -> bool:
-        return (self._receipts / entry.key).exists()
 
     def warm_up(self, *, with_store: bool) -> None:
-        store = self._out if with_store and not self._uri else None
+        store = self._out if with_store and not self._tracking.uri else None
         self._workers.warm_up("foldwise.stages.track:warm_up", store, turn=self._turn)
 
     def track(self, entry: Entry, log: str, on_progress: Callable[[float], None]) -> None:
-        if self.failure:
-            return
         call = Call(
             "foldwise.stages.track:run", (self._out, self._tracking, entry.folder), log, notifies=True
         )
         try:
-            with self._turn:
-                self._workers.run(call, lambda _, share: on_progress(share))
-            self._receipts.mkdir(parents=True, exist_ok=True)
-            (self._receipts / entry.key).touch()
+            with self._turn, lock.hold(self._out.lock):
+                if not self.failure:
+                    self._workers.run(call, lambda _, share: on_progress(share))
+                    (receipts := _receipts(self._out, self._tracking)).mkdir(parents=True, exist_ok=True)
+                    (receipts / entry.key).touch()
         except TimedOut:
             self.failure = "it is busy or does not answer"
         except (RunError, OSError) as error:
             self.failure = redact(str(error))
 
-    def close(self) -> None:
-        self._workers.close()
 
-    @property
-    def _receipts(self) -> Path:
-        """Records what has been logged, so that a rerun with nothing to do need not import MLflow.
+def warning(failure: str, flags: str = "") -> str:
+    return (
+        f"The results are complete, but MLflow could not be written to ({failure}). "
+        f"When it can, run `foldwise sync{flags}` with the same tracking URI."
+    )
 
-        Keyed by the store's location, so that a moved folder is logged again.
-        """
-        store = redact(self._uri) if self._uri else str(self._out.root)
-        return (
-            self._out.cache / "tracked" / digest(store, self._tracking.sends_rows(self._out.root), length=12)
-        )
+
+def seen(out: Out, tracking: Tracking, entries: dict[int, Entry]) -> tuple[int, ...]:
+    """Which of them have been logged. Receipts say so, and spare a rerun the import of MLflow."""
+    receipts = _receipts(out, tracking)
+    if not tracking.uri and not _is_sound(out.database):
+        shutil.rmtree(receipts, ignore_errors=True)
+    return tuple(at for at, entry in entries.items() if (receipts / entry.key).exists())
+
+
+def _receipts(out: Out, tracking: Tracking) -> Path:
+    """By the store's location, so that a moved folder is logged again."""
+    store = redact(tracking.uri) if tracking.uri else str(out.root)
+    return out.cache / "tracked" / digest(store, tracking.sends_rows(out.root), length=12)
 
 
 def _is_sound(database: Path) -> bool:

@@ -6,6 +6,7 @@ They are forked from a server that has imported pandas and scikit-learn once; th
 import multiprocessing
 import os
 import signal
+import subprocess
 import tempfile
 import threading
 import time
@@ -14,7 +15,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from functools import cache
 from multiprocessing import forkserver
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
+from weakref import WeakSet
 
 from foldwise.errors import RunError
 from foldwise.workflow import environment
@@ -26,6 +28,7 @@ _LONGEST_SOCKET_FOLDER = 60
 # In bytes. A longer log keeps its start and its end.
 _LONGEST_LOG, _LOG_KEPT = 2_000_000, 500_000
 _STARTING = threading.Lock()
+_POOLS: "WeakSet[Workers]" = WeakSet()
 
 
 OnEvent = Callable[[str, Any], None]
@@ -51,23 +54,38 @@ def start_server() -> None:
 
 @cache
 def _start_server() -> None:
-    environment.one_thread_per_process()
-    # Keeps a user's random.py, say, in the working folder from shadowing the standard library.
-    os.environ["PYTHONSAFEPATH"] = "1"
     _CONTEXT.set_forkserver_preload(["foldwise.workflow.preload"])
     # The server's socket lies in the temporary folder, and a socket's path has room for about 100 bytes.
     usual = tempfile.gettempdir()
     tempfile.tempdir = usual if len(os.fsencode(usual)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
-    forkserver.ensure_running()
+    with environment.of_workers():
+        forkserver.ensure_running()
     tempfile.tempdir = usual
-    del os.environ["PYTHONSAFEPATH"]
+    threading.Thread(target=_close_on_ctrl_c, daemon=True).start()
+
+
+def _close_on_ctrl_c() -> None:
+    """It reaches neither the workers nor a job's thread, but does end a process in the terminal's group."""
+    watcher = subprocess.Popen(
+        ["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    if watcher.wait() == -signal.SIGINT:
+        close_all()
+
+
+def close_all() -> None:
+    for pool in list(_POOLS):
+        pool.close()
 
 
 class Worker:
-    def __init__(self, code_folder: str | None) -> None:
+    def __init__(self, code_folder: str | None, folder: str) -> None:
         start_server()
         self._connection, theirs = _CONTEXT.Pipe()
-        self._process = _CONTEXT.Process(target=serve, args=(theirs, code_folder), name="foldwise-worker")
+        # As a daemon it is ended when this process exits, which would otherwise wait for it.
+        self._process = _CONTEXT.Process(
+            target=serve, args=(theirs, code_folder, folder), name="foldwise-worker", daemon=True
+        )
         try:
             self._process.start()
         except (EOFError, ConnectionError):
@@ -134,13 +152,21 @@ def _shorten(log: str) -> None:
 class Workers:
     """A pool that reuses idle workers and starts more on demand. Snakemake limits how many are busy."""
 
-    def __init__(self, code_folder: str | None) -> None:
-        self._code_folder = code_folder
+    def __init__(self, code_folder: str | None, folder: str = ".") -> None:
+        """`folder` is the workers' working folder."""
+        self._folders = code_folder, folder
         self._idle: list[Worker] = []
         self._all: set[Worker] = set()
         self._lock = threading.Lock()
         self._children: list[Workers] = []
         self.closed = False
+        _POOLS.add(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def warm_up(
         self, function: str, *arguments: Any, turn: AbstractContextManager[Any] | None = None
@@ -155,7 +181,7 @@ class Workers:
 
     def child(self) -> "Workers":
         """A pool that can be closed by itself, and that closes with this one."""
-        self._children.append(pool := Workers(self._code_folder))
+        self._children.append(pool := Workers(*self._folders))
         pool.closed = self.closed
         return pool
 
@@ -168,7 +194,7 @@ class Workers:
                 self._forget(dead)
             worker = idle.pop() if idle else None
         if worker is None and not self.closed:
-            self._all.add(worker := Worker(self._code_folder))
+            self._all.add(worker := Worker(*self._folders))
         if worker is None or self.closed:
             self.close()
             raise RunError("The run was stopped.")

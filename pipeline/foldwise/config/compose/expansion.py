@@ -11,7 +11,7 @@ from typing import Any
 from foldwise.config import limits
 from foldwise.config.compose import carrying, defaults, families, interpolation, overrides, sweeps
 from foldwise.config.compose.library import GROUPS, Library
-from foldwise.config.compose.literals import LITERAL_KEYS, list_text
+from foldwise.config.compose.literals import LITERAL_KEYS
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
 from foldwise.config.settings import Gains, Preprocess, Settings
@@ -25,10 +25,13 @@ _SPLIT_KINDS = {"cv", "cv.kind", "holdout", "holdout.kind", "holdout.path", "hol
 _AUTO_STEPS = 20
 
 
-def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> list[Request]:
+def expand(
+    kind: Kind, words: Sequence[str], named_conf: str | None = None, keys: Mapping[str, str | list[Any]] = {}
+) -> list[Request]:
+    """`keys` come before `words`. Each has a list of values, or text as on the command line."""
     conf = _user_folder(named_conf)
     library = Library(conf)
-    typed, deleted = overrides.split(words), overrides.deleted(words)
+    typed, deleted = overrides.split(words, keys), overrides.deleted(words)
     given = _parse(library, typed)
     requests: list[Request] = []
     for written, groups in _compositions(library, given):
@@ -41,7 +44,11 @@ def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> l
             place = {key: value for key, value in (groups | values).items() if _varies(axes[key])}
             settings = _settings(composed, values, typed, deleted)
             own_words = [
-                f"~{key}" if key in deleted else f"{key}={text}"
+                f"~{key}"
+                if key in deleted
+                else overrides.word(key, text)
+                if isinstance(text, list)
+                else f"{key}={text}"
                 for key, text in typed.items()
                 if key not in (*place, "tracking.uri", "tracking.enabled", "tracking.rows")
             ]
@@ -58,7 +65,7 @@ def expand(kind: Kind, words: Sequence[str], named_conf: str | None = None) -> l
                 else None,
                 "conf": named_conf,
                 "axes": place,
-                "overrides": (*own_words, *(f"{key}={_word(value)}" for key, value in place.items())),
+                "overrides": (*own_words, *(overrides.word(key, [value]) for key, value in place.items())),
             }
             requests.append(request.model_copy(update=extras))
     return requests
@@ -103,14 +110,6 @@ def _user_folder(named: str | None) -> Path | None:
 
 def _varies(sweep: sweeps.Sweep) -> bool:
     return isinstance(sweep, list) and len(sweep) > 1
-
-
-def _word(value: Any) -> str:
-    if isinstance(value, list):
-        return list_text(map(str, value))
-    if isinstance(value, dict):
-        return f"{{{','.join(f'{key}:{_word(part)}' for key, part in value.items())}}}"
-    return "null" if value is None else str(value)
 
 
 def _makes_candidates(key: str) -> bool:
@@ -195,7 +194,7 @@ def _split(
 
 
 def _settings(
-    composed: dict[str, Any], values: dict[str, Any], typed: dict[str, str], deleted: set[str]
+    composed: dict[str, Any], values: dict[str, Any], typed: dict[str, Any], deleted: set[str]
 ) -> Settings:
     values = _with_typed_references(composed, values)
     config = copy.deepcopy({key: value for key, value in composed.items() if key != "preprocess"})

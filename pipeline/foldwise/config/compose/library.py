@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra.core.plugins import Plugins
+from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
@@ -20,6 +17,7 @@ from foldwise.errors import InputError, unknown
 from foldwise.store import installation
 
 GROUPS = ("experiment", "data", "holdout", "cv", "preprocess", "model")
+_ROOT = Path(__file__).with_name("root")
 
 
 class Library:
@@ -59,8 +57,12 @@ class Library:
         defaults = self.as_written("config").get("defaults", [])
         listed = {group for item in defaults if isinstance(item, dict) for group in item}
         words = [f"{'' if group in listed else '+'}{group}='{option}'" for group, option in choices.items()]
-        with _explained(f"the config in {self.folders[0]}"):
-            config = self._loader.load_configuration("config", words, RunMode.RUN, from_shell=False)
+        folders = ",".join(repr(f"file://{folder}") for folder in self.folders)
+        with (
+            _explained(f"the config in {self.folders[0]}"),
+            initialize_config_dir(str(_ROOT), version_base=None),
+        ):
+            config = compose("root", [f"hydra.searchpath=[{folders}]", *words], return_hydra_config=True)
             chosen = dict(config.hydra.runtime.choices)
             swept = _plain(config.hydra.sweeper).get("params") or {}
             with open_dict(config):
@@ -68,17 +70,6 @@ class Library:
             composed = _plain(config)
         composed["sweep"] = swept | (composed.get("sweep") or {})
         return composed, chosen
-
-    @cached_property
-    def _loader(self) -> ConfigLoaderImpl:
-        # Hydra's public entry points take one folder, and the first on the path must be the user's.
-        Plugins.instance()
-        path = ConfigSearchPathImpl()
-        path.append("hydra", "pkg://hydra.conf")
-        for folder in self.folders:
-            path.append("main", f"file://{folder}")
-        path.append("schema", "structured://")
-        return ConfigLoaderImpl(path)
 
 
 def _plain(config: DictConfig) -> dict[str, Any]:

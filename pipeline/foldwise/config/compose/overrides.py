@@ -1,7 +1,7 @@
 """Parses KEY=VALUE overrides."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from foldwise.config.compose import sweeps
@@ -14,12 +14,12 @@ _ONE_LIST = re.compile(r"""\[(?:"[^"]*"|'[^']*'|[^]])*+]""")
 _LISTS = re.compile(rf"{_ONE_LIST.pattern}(?:\s*,\s*{_ONE_LIST.pattern})*")
 
 
-def split(words: Iterable[str]) -> dict[str, str]:
+def split(words: Iterable[str], before: Mapping[str, Any] = {}) -> dict[str, Any]:
     """Keys with their unparsed values. As in Hydra the last one wins, and `~key` unsets.
 
     data.trust adds up instead, so that the answers to several questions can be pasted side by side.
     """
-    pairs: dict[str, str] = {}
+    pairs = {_SHORT_FOR.get(key, key): given for key, given in before.items()}
     for word in words:
         key, equals, text = word.partition("=")
         if key.startswith("~"):
@@ -28,14 +28,31 @@ def split(words: Iterable[str]) -> dict[str, str]:
             shown = redact(word)
             raise InputError(f"'{shown}' is not KEY=VALUE. A file is given as data.path={shown}.")
         name = key.lstrip("+~")
-        if (
-            name == "data.trust"
-            and "null" not in (text, pairs.get(name, "null"))
-            and not text.startswith(("[]", "choice("))
-        ):
-            text = list_text(dict.fromkeys([*_list(name, pairs[name]), *_list(name, text)]))
+        if name == "data.trust" and name in pairs and not text.startswith(("null", "[]", "choice(")):
+            (earlier, *_) = values(name, pairs[name]) if isinstance(pairs[name], str) else pairs[name]
+            text = list_text(dict.fromkeys([*(earlier or ()), *_list(name, text)]))
         pairs[_SHORT_FOR.get(name, name)] = text
     return pairs
+
+
+def word(key: str, values: list[Any]) -> str:
+    """The override that gives a key these values, for a command that repeats the run."""
+    if key in LIST_KEYS and values != [None]:
+        return f"{key}={','.join(map(list_text, values))}"
+    if key in LITERAL_KEYS and values != [None]:
+        plain = len(values) == 1 and not re.match(r"""null$|['"]|choice\(""", values[0])
+        return f"{key}={values[0] if plain else f'choice({list_text(values)[1:-1]})'}"
+    return f"{key}={','.join(map(_text, values))}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{name}:{_text(part)}' for name, part in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_text, value))}]"
+    if isinstance(value, str):
+        return value if re.fullmatch(r"[A-Za-z_][\w.]*", value) else repr(value)
+    return "null" if value is None else str(value).lower()
 
 
 def deleted(words: Iterable[str]) -> set[str]:

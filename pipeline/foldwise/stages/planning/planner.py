@@ -1,6 +1,7 @@
 """Turns requests into plans and writes them to disk."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from foldwise.search import building, candidates, jobs, monotone, own_metric
 from foldwise.search.metrics import Truth
 from foldwise.stages.planning import experiment, identity, provenance, scoring, search
 from foldwise.stages.planning.probing import Prober
-from foldwise.store import files, loaded_code
+from foldwise.store import files, loaded_code, looks
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.store.summary import FORMAT, METHODS, DataSummary
@@ -39,8 +40,11 @@ class _Source:
     prober: Prober
 
 
-def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[Entry]:
+def plan_all(
+    requests: list[Request], out: Out, invocation: Invocation, plans: Path, tables: Path
+) -> list[Entry]:
     """A request that cannot be planned gives an entry that says why. A question stops them all."""
+    looks.add_missing(out)
     entries: dict[int, Entry] = {}
     questions: dict[str, list[Question]] = {}
     sharing: dict[Any, list[int]] = {}
@@ -63,7 +67,9 @@ def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[
         keys = (*filter(None, in_files), *identity.of_columns(dataset))
         source = _Source(dataset, summary, identity.of_data(dataset), keys, copied, Prober(out, invocation))
         for position in positions:
-            entries[position] = _written(requests[position], source, out, invocation)
+            entries[position] = _written(
+                requests[position], source, out, invocation, plans / f"{position}.json", tables
+            )
             limits.check("cells", sum(e.cells for e in entries.values()), limits.CELLS, "Split the campaign.")
         if asked := next((one.questions for one in source.prober.found.values() if one.questions), None):
             questions.setdefault(settings.name, asked)
@@ -72,7 +78,9 @@ def plan_all(requests: list[Request], out: Out, invocation: Invocation) -> list[
     return [entries[position] for position in range(len(requests))]
 
 
-def _written(request: Request, source: _Source, out: Out, invocation: Invocation) -> Entry:
+def _written(
+    request: Request, source: _Source, out: Out, invocation: Invocation, path: Path, tables: Path
+) -> Entry:
     try:
         plan = _plan(request, source, invocation)
     except limits.PastLimit:
@@ -80,11 +88,9 @@ def _written(request: Request, source: _Source, out: Out, invocation: Invocation
     except InputError as error:
         return Entry.refused(request, str(error))
     if not (out.root / plan.entry.folder).exists():
-        files.write_text(out.plan(plan.entry.key), plan.model_dump_json())
-        if not out.dataset(plan.entry.dataset).exists():
-            files.write_object(
-                out.dataset(plan.entry.dataset), replace(source.dataset, unused=pd.DataFrame())
-            )
+        files.write_text(path, plan.model_dump_json())
+        if not (table := tables / f"{plan.entry.dataset}.pkl").exists():
+            files.write_object(table, replace(source.dataset, unused=pd.DataFrame()))
     return plan.entry
 
 
@@ -149,16 +155,14 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
 
     choice = identity.of_choice(request, source.digest, metric, positive, contenders)
     result_id = digest(choice, identity.of_afterwards(request), length=12)
-    if settings.search.budgeted or settings.search.races:
+    if request.searches:
         searched, search_notes = search.plan(request, development, split_plan, grid, choice)
         notes += [*split_notes, *search_notes]
         result_id = searched.id_after(settings.search.steps or settings.search.time)
     findings += source.prober.doubts(request, every_column, features).findings
     scored = request.kind == "experiment" and len(held) > 0
-    # After a search, `train` has only cached cells to collect.
-    work = cells * len(development)
-    blocks = ((0, n_units),) if searched else jobs.blocks(n_units, work, request, invocation)
-    groups = () if searched else jobs.groups(contenders, len(blocks), work, request, invocation)
+    blocks = jobs.blocks(n_units, request, invocation)
+    groups = jobs.groups(contenders, len(blocks), cells * len(development), request, invocation)
     entry = Entry(
         kind=request.kind,
         name=settings.name,
@@ -172,9 +176,6 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         table_keys=source.keys,
         dataset=digest(source.digest, repr(source.dataset.reading)),
         searches=searched is not None,
-        budget=None if settings.search.steps else settings.search.time,
-        blends=bool(settings.ensemble),
-        decides=settings.decision.wanted,
     )
     user_code = [candidates.code_of(family, request) for family in request.families]
     columns = [

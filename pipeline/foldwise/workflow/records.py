@@ -1,0 +1,86 @@
+"""What the jobs of one order tell each other through its scratch folder."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import TypeAdapter
+
+from foldwise.config.plan import Campaign, Entry
+from foldwise.config.settings import Section
+from foldwise.store import files
+from foldwise.store.layout import Out
+from foldwise.store.results import Result
+from foldwise.store.summary import StudySummary
+from foldwise.workflow.order import Order
+
+
+class Failure(Section):
+    message: str
+    bad_input: bool = False
+
+
+class Outcome(Section):
+    """How one experiment or study ended."""
+
+    entry: Entry
+    # None if its result was there already.
+    cells: dict[str, int] | None = None
+    error: str | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    def result(self, out: Out) -> Result:
+        return Result(out.root / self.entry.folder)
+
+    def cell_counts(self, out: Out) -> dict[str, int]:
+        if self.cells is not None:
+            return self.cells
+        summary = self.result(out).summary
+        return {
+            "computed": 0,
+            "reused": summary.cell_count if isinstance(summary, StudySummary) else self.entry.cells,
+        }
+
+
+class Records:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def start(self, entries: list[Entry]) -> None:
+        for stale in self.folder.glob("*/failure.json"):
+            stale.unlink()
+        files.write_json(self.folder / "plans" / "entries.json", entries)
+        self.entries = entries
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """One for each request, as planned."""
+        return TypeAdapter(list[Entry]).validate_json((self.folder / "plans" / "entries.json").read_bytes())
+
+    def campaign_id(self, order: Order) -> str:
+        return campaign_of(order, self.entries).id
+
+    def failure(self, key: str) -> Failure | None:
+        with suppress(OSError):
+            return Failure.model_validate_json((self.folder / key / "failure.json").read_bytes())
+        return None
+
+    def add_failure(self, key: str, failure: Failure) -> None:
+        if not self.failure(key):
+            files.write_json(self.folder / key / "failure.json", failure)
+
+
+def campaign_of(order: Order, entries: list[Entry]) -> Campaign:
+    axes = tuple(request.axes for request in order.requests)
+    return Campaign(entries=tuple(entries), axes=axes, command=order.invocation.command)
+
+
+def write_campaign(out: Out, order: Order, outcomes: list[Outcome], planned_id: str) -> None:
+    from foldwise.report import campaign  # runs in a worker, and imports Matplotlib
+
+    errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
+    campaign.write(out, campaign_of(order, [outcome.entry for outcome in outcomes]), errors, planned_id)
