@@ -15,6 +15,7 @@ if __name__ == "__main__":
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from worlds import EQUALS, METRIC_OF, SIGNALS, STRUCTURES, Replication, World
 
 from foldwise.evaluation import bootstrap, comparisons, leads
@@ -28,7 +29,9 @@ OLD_WIDTH_EVERY = 30
 def old_verdicts(scored, winner, rivals):
     """One-sided corrected t tests on the fold scores, with Holm's adjustment."""
     gains = scored.gains.by_split
-    p = comparisons.compare(gains[winner], gains[rivals], scored.validation_per_train).p_one_sided
+    leads = gains[winner] - gains[rivals]
+    error = np.maximum(comparisons.corrected_error(leads, scored.validation_per_train), 1e-12)
+    p = stats.t.sf(leads.mean(axis=1) / error, leads.shape[1] - 1)
     order = np.argsort(p)
     return (np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)) < 0.05)[order.argsort()]
 

@@ -5,7 +5,10 @@ import json
 import pytest
 from commands import run, table
 from in_process import write_conf
+from scipy import stats
 from shared_data import shared
+
+from foldwise.evaluation.comparisons import corrected_error
 
 
 @pytest.fixture(scope="module")
@@ -119,9 +122,9 @@ def test_moons_gives_the_scores_and_the_corrected_t_of_scikit_learn(published):
         0.6852,
     ]
     assert published["moons"]["winner"]["params"]["kernel"] == "rbf"
-    linear = (
-        table(published["moons"], "comparisons.csv")
-        .set_index("candidate")
-        .loc[board.loc["linear 2", "candidate"]]
-    )
-    assert (round(linear["t"], 3), round(linear["p_one_sided"], 3)) == (0.750, 0.227)
+    scores = table(published["moons"], "folds.csv").pivot(index="fold", columns="candidate", values="score")
+    leads = (
+        scores[published["moons"]["winner"]["candidate"]] - scores[board.loc["linear 2", "candidate"]]
+    ).to_numpy()
+    t = leads.mean() / corrected_error(leads, 1 / 9)
+    assert (round(t, 3), round(stats.t.sf(t, 99), 3)) == (0.750, 0.227)

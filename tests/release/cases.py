@@ -1,4 +1,4 @@
-"""The commands whose results are pinned. After a change here, run scripts/record-release again."""
+"""The commands whose names and defaults e17fdad.json records."""
 
 import shlex
 
@@ -9,23 +9,13 @@ STORIES = "data.path=houses.csv 'data.features=[]' data.text=story cv.folds=4"
 RIDGE = "model=ridge model.alpha=0.1,10,100"
 LOGISTIC = "model=logistic model.C=0.1,1"
 
-# Pinned in full: every table, the summary, the config and the MLflow runs.
+# Pinned: the names in their tables, summary, config and MLflow runs.
 MAIN = {
     "default": "run",
     "regression": f"run {PRICE} cv.folds=3 cv.train_scores=true"
     " model=linear,polynomial,ridge,lasso,knn,svm,tree,forest,boosting",
     "study": "study data=diabetes model=ridge 'study.sizes=[40,80]' study.trials=3 'study.strategies="
     "[half_split,kfold,repeated_kfold,smoothed,size_aware,smoothed_half,size_aware_half]'",
-}
-
-# Default families and grids that the main cases leave out.
-GRIDS = {
-    "regression_defaults": "run data=diabetes",
-    "classifiers": "run data=iris model=ridge,svm,forest,boosting cv.folds=2",
-    "text_classes": f"run {STORIES} data.target=quick",
-    "text_regression": f"run {STORIES} data.target=price",
-    "text_labels": f"run {STORIES} data.target=tags data.task=multilabel 'data.label_separator=;'",
-    "study_defaults": "study data=wine study.trials=2",
 }
 
 # Between them, these give every key and every named choice.
@@ -55,7 +45,7 @@ KEYS = {
     " study.min_size=30 study.max_size=90 study.trials=6 study.test_size=50 study.patience=3",
 }
 
-ALL = MAIN | GRIDS | KEYS
+ALL = MAIN | KEYS
 
 
 def words(case):

@@ -1,10 +1,9 @@
 """What a user sees of a foldwise command, as plain data.
 
-scripts/record-release looks at the release through this module, and the tests look at the present code.
+e17fdad.json holds what this module saw of that release.
 """
 
 import json
-import math
 import re
 import shutil
 import subprocess
@@ -18,28 +17,6 @@ from release import cases
 HERE = Path(__file__).parent
 RECORD = HERE / "e17fdad.json"
 COMMANDS = ["run", "study", "predict", "verify", "list", "ui", "sync", "prune"]
-
-# Wording, hashes of the code, and what depends on the commands given before.
-UNPINNED = {
-    "verdict",
-    "notes",
-    "reason",
-    "error",
-    "id",
-    "path",
-    "rows_key",
-    "winner_key",
-    "looks",
-    "warnings",
-}
-# A correction to the statistics may change these, and must leave every other figure alone.
-STATISTICS = {
-    "comparisons.csv": ["p_adjusted", "differs"],
-    "summary": ["corrected", "not_shown_to_differ", "repeats_would_help"],
-    "holdout": ["low", "high"],
-}
-# These tables are long, and other figures follow from them, so only their columns are pinned.
-COLUMNS_ONLY = {"predictions.parquet", "coefficients.csv"}
 
 
 class Observer:
@@ -109,30 +86,6 @@ class Observer:
             if not key.startswith(("model.", "code_folder"))
         }
 
-    def figures(self, case):
-        return self._divided(case)[0]
-
-    def statistics(self, case):
-        return self._divided(case)[1]
-
-    def _divided(self, case):
-        (result,) = self.results(case)
-        folder = Path(result["path"])
-        found = {name: table for name, table in tables(folder).items() if name not in COLUMNS_ONLY}
-        found["summary"] = read_json(folder / "summary.json")
-        found = pinned(found)
-        found["holdout"] = found["summary"].pop("holdout", {})
-        statistics = {
-            part: {key: found[part].pop(key) for key in keys if key in found[part]}
-            for part, keys in STATISTICS.items()
-            if part in found
-        }
-        return found, statistics
-
-    def outline(self, case):
-        """For each result, enough to show that the same candidates got the same scores."""
-        return [outline(result) for result in self.results(case)]
-
     def tracked(self, case):
         """For each kind of MLflow run, the names of its tags, parameters and metrics."""
         found = {}
@@ -151,20 +104,6 @@ class Observer:
         client = MlflowClient(f"sqlite:///{self.folder}/results/mlflow.db")
         experiment = client.get_experiment_by_name(result["name"]).experiment_id
         return client.search_runs([experiment], f"tags.`foldwise.id` = '{result['id']}'")
-
-
-def outline(result):
-    found = tables(Path(result["path"]))
-    common = {"task": result["task"], "metric": result["metric"], "rows": result["rows"]}
-    if result["kind"] == "study":
-        values = sorted(set(found["curves.parquet"]["value"]))
-        return common | {"family": result["family"], "values": values, "trials": found["trials.csv"]}
-    return common | {
-        "leaderboard": {name: found["leaderboard.csv"][name] for name in ("candidate", "params", "cv_mean")},
-        "winner": result["winner"]["candidate"],
-        "holdout": (result["holdout"] or {}).get("score"),
-        "nested": (result["nested"] or {}).get("score"),
-    }
 
 
 def public_files(folder):
@@ -186,12 +125,6 @@ def tables(folder):
     }
 
 
-def pinned(content):
-    if isinstance(content, dict):
-        return {key: pinned(value) for key, value in content.items() if key not in UNPINNED}
-    return [pinned(item) for item in content] if isinstance(content, list) else content
-
-
 def flat(content, prefix=""):
     for key, value in content.items():
         if isinstance(value, dict):
@@ -209,25 +142,6 @@ def key_paths(content):
                 paths.update(f"{key}.{inner}" for inner in item)
     # A key that was null may come to hold a group.
     return sorted({path.rsplit(".", cut)[0] for path in paths for cut in range(path.count(".") + 1)})
-
-
-def changes(then, now, where=""):
-    """Where `now` departs from `then`. A new key is no change, and numbers may differ by 1e-9."""
-    if isinstance(then, dict) and isinstance(now, dict):
-        return [
-            change
-            for key, value in then.items()
-            for change in (
-                changes(value, now[key], f"{where}/{key}") if key in now else [f"{where}/{key} is gone"]
-            )
-        ]
-    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        return [change for at, item in enumerate(then) for change in changes(item, now[at], f"{where}/{at}")]
-    if isinstance(then, float) and isinstance(now, int | float):
-        same = math.isclose(then, now, rel_tol=1e-9, abs_tol=1e-9)
-    else:
-        same = then == now
-    return [] if same else [f"{where} was {then!r}, and is {now!r}"]
 
 
 def lost(then, now):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from commands import foldwise, run, run_statuses
 from release import cases
-from release.observing import COMMANDS, changes, lost
+from release.observing import COMMANDS, lost
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -31,7 +31,7 @@ def test_the_flags_of_run_go_together(tmp_path):
     assert (planned["name"], planned["finished"]) == ("mine", False)
     assert Path(planned["path"]) == tmp_path / "out" / "mine" / planned["id"]
     # Seven of ridge, nine of knn, seven of tree and the baseline, on three folds.
-    assert changes({"needed": 72, "cached": 0, "to_compute": 72}, planned["cells"]) == []
+    assert planned["cells"].items() >= {"needed": 72, "cached": 0, "to_compute": 72}.items()
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_failure_has_status_1(tmp_path):
 )
 def test_keys_keep_their_names_and_defaults(then, now, case):
     # For the other cases, the record holds only what differs from the default run.
-    assert not changes(then["config default"] | then[f"config {case}"], now.config(case))
+    assert now.config(case).items() >= (then["config default"] | then[f"config {case}"]).items()
 
 
 def test_the_cases_give_every_key(then):

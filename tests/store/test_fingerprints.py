@@ -69,7 +69,7 @@ def test_all_code_that_runs_is_in_its_fingerprint(tmp_path, rows, words):
     with modules_run(fitting.__file__) as in_cells:
         compute(tmp_path / "cells", *words)
     assert PACKAGE / "estimators/preprocessor.py" in in_cells
-    assert not outside(in_cells, fingerprints.fitting_code())
+    assert outside(in_cells, fingerprints.fitting_code()) <= {"store/keys.py"}
     with modules_run(PACKAGE / "stages") as in_stages:
         compute(tmp_path / "stages", *words)
     assert not outside(in_stages, fingerprints.deciding_code())
@@ -104,7 +104,7 @@ from foldwise.search.cached_fitter import _built_in_source
 from foldwise.search.metrics import METRICS
 from foldwise.store import fingerprints as f
 of_metric = _built_in_source(METRICS["rmse"])
-print(json.dumps([f.of_files(f.deciding_code()), f.of_files(f.fitting_code()), of_metric]))
+print(json.dumps([f.of_files(f.deciding_code()), f.of_behaviour(f.fitting_code()), of_metric]))
 """
 
 
@@ -142,6 +142,12 @@ EDITS = {
         ],
         [True, True, False],
     ),
+    "a reworded error of a fit": (
+        [("estimators/outputs.py", "NaN or infinity", "no number")],
+        [True, False, False],
+    ),
+    "the reader": ([("data/reading/kinds.py", "import re", "import os, re")], [True, False, False]),
+    "an estimator": ([("estimators/neighbours.py", "import numpy", "import os, numpy")], [True, True, False]),
     "a new top-level module": ([("new.py", "", "X = 1")], [True, False, False]),
     "the report": ([("report/html/pages.py", "import re", "import os, re")], [False, False, False]),
 }

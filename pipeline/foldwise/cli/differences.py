@@ -20,6 +20,8 @@ _BY_METHOD = re.compile(
     r"summary\.json (corrected|not_shown_to_differ|holdout (low|high)) "
     r"|comparisons\.csv (differs in (p_adjusted|differs)\b|had 0 rows)"
 )
+# Columns that only earlier releases wrote.
+_RETIRED = {"comparisons.csv": ["low", "high", "t", "p_one_sided"]}
 _MOST_SHOWN_PER_FILE = 5
 # Another processor adds numbers up in another order. The absolute part is for figures that cancel to zero.
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-9, 1e-12
@@ -74,7 +76,8 @@ def of_figures(recorded: Result, now: Result) -> Figures:
             found.append(f"{name} is missing")
             continue
         try:
-            found += _in_tables(recorded.table(name), now.table(name), name)
+            before = recorded.table(name).drop(columns=_RETIRED.get(name, []), errors="ignore")
+            found += _in_tables(before, now.table(name), name)
         except ValueError as error:
             found.append(f"{name} cannot be read ({error})")
     older = recorded.provenance.get("methods", 1) < now.provenance["methods"]

@@ -91,14 +91,7 @@ def coefficients(scored: ScoreTable) -> pd.DataFrame:
 def against_winner(scored: ScoreTable, winner: int, evidence: Evidence | None) -> pd.DataFrame:
     gains = scored.gains
     others = [at for at in ordering.ranked(gains.overall) if at != winner]
-    columns = [
-        "candidate",
-        *comparisons.Comparisons.__annotations__,
-        "p_adjusted",
-        "differs",
-        "lead_low",
-        "lead_high",
-    ]
+    columns = ["candidate", "difference", "p_adjusted", "differs", "lead_low", "lead_high"]
     if not evidence or not others:
         return pd.DataFrame(columns=columns)
     leads = evidence.leads(winner, others)
@@ -107,9 +100,6 @@ def against_winner(scored: ScoreTable, winner: int, evidence: Evidence | None) -
         "difference": gains.overall[winner] - gains.overall[others],
         "differs": leads.p_adjusted < comparisons.LEVEL,
     }
-    if scored.has_spread:
-        by_fold = gains.by_split[winner], gains.by_split[others]
-        found |= asdict(comparisons.compare(*by_fold, scored.validation_per_train))
     return pd.DataFrame(found).reindex(columns=columns)
 
 

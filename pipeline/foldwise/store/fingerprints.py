@@ -25,6 +25,8 @@ COMPUTING_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _COVERED_ANYWAY = {"foldwise", "numba", "numpy", "pandas", "scipy", "sklearn"}
 # These only present results or schedule jobs. Every other module, even a new one, goes into a result's id.
 _NOT_DECIDING = ("api", "cli", "report", "workflow")
+_AFTER_FITTING = ("bundled", "decision", "ensemble", "inputs", "loading", "model", "serving")
+_NOT_FITTING = ("__init__.py", "errors.py", "store/", "config/limits", "config/request", "config/settings")
 
 _DATA_FILE = re.compile(
     r"""['"]([\w.][\w./ -]*\.(?:json|ya?ml|toml|ini|cfg|[ct]sv|parquet|np[yz]|pkl|joblib))['"]"""
@@ -60,8 +62,30 @@ def model_code() -> list[Path]:
 
 @cache
 def fitting_code() -> list[Path]:
-    """The modules that a cell's key covers. Metrics are not among them."""
-    return _with_imports([*model_code(), *_own_files("foldwise.search.fitting")])
+    """The modules that a cell's key covers. Others reach a fit only through its rows and its candidate."""
+    estimators = (
+        file for file in _python_files(installation.PACKAGE / "estimators") if file.stem not in _AFTER_FITTING
+    )
+    found = _with_imports([*estimators, *_own_files("foldwise.search.fitting")])
+    return [
+        file for file in found if not str(file.relative_to(installation.PACKAGE)).startswith(_NOT_FITTING)
+    ]
+
+
+def of_behaviour(files: list[Path]) -> str:
+    """A hash that leaves out docstrings, lines of comment and the wording of errors."""
+    return digest(list(map(_behaviour, files)))
+
+
+@cache
+def _behaviour(file: Path) -> list[str]:
+    lines = dict(enumerate(file.read_text(encoding="utf-8").split("\n"), 1))
+    for node in _statements_in(file):
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if isinstance(node, ast.stmt) and (is_docstring or isinstance(node, ast.Raise)):
+            first = "" if is_docstring else lines[node.lineno].partition("(")[0]
+            lines |= dict.fromkeys(range(node.lineno, (node.end_lineno or 0) + 1), "") | {node.lineno: first}
+    return [line for line in lines.values() if line.strip()[:1] not in ("", "#")]
 
 
 def of_files(files: list[Path]) -> str:
@@ -218,7 +242,7 @@ def _python_files(path: Path) -> list[Path]:
 def _imports(file: Path, package: str | None = None) -> list[str]:
     """Relative imports count only if the file's `package` is given."""
     try:
-        nodes = list(_statements(ast.parse(file.read_bytes())))
+        nodes = _statements_in(file)
     except (SyntaxError, ValueError):
         return []  # reported when the estimator is imported
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
@@ -228,6 +252,11 @@ def _imports(file: Path, package: str | None = None) -> list[str]:
                 module = resolve_name("." * node.level + (node.module or ""), package)
                 names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
     return names
+
+
+@cache
+def _statements_in(file: Path) -> list[ast.AST]:
+    return list(_statements(ast.parse(file.read_bytes())))
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

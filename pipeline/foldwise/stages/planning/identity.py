@@ -59,7 +59,7 @@ def of_choice(
 
 def of_cells(development: Dataset, seed: int) -> str:
     """The part of the cache key shared by an experiment's cells; each adds its split and candidate."""
-    code = fingerprints.of_files(fingerprints.fitting_code())
+    code = fingerprints.of_behaviour(fingerprints.fitting_code())
     return digest(development.content(), seed, fingerprints.versions(), code, length=20)
 
 
