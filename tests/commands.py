@@ -43,3 +43,12 @@ def run_statuses(out):
     """The status of every run in the embedded MLflow store."""
     with closing(sqlite3.connect(Path(out) / "mlflow.db")) as store:
         return [status for (status,) in store.execute("SELECT status FROM runs")]
+
+
+def snakemake(folder, *arguments, status=0):
+    """What the real `snakemake` printed."""
+    command = [BIN / "snakemake", "--cores", "2", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == status, done.stdout
+    assert "Traceback" not in done.stdout
+    return done.stdout
