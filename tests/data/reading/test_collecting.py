@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.data.reading import delimited, parquet, read_table
+from foldwise.data.reading import delimited, read_table, typed_files
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    for module in (delimited, parquet):
+    for module in (delimited, typed_files):
         monkeypatch.setattr(module, "rows_per_batch", lambda width: 3)
 
 

@@ -82,7 +82,7 @@ def test_json_keys_may_come_and_go(read):
         ("t.jsonl", '{"\\ud800": 1}\n', "half of a"),
         ("t.jsonl", "\n", "is empty"),
         ("t.xlsx", "a,b\n", "not a workbook"),
-        ("t.parquet", "a,b\n1,2\n3,4\n", "not a Parquet file"),
+        ("t.parquet", "a,b\n1,2\n3,4\n", "not a .parquet file"),
     ],
 )
 def test_errors_name_the_cause(refusal, name, text, message):

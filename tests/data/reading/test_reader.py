@@ -164,6 +164,21 @@ def test_conform_needs_no_file_libraries():
     script = (
         "import sys, pandas; from foldwise.data.reading import *\n"
         "conform(pandas.DataFrame({'a': ['1']}), [Column('a', 'number')], ReadOptions())\n"
-        "print({'python_calamine'} & set(sys.modules))"
+        "print({'python_calamine', 'xopen'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "new", ["a,b\n1,x y\n", "a:b\n1:x y\n", 'a "title\n\nb:a\nx y:1\n', "a\tb\n1\tx y\n"]
+)
+def test_a_later_file_shows_its_separator_and_header_line_by_the_names(like, new):
+    table = like(new, training='"title\n\na:b:y\n1:x:0\n', separator=":", header=3)
+    assert table.frame.to_dict("list") == {"a": [1], "b": ["x y"]}
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "utf-16", "utf-16-le"])
+def test_a_later_file_is_in_utf_8_or_in_the_encoding_of_training(like, encoding):
+    text = "town,y\n東京,1\n"
+    for new in (text, text.encode(encoding)):
+        assert like(new, training=text.encode(encoding), encoding=encoding).frame["town"][0] == "東京"

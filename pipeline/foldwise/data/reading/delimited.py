@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -14,13 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.data.reading.cells import TEXT
-from foldwise.data.reading.decoding import open_text
 from foldwise.data.reading.grid import Rows, first_rows, grid_source
-from foldwise.data.reading.header import HEAD_ROWS, FindLayout, is_value
+from foldwise.data.reading.header import HEAD_ROWS, Expected, find_layout, is_value
+from foldwise.data.reading.opening import OtherEncoding, lines_of
 from foldwise.data.reading.options import WHITESPACE, ReadOptions, setting
 from foldwise.data.reading.table import PADDING, Source, rows_per_batch, show
 from foldwise.errors import InputError
 
+_DETECTED = ",|;\t"
 _NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", WHITESPACE: "spaces"}
 
 
@@ -30,11 +31,13 @@ class _Syntax(NamedTuple):
     escape: str | None = None
 
 
-def open_delimited(path: Path, options: ReadOptions, find_layout: FindLayout) -> Source:
+def open_delimited(path: Path, options: ReadOptions, expected: Expected) -> Source:
     csv.field_size_limit(2**31 - 1)
+    if expected.trained is not None:
+        options = _for_later_file(path, options, expected)
     syntax = _detect_syntax(path, options)
     head = first_rows(_rows(path, options, syntax, HEAD_ROWS), options)
-    layout = find_layout(head)
+    layout = find_layout(head, options, expected)
     if not options.delimiter and (
         not layout.has_expected_names or (syntax.separator == "\t" and len(layout.names) == 2)
     ):
@@ -47,17 +50,49 @@ def open_delimited(path: Path, options: ReadOptions, find_layout: FindLayout) ->
     return source
 
 
+def _for_later_file(path: Path, options: ReadOptions, expected: Expected) -> ReadOptions:
+    """Keeps training's separator and header line only if they suit this file."""
+    lines = list(islice(lines_of(path, options.encoding), options.lines_to_skip + HEAD_ROWS))
+    separator = options.delimiter
+    if not separator and not options.header:
+        return options
+    by_name = expected.had_header and options.header is not False
+    found = {
+        mark: [expected.count_in(row) if by_name else len(row) for row in _split_loosely(lines, mark)] or [0]
+        for mark in [*_DETECTED, separator or ","]
+    }
+    best = {
+        mark: max(counts) if by_name else -abs(mode(counts) - len(expected.names))
+        for mark, counts in found.items()
+    }
+    one_column = separator == WHITESPACE and len(set(best.values())) == 1  # its values may hold spaces
+    if separator and (best[separator] < max(best.values()) or one_column):
+        separator = None
+    header = expected.header_setting(options, [max(counts) for counts in zip(*found.values(), strict=True)])
+    return options.model_copy(update={"separator": separator, "header": header})
+
+
+def _split_loosely(lines: Iterable[str], separator: str) -> list[list[str]]:
+    """One row per line, whatever its quotes."""
+    if separator == WHITESPACE:
+        lines, separator = (line.replace("\t", " ").strip() for line in lines), " "
+    return [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+
+
 def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
     """Picks the separator and quoting that parse the start of the file best.
 
     csv.Sniffer is not used: title rows and apostrophes mislead it, and it misses backslash escapes.
     """
-    with open_text(path, options.encoding) as text:
-        filled = filter(str.strip, islice(text, options.lines_to_skip, None))
-        lines = [*islice(filled, HEAD_ROWS), *text.readlines(200_000)]
+    filled = filter(str.strip, islice(lines_of(path, options.encoding), options.lines_to_skip, None))
+    lines = list(islice(filled, HEAD_ROWS))
     if lines and 3 * lines[0].count("\0") > len(lines[0]):
-        raise InputError("This is not plain text. If it is UTF-16, set data.encoding=utf-16-le to read it.")
-    separator = options.delimiter or max(",|;\t", key=lambda candidate: _consistency(lines, candidate))
+        raise OtherEncoding(
+            "This is not plain text. If it is UTF-16, set data.encoding=utf-16-le to read it."
+        )
+    if any('"' in line for line in lines):  # one quoted field may span all of those lines
+        lines += islice(filled, 50 * HEAD_ROWS)
+    separator = options.delimiter or max(_DETECTED, key=lambda candidate: _consistency(lines, candidate))
     if separator == WHITESPACE:
         return _Syntax(separator)
     sample, edge = "".join(lines[:HEAD_ROWS]), re.escape(separator)
@@ -76,8 +111,7 @@ def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
 
 
 def _has_quoted_field(path: Path, options: ReadOptions, edge: str) -> bool:
-    with open_text(path, options.encoding) as text:
-        return any(re.search(f'(^|{edge})"', line) for line in text if '"' in line)
+    return any(re.search(f'(^|{edge})"', line) for line in lines_of(path, options.encoding) if '"' in line)
 
 
 def _first_that_parses(path: Path, options: ReadOptions, candidates: Sequence[_Syntax]) -> _Syntax:
@@ -134,15 +168,14 @@ def _describe(separator: str) -> str:
 
 
 def _rows(path: Path, options: ReadOptions, syntax: _Syntax, size: int) -> Iterator[Rows]:
-    with open_text(path, options.encoding) as text:
-        rest = islice(text, options.lines_to_skip, None)
-        first = options.lines_to_skip + 1
-        while lines := list(islice(rest, size)):
-            if syntax.quote and any(syntax.quote in line for line in lines):
-                rows, first = _split_quoted(lines, rest, first, syntax)
-            else:
-                rows, first = _split_unquoted(lines, first, syntax.separator), first + len(lines)
-            yield rows
+    rest = islice(lines_of(path, options.encoding), options.lines_to_skip, None)
+    first = options.lines_to_skip + 1
+    while lines := list(islice(rest, size)):
+        if syntax.quote and any(syntax.quote in line for line in lines):
+            rows, first = _split_quoted(lines, rest, first, syntax)
+        else:
+            rows, first = _split_unquoted(lines, first, syntax.separator), first + len(lines)
+        yield rows
 
 
 def _split_unquoted(lines: list[str], first: int, separator: str) -> Rows:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median_high, mode
@@ -41,7 +41,27 @@ class Layout:
     has_expected_names: bool = False
 
 
-FindLayout = Callable[[Sequence[Row]], Layout]
+@dataclass(frozen=True)
+class Expected:
+    """The columns that the settings mention or, for a later file, all those of the training file."""
+
+    names: Collection[str]
+    trained: Sequence[Column] | None = None  # the columns that a later file must have
+    had_header: bool = True
+
+    @cached_property
+    def _folded(self) -> set[str]:
+        return {name.casefold() for name in self.names}
+
+    def count_in(self, cells: Iterable[str]) -> int:
+        return len(self._folded.intersection(clean_name(cell).casefold() for cell in cells))
+
+    def header_setting(self, options: ReadOptions, names_by_line: Sequence[int]) -> bool | int | None:
+        """Training's header line holds for a later file only if that line has the most of the names."""
+        if self.trained is None or not self.had_header or not options.header:
+            return options.header
+        on_line = sum(names_by_line[options.lines_to_skip :][:1])
+        return options.header if on_line == max(names_by_line, default=0) > 0 else None
 
 
 def is_value(cell: str) -> bool:
@@ -105,9 +125,8 @@ class _Head:
 
     def row_with_names(self, names: Collection[str], stop: int) -> int | None:
         """The index of the row, before `stop`, that has the most of these column names."""
-        folded = {name.casefold() for name in names}
-        hits = [len({clean_name(c).casefold() for c in row.cells} & folded) for row in self.rows[:stop]]
-        start = self.start()
+        expected, start = Expected(names), self.start()
+        hits = [expected.count_in(row.cells) for row in self.rows[:stop]]
         best = max(range(len(hits)), key=lambda index: (hits[index], index == start))
         return best if hits[best] else None
 
@@ -161,9 +180,12 @@ def _ambiguous_header(row: Row) -> InputError:
     )
 
 
-def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str]) -> Layout:
-    """Finds the layout of a training file. `names` are the columns that the settings mention."""
-    head = _Head(rows, options)
+def find_layout(rows: Sequence[Row], options: ReadOptions, expected: Expected) -> Layout:
+    head, names = _Head(rows, options), expected.names
+    if expected.trained is not None and expected.had_header:
+        return _layout_by_names(head, options, list(names))
+    if expected.trained is not None:
+        return _layout_by_position(head, options, expected.trained, list(names))
     if options.header is False:
         return head.without_header()
     if options.header is True:
@@ -178,9 +200,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str
     row = rows[start]
     positions = {str(index) for index in range(len(row.cells))}
     named = head.row_with_names(set(names) - positions, start + 1)
-    if (
-        named is None and start + 1 < len(rows) and head.looks_like_names(row)
-    ):  # group names may fill a whole row
+    # Group names may fill a whole row.
+    if named is None and start + 1 < len(rows) and head.looks_like_names(row):
         named = head.row_with_names(set(names) - positions, start + 2)
     if named is not None:
         return head.with_header(named, has_expected_names=True)
@@ -195,26 +216,16 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, names: Collection[str
     return head.with_header(start)
 
 
-def find_layout_like(
-    rows: Sequence[Row],
-    options: ReadOptions,
-    columns: Sequence[Column],
-    file_columns: Sequence[str],
-    had_header: bool,
-) -> Layout:
-    """Finds the layout of a file that should have the training file's columns."""
-    head = _Head(rows, options)
-    if not had_header:
-        return _layout_by_position(head, options, columns, file_columns)
+def _layout_by_names(head: _Head, options: ReadOptions, file_columns: Sequence[str]) -> Layout:
     if options.header is False:
         layout = head.without_header()
         _check_fields(layout, len(file_columns))
         names = [*file_columns, *layout.names[len(file_columns) :]][: len(layout.names)]
         return replace(layout, names=names, notes=["There is no header: using the training file's columns."])
-    named = head.row_with_names(file_columns, len(rows))
+    named = head.row_with_names(file_columns, len(head.rows))
     if named is not None:
         return head.with_header(named, has_expected_names=True)
-    first = rows[head.start()]
+    first = head.rows[head.start()]
     if (
         options.header is None
         and not head.count_words_and_values(first)[0]

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from foldwise.data.reading.cells import from_values
-from foldwise.data.reading.decoding import open_text
+from foldwise.data.reading.opening import lines_of
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.table import Batch, Source, check_width, clean_name, show, skipped_note
 from foldwise.errors import InputError
@@ -20,18 +20,17 @@ def open_json(path: Path, options: ReadOptions) -> Source:
     columns: dict[str, list[Any]] = defaultdict(list)
     lines: list[int] = []
     empty_rows = 0
-    with open_text(path, options.encoding) as text:
-        row_word, records = _records(text)
-        for line, record in records:
-            if not isinstance(record, dict):
-                raise InputError(f'On {row_word} {line}, {show(record)} is not a record like {{"name": 1}}.')
-            if all(value in (None, "") for value in record.values()):
-                empty_rows += 1
-                continue
-            for key, value in record.items():
-                columns[key] += [None] * (len(lines) - len(columns[key])) + [value]
-            check_width(len(columns))
-            lines.append(line)
+    row_word, records = _records(lines_of(path, options.encoding))
+    for line, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f'On {row_word} {line}, {show(record)} is not a record like {{"name": 1}}.')
+        if all(value in (None, "") for value in record.values()):
+            empty_rows += 1
+            continue
+        for key, value in record.items():
+            columns[key] += [None] * (len(lines) - len(columns[key])) + [value]
+        check_width(len(columns))
+        lines.append(line)
     if not lines:
         raise InputError("The file is empty.")
     notes = skipped_note(empty_rows, "empty row")
@@ -46,12 +45,12 @@ def open_json(path: Path, options: ReadOptions) -> Source:
     return Source(names, lambda: [Batch(cells, np.array(lines))], notes, row_word)
 
 
-def _records(text: IO[str]) -> tuple[str, Iterator[tuple[int, Any]]]:
+def _records(text: Iterator[str]) -> tuple[str, Iterator[tuple[int, Any]]]:
     """Returns "record" for an array or "line" for JSON Lines, and the numbered records."""
     numbered = ((number, line) for number, line in enumerate(text, 1) if line.strip())
     number, first = next(numbered, (1, "[]"))
     if first.lstrip().startswith("["):
-        return "record", enumerate(_parse(first + text.read(), number), 1)
+        return "record", enumerate(_parse(first + "".join(text), number), 1)
     return "line", ((at, _parse(line.rstrip(), at)) for at, line in chain([(number, first)], numbered))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,18 +14,16 @@ import pyarrow as pa
 from foldwise.data.reading import typed_files
 from foldwise.data.reading.cells import from_values
 from foldwise.data.reading.collecting import OtherNumberFormat, collect
-from foldwise.data.reading.decoding import READ_ERRORS, format_suffix, is_utf8
 from foldwise.data.reading.delimited import open_delimited
-from foldwise.data.reading.header import FindLayout, find_layout, find_layout_like
+from foldwise.data.reading.header import Expected
 from foldwise.data.reading.json_lines import open_json
+from foldwise.data.reading.opening import OtherEncoding, format_suffix
 from foldwise.data.reading.options import ReadOptions
-from foldwise.data.reading.parquet import open_parquet
 from foldwise.data.reading.table import Batch, Column, Source, Table, clean_name, show
 from foldwise.data.reading.workbook import open_workbook
 from foldwise.errors import InputError, counted
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
 _JSON = (".jsonl", ".ndjson", ".json")
 _NO_OPTIONS = ReadOptions()
 
@@ -49,14 +46,13 @@ def read_table(
     """
 
     def read(options: ReadOptions) -> Table:
-        source = _open(path, options, lambda rows: find_layout(rows, options, names), names)
+        source = _open(path, options, Expected(names))
         source = source.spelled_as([*names, *options.categories])
         source = replace(source, strings=set(source.strings).difference(numeric))
         unused = {name for name in source.names if name in skip or (only is not None and name not in only)}
         return collect(source, options, dict.fromkeys(source.names), unused=unused, verbatim=verbatim)
 
-    options.check()
-    with _errors_with_path(path):
+    with _errors_with_path(path, options):
         return _in_its_number_format(read, options)
 
 
@@ -74,29 +70,20 @@ def read_like(
 
     `verbatim` may name any column in the file.
     """
-    layout = partial(
-        find_layout_like, options=options, columns=columns, file_columns=file_columns, had_header=had_header
-    )
     needed = {column.name: column for column in columns}
-    percents = [column.name for column in columns if column.unit == "%"]
 
     def read(options: ReadOptions) -> Table:
-        failures: list[tuple[float, InputError]] = []
-        for attempt in _options_to_try(path, options, had_header):
-            try:
-                source = _open(path, attempt, layout, file_columns, percents)
-            except InputError as error:
-                failures.append((len(columns) - 0.5, error))  # more useful than "all columns are missing"
-                continue
-            source = source.spelled_as([*needed, *optional, *verbatim])
-            if not (absent := _missing_columns(columns, source.names)):
-                wanted = {name: known for name, known in optional.items() if name in source.names}
-                return collect(replace(source, strings=()), options, wanted | needed, verbatim=verbatim)
-            failures.append((len(absent), _missing_columns_error(columns, source.names)))
-        raise min(failures, key=lambda failure: failure[0])[1]
+        source = _open(path, options, Expected(file_columns, columns, had_header))
+        source = source.spelled_as([*needed, *optional, *verbatim])
+        _check_present(needed, source.names)
+        wanted = {name: known for name, known in optional.items() if name in source.names}
+        return collect(replace(source, strings=()), options, wanted | needed, verbatim=verbatim)
 
-    options.check()
-    with _errors_with_path(path):
+    with _errors_with_path(path, options):
+        # Training's cp1252 would garble UTF-8 without an error, so it holds only for other files.
+        if options.encoding and format_suffix(path) != ".sas7bdat":
+            with suppress(OtherEncoding):
+                return _in_its_number_format(read, options.model_copy(update={"encoding": None}))
         return _in_its_number_format(read, options)
 
 
@@ -119,28 +106,11 @@ def _in_its_number_format(read: Callable[[ReadOptions], Table], options: ReadOpt
         raise first from None
 
 
-def _options_to_try(path: Path, options: ReadOptions, had_header: bool) -> list[ReadOptions]:
-    """A new file may have another format, so auto-detection is tried before the training file's settings."""
-    if (
-        options.encoding
-        and format_suffix(path) not in (*_WORKBOOKS, *_PARQUET, *typed_files.BINARY)
-        and is_utf8(path)
-    ):
-        options = options.model_copy(update={"encoding": None})  # cp1252 would silently garble UTF-8
-    given = options.model_dump()
-    auto = given | {"separator": None, "header": None if had_header else options.header}
-    attempts = [auto, auto | {"separator": options.separator}, auto | {"sheet": None}, given]
-    return [
-        ReadOptions(**attempt) for index, attempt in enumerate(attempts) if attempt not in attempts[:index]
-    ]
-
-
 def conform(frame: pd.DataFrame, columns: Sequence[Column], options: ReadOptions) -> pd.DataFrame:
     """Converts a frame's `columns` to their types from training. Keeps every row, and resets the index."""
     wanted = {column.name: column for column in columns}
     names = Source([clean_name(label) for label in frame.columns], list, []).spelled_as(wanted).names
-    if _missing_columns(columns, names):
-        raise _missing_columns_error(columns, names)
+    _check_present(wanted, names)
     positions = [index for index, name in enumerate(names) if name in wanted]
     used = frame.iloc[:, positions].set_axis([names[index] for index in positions], axis=1)
     table = _in_its_number_format(lambda tried: collect(_of_frame(used, tried), tried, wanted), options)
@@ -168,49 +138,35 @@ def _frame_cells(series: pd.Series, options: ReadOptions) -> pa.Array:
     return from_values(series.tolist(), options.decimal_mark)
 
 
-def _open(
-    path: Path,
-    options: ReadOptions,
-    layout: FindLayout,
-    names: Collection[str],
-    percents: Collection[str] = (),
-) -> Source:
+def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:
     suffix = format_suffix(path)
-    if suffix in _WORKBOOKS:
-        return open_workbook(path, options, layout, names, percents)
-    if suffix in _PARQUET:
-        return open_parquet(path)
     if suffix in typed_files.READERS:
-        return typed_files.open_typed(path, options)
+        return typed_files.open_typed(path, suffix, options)
     if suffix in _JSON:
         return open_json(path, options)
-    return open_delimited(path, options, layout)
+    return (open_workbook if suffix in _WORKBOOKS else open_delimited)(path, options, expected)
 
 
 @contextmanager
-def _errors_with_path(path: Path) -> Iterator[None]:
-    """Checks that the file exists, and adds its path to any error raised while reading it."""
+def _errors_with_path(path: Path, options: ReadOptions) -> Iterator[None]:
+    """Checks the options and that the file exists, and adds its path to any error raised while reading it."""
+    options.check()
     try:
         if not path.is_file():
             raise InputError("This is a folder or a pipe." if path.exists() else "There is no such file.")
         if not path.stat().st_size:
             raise InputError("The file is empty.")
         yield
-    except InputError as error:
+    except (InputError, OSError) as error:
         raise InputError(f"{path}: {error}") from None
-    except READ_ERRORS as error:
-        raise InputError(f"{path}: The file cannot be read ({error}).") from None
 
 
-def _missing_columns(columns: Sequence[Column], names: Sequence[str]) -> list[str]:
+def _check_present(needed: Collection[str], names: Sequence[str]) -> None:
     present = set(names)
-    return [column.name for column in columns if column.name not in present]
-
-
-def _missing_columns_error(columns: Sequence[Column], names: Sequence[str]) -> InputError:
-    absent, needed = _missing_columns(columns, names), {column.name for column in columns}
+    if not (absent := [name for name in needed if name not in present]):
+        return
     others = {name.casefold(): name for name in names if name not in needed}
     hint = f"The columns here are {show(*names)}."
     if nearest := get_close_matches(absent[0].casefold(), others, n=1, cutoff=0.5):
         hint = f"The nearest to {show(absent[0])} is {show(others[nearest[0]])}."
-    return InputError(f"Missing {counted(len(absent), 'column')} used in training: {show(*absent)}. {hint}")
+    raise InputError(f"Missing {counted(len(absent), 'column')} used in training: {show(*absent)}. {hint}")

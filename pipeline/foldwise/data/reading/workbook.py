@@ -1,7 +1,7 @@
 """Reads Excel and OpenDocument workbooks."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from foldwise.data.reading import cell_formats
 from foldwise.data.reading.cells import MAX_EXACT_INTEGER, TEXT, format_value, from_values
-from foldwise.data.reading.decoding import open_bytes
 from foldwise.data.reading.grid import Rows, first_rows, grid_source
-from foldwise.data.reading.header import HEAD_ROWS, FindLayout
+from foldwise.data.reading.header import HEAD_ROWS, Expected, find_layout
+from foldwise.data.reading.opening import content_of
 from foldwise.data.reading.options import ReadOptions, setting
 from foldwise.data.reading.table import Batch, Source, clean_name, rows_per_batch, show
 from foldwise.errors import InputError, unknown
@@ -26,26 +26,24 @@ _UNCOMPUTED = (
 )
 
 
-def open_workbook(
-    path: Path, options: ReadOptions, find: FindLayout, names: Collection[str], percents: Collection[str]
-) -> Source:
-    """`percents` are the columns that training had as text with a % sign."""
-    with open_bytes(path) as file:
-        content = file.read()
-    sheets = _read_sheets(content, options.sheet)
-    title = _choose_sheet(sheets, {name.casefold() for name in names if not name.isdecimal()})
+def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Source:
+    content = content_of(path)
+    sheets = _read_sheets(content, options.sheet, required=expected.trained is None)
+    title = _choose_sheet(sheets, {name.casefold() for name in expected.names if not name.isdecimal()})
     sheet = sheets[title]
+    names = [expected.count_in(map(format_value, row)) for row in sheet[: options.lines_to_skip + HEAD_ROWS]]
+    options = options.model_copy(update={"header": expected.header_setting(options, names)})
 
     def as_text(size: int) -> Iterator[Rows]:
         for start in range(options.lines_to_skip, len(sheet), size):
             texts = [[format_value(cell) for cell in row] for row in sheet[start : start + size]]
             yield Rows(pa.array(texts, pa.list_(TEXT)), np.arange(len(texts)) + start + 1)
 
-    layout = find(first_rows(as_text(HEAD_ROWS), options))
+    layout = find_layout(first_rows(as_text(HEAD_ROWS), options), options, expected)
     grid = grid_source(lambda: as_text(rows_per_batch(len(layout.names))), layout, "row")
     # The text only selects the data rows. Their values keep the types that the sheet stores.
     lines = [int(line) for batch in grid.batches() for line in batch.lines]
-    wanted = {name.casefold() for name in percents}
+    wanted = {column.name.casefold() for column in expected.trained or () if column.unit == "%"}
     signed = {at for at, name in enumerate(grid.names, 1) if name.casefold() in wanted}
     for line, column in cell_formats.percentages(content, title) if signed else ():
         if column in signed and isinstance(value := sheet[line - 1][column - 1], float | int):
@@ -67,14 +65,16 @@ def open_workbook(
     return replace(grid, batches=lambda: batches, notes=notes, faults=faults)
 
 
-def _read_sheets(content: bytes, wanted: str | None) -> dict[str, Sheet]:
+def _read_sheets(content: bytes, wanted: str | None, required: bool) -> dict[str, Sheet]:
     """Reads the wanted sheet, or else every visible sheet that is not empty."""
     import python_calamine as calamine  # imported here, so that saved models do not need it
 
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if wanted is not None and wanted not in book.sheet_names:
-            raise unknown("sheet", wanted, book.sheet_names)
+            if required:
+                raise unknown("sheet", wanted, book.sheet_names)
+            wanted = None
         ordinary = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
         titles = (
             [wanted] if wanted else [s.name for s in book.sheets_metadata if (s.typ, s.visible) == ordinary]
