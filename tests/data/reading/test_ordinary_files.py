@@ -218,3 +218,32 @@ def test_a_point_that_may_group_thousands_is_noted(read, cells, noted):
     assert (
         "data.thousands=." in " ".join(read(lines("a,y", [f"{cell},1" for cell in cells])).notes)
     ) == noted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a;y\n980;1\n4.472;2\n",
+        "a;y\n1.250;1\n4.472;2\n",
+        "a\ty\n980\t1\n4.472\t2\n",
+        "a;y\n980 €;1\n4.472 €;2\n",
+        "a;day;version\n980;31.01.2024;v1.5\n4.472;01.02.2024;v2.0\n",
+    ],
+)
+def test_a_point_that_may_group_thousands_is_refused_between_semicolons(read, refusal, text):
+    assert re.search(r"line \d, column 'a' has .*data\.decimal=\. or data\.thousands=\. ", refusal(text))
+    assert [read(text, **{key: "."}).frame["a"][1] for key in ("decimal", "thousands")] == [4.472, 4472]
+
+
+def test_any_row_may_raise_or_settle_the_doubt_about_a_point(read, refusal, monkeypatch):
+    monkeypatch.setattr("foldwise.data.reading.delimited.rows_per_batch", lambda width: 50)
+    text = lines("a;b", ["980;1"] * 300 + ["4.472;2"] + ["980;1"] * 300)
+    assert "On line 302" in refusal(text)
+    assert [read(f"{text}5;{b}\n").frame["a"][300] for b in ("0.5", "0,5")] == [4.472, 4472]
+
+
+def test_a_later_file_keeps_the_decimal_point_that_training_showed(read, write):
+    trained, path = read("a;b\n4.5;1\n"), write("a;b\n4.472;1\n", "new.csv")
+    assert later(path, *trained.columns, decimal=trained.options.decimal).frame["a"][0] == 4.472
+    with pytest.raises(InputError, match="groups thousands"):
+        later(path, *read("a,b\n4472,1\n").columns)

@@ -6,6 +6,7 @@ columns are typed once they are complete. A column that turns out not to be nume
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
@@ -15,12 +16,10 @@ import pyarrow as pa
 from foldwise.data.reading.cells import as_text, is_text, verbatim_series
 from foldwise.data.reading.dates import numeric_date_note
 from foldwise.data.reading.kinds import CellError, ColumnParser, Parsed, parse_batch_as_numbers
-from foldwise.data.reading.numbers import NumberFormat, may_be_thousands
+from foldwise.data.reading.numbers import NumberFormat, Points
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.table import Column, Source, Table, show, skipped_note
 from foldwise.errors import InputError
-
-_ROWS_FOR_NOTE = 200
 
 
 class OtherNumberFormat(InputError):
@@ -54,14 +53,12 @@ def collect(
     missing: dict[str, Counter[str]] = defaultdict(Counter)
     raw: dict[str, list[pa.Array]] = {name: [] for name in [*wanted.keys() - floats.keys(), *verbatim]}
     lines: list[np.ndarray] = []
-    unsure: dict[str, str | None] = {}
+    points = {} if options.decimal or options.thousands else {name: Points() for name in floats}
     for batch in source.batches():
         for name in list(floats):
             values = parse_batch_as_numbers(batch.cells[position[name]], options, wanted[name], missing[name])
             if values is not None:
                 floats[name] += values.tobytes()
-                if not lines and not options.thousands:
-                    unsure[name] = _thousands_note(name, batch.cells[position[name]], options.decimal_mark)
                 continue
             del floats[name]
             if not lines:
@@ -69,6 +66,13 @@ def collect(
         for name, parts in raw.items():
             parts.append(batch.cells[position[name]])
         lines.append(batch.lines)
+        for name, seen in (
+            points.items() if not any(points[n].are_decimal for n in floats if n in points) else ()
+        ):
+            if is_text(cells := batch.cells[position[name]]):
+                seen.see(cells, batch.lines)
+            if seen.are_decimal and name in floats:
+                break
     if not lines:
         raise InputError("There are column names but no data rows.")
     numbers = {
@@ -84,7 +88,7 @@ def collect(
     errors: list[tuple[str, Sequence[NumberFormat]]] = []
     for name, known in wanted.items():
         if name in numbers:
-            note = unsure.get(name) or (None if known else numeric_date_note(name, numbers[name]))
+            note = None if known else numeric_date_note(name, numbers[name])
             column = Column(name, "number", dict(+missing[name]))
             parsed.append(Parsed(column, pd.Series(numbers[name], copy=False), note))
             continue
@@ -98,9 +102,19 @@ def collect(
         except CellError as error:
             message = f"On {source.row_word} {np.concatenate(lines)[error.row]}, column {show(name)} {error}"
             errors.append((message, error.forms))
+    points = {
+        p.column.name: points[p.column.name]
+        for p in parsed
+        if p.column.kind == "number" and p.column.name in points
+    }
+    has_decimal_point = any(seen.are_decimal for seen in points.values())
+    doubtful = {} if has_decimal_point else {name: seen for name, seen in points.items() if seen.doubtful}
     if errors:
-        sure = (values for name, values in numbers.items() if not unsure.get(name))
+        sure = (values for name, values in numbers.items() if name not in doubtful)
         _refuse(errors, options.decimal_mark if any((values % 1 > 0).any() for values in sure) else None)
+    source = replace(source, notes=source.notes + _check_points(doubtful, source))
+    if has_decimal_point and source.separator != ",":  # a later file may have too few rows to show it
+        options = options.model_copy(update={"decimal": "."})
     pa.default_memory_pool().release_unused()  # or Arrow would keep its buffers beside the table
     return _table(source, parsed, as_written, options, rows=sum(map(len, lines)))
 
@@ -113,14 +127,23 @@ def _refuse(errors: list[tuple[str, Sequence[NumberFormat]]], decimal: str | Non
     raise InputError(errors[0][0])
 
 
-def _thousands_note(name: str, cells: pa.Array, decimal: str) -> str | None:
-    if not is_text(cells) or not (cell := may_be_thousands(as_text(cells[:_ROWS_FOR_NOTE]), decimal)):
-        return None
-    other = ".,".replace(decimal, "")
-    return (
-        f"Column {show(name)} has {show(cell)}, which is read as {float(cell.replace(',', '.')):g}. "
-        f"If that mark groups thousands, set data.thousands={decimal} data.decimal={other} instead."
-    )
+def _check_points(doubtful: Mapping[str, Points], source: Source) -> list[str]:
+    """Refuses 4.472 where it may well be 4472. Between commas that is rare, and gets a note."""
+    notes = []
+    for name, seen in doubtful.items():
+        assert seen.doubtful
+        line, cell = seen.doubtful
+        if source.separator == ";" or (seen.beside_integers and source.separator != ","):
+            raise InputError(
+                f"On line {line}, column {show(name)} has {show(cell)}, and no value shows whether its point "
+                "marks decimals or groups thousands. Set data.decimal=. or data.thousands=. to say which."
+            )
+        if seen.beside_integers:
+            notes.append(
+                f"Column {show(name)} has {show(cell)}, whose point is read as a decimal point. "
+                "If it groups thousands, set data.thousands=. instead."
+            )
+    return notes
 
 
 def _check_unique(names: Sequence[str], used: Collection[str]) -> None:

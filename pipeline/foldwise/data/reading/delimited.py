@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
@@ -47,7 +48,7 @@ def open_delimited(path: Path, options: ReadOptions, expected: Expected) -> Sour
     source = grid_source(lambda: _rows(path, options, syntax, size), layout, "line")
     if syntax.separator != "," and len(layout.names) > 1:
         source.notes.insert(0, f"Fields are separated by {_describe(syntax.separator)}.")
-    return source
+    return replace(source, separator=syntax.separator) if len(layout.names) > 1 else source
 
 
 def _for_later_file(path: Path, options: ReadOptions, expected: Expected) -> ReadOptions:

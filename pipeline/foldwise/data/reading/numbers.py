@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from foldwise.data.reading.options import ReadOptions, setting
 _ALWAYS_THOUSANDS = " '\u2019\u00a0\u2009\u202f"
 _TO_ASCII = {0x2212: "-", 0x2013: "-", **{wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}}
 _GROUPED_BY_POINTS = r"[+-]?[1-9]\d{0,2}(\.\d{3})+"
+_MAY_BE_GROUPED = r"[-+\x{2212}(€\pZ]*[1-9]\d{0,2}\.\d{3}(([^\d.eE]|[eE]\pL).*)?"
 _CURRENCY = "[$€£¥₹]"
 _WITH_UNIT = re.compile(
     rf"[-+(]?({_CURRENCY})\s?[-+]?[\d.,\s]+\)?"
@@ -82,14 +84,24 @@ def for_unit(formats: list[NumberFormat], unit: str | None) -> list[NumberFormat
     return [form for form in formats if form.decimal == "." or unit not in _WITH_DECIMAL_POINT]
 
 
-def may_be_thousands(text: pa.Array, decimal: str) -> str | None:
-    """A cell such as 12.400, if all decimals in its column have three digits and that seems odd."""
-    marked = text.filter(pc.match_substring(text, decimal))
-    if not len(marked) or not matches(marked, _GROUPED_BY_POINTS.replace(".", decimal)).all():
-        return None
-    whole = matches(text, r"[+-]?\d+")
-    is_odd = whole.any() or decimal == ","
-    return marked[0].as_py() if is_odd and (whole == matches(text, r"[+-]?\d{1,3}")).all() else None
+@dataclass
+class Points:
+    """What a column's text shows about its points: 4.47 has a decimal point, but 4.472 may be 4472."""
+
+    are_decimal: bool = False
+    doubtful: tuple[int, str] | None = None  # the line and the text of the first such value
+    beside_integers: bool = False
+
+    def see(self, text: pa.Array, lines: np.ndarray) -> None:
+        marked = pc.match_substring(text, ".")
+        self.beside_integers = self.beside_integers or bool(
+            matches(text.filter(pc.invert(marked)), r".*\d.*").any()
+        )
+        if marked.true_count:
+            grouped = matches(text, _MAY_BE_GROUPED)
+            self.are_decimal |= bool((matches(text, r".*(\d\.|\.\d).*") & ~grouped).any())
+            if grouped.any() and not self.doubtful:
+                self.doubtful = int(lines[grouped.argmax()]), text[int(grouped.argmax())].as_py()
 
 
 def _has_decimal_points(text: pa.Array, form: NumberFormat) -> bool:

@@ -56,6 +56,7 @@ class Source:
     unnamed: Collection[str] = ()  # columns named by position, which are dropped if empty
     categories: Collection[str] = ()  # columns that the file declares as categories
     strings: Collection[str] = ()  # columns that it declares as text, whose digits are therefore codes
+    separator: str = ","  # other separators are common where the comma is the decimal mark
     faults: Mapping[str, str] = field(default_factory=dict)  # by column, why it cannot be used
 
     def spelled_as(self, wanted: Collection[str]) -> "Source":
