@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from foldwise.config import limits
-from foldwise.data.reading import read_table
+from foldwise.data.reading import ReadOptions, read_like, read_table
 from foldwise.errors import InputError
 
 CLEAN = "size,town,y\n1.5,Oslo,1\n2.5,Rome,0\n3.5,Oslo,1\n"
@@ -188,3 +188,49 @@ def test_no_file(tmp_path):
 )
 def test_a_bad_setting_is_named(refusal, option):
     assert f"data.{next(iter(option))}" in refusal(CLEAN, **option)
+
+
+def as_r_writes(separator, quote='"', names="123"):
+    rows = [[f"{quote}{name}{quote}" for name in VALUES]]
+    for name, size, town, y in zip(names, *VALUES.values(), strict=True):
+        rows.append([f"{quote}{name}{quote}", str(size), f"{quote}{town}{quote}", str(y)])
+    return "".join(separator.join(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("names", ["123", ["Mazda RX4", "Fiat 128", "Valiant"]])
+@pytest.mark.parametrize(
+    ("separator", "quote"), [(" ", '"'), (",", '"'), (";", '"'), ("\t", '"'), ("\t", "")]
+)
+def test_the_row_names_of_r_are_no_column(read, write, separator, quote, names):
+    text = as_r_writes(separator, quote, names)
+    table = read(text)
+    assert table.frame.to_dict("list") == VALUES and "row names" in " ".join(table.notes)
+    again = read_like(write(text), table.columns, ReadOptions(), had_header=True, file_columns=list(VALUES))
+    assert again.frame.to_dict("list") == VALUES
+
+
+def test_r_escapes_quotes_with_a_backslash(read):
+    assert read('"a" "y"\n"1" "a 5\\" disk" 1\n"2" NA 0\n').frame["a"][0] == 'a 5" disk'
+
+
+@pytest.mark.parametrize(
+    "text", ["id,price\n1,2,5\n2,3,5\n", as_r_writes("\t", names="112"), "a;y\n0.5;1;2\n1.5;2;3\n"]
+)
+def test_another_extra_field_is_not_taken_for_row_names(refusal, text):
+    assert "name the first column if it holds row names" in refusal(text, names=["y", "price"])
+
+
+@pytest.mark.parametrize(
+    ("header", "names"), [("a\tb c\td", ["a", "b", "c", "d"]), ("a\tb b\tc\td", ["a", "b b", "c", "d"])]
+)
+@pytest.mark.parametrize("separator", [None, "whitespace"])
+def test_a_header_with_tabs_above_rows_with_spaces(read, header, names, separator):
+    table = read(f'{header}\n1.0   2   3.\t"x y"\n4.5   5   6.\t"z"\n', names=["a"], separator=separator)
+    assert table.frame.to_dict("list") == dict(
+        zip(names, [[1, 4.5], [2, 5], [3, 6], ["x y", "z"]], strict=True)
+    )
+
+
+def test_spaces_are_suggested_even_if_the_header_does_not_fit_them(refusal):
+    text = 'a\tb c\td\n1.0   2   3.   4\t"x y"\n2.0   3   4.   5\t"z"\n'
+    assert "data.separator=whitespace" in refusal(text, names=["a"])

@@ -111,3 +111,22 @@ def test_an_infinity_in_parquet_is_named(tmp_path):
     pd.DataFrame({"a": [1, np.inf]}).to_parquet(tmp_path / "t.parquet")
     with pytest.raises(InputError, match="On row 2, column 'a' has 'inf'"):
         read_table(tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize("names", [[], ["y"]])
+@pytest.mark.parametrize(
+    "prose",
+    [
+        [["About"], ["These are last year's sales."], ["y"], ["is what was sold."]],
+        [["Column", "Meaning"], ["a", "The size of the shop"], ["y", "What it sold"]],
+        [["Target", "y"], ["Source", "The tills"], ["Year", 2020], ["Contact", "The head office"]],
+    ],
+)
+def test_a_sheet_of_prose_gives_way_to_the_data(workbook, prose, names):
+    path = workbook(about=prose, sales=[["a", "y"], [1, 2], [3, 4]])
+    assert read_table(path, names=names).frame.to_dict("list") == {"a": [1, 3], "y": [2, 4]}
+
+
+def test_of_several_tables_the_longest_is_suggested(workbook):
+    with pytest.raises(InputError, match=r"data\.sheet=sales"):
+        read_table(workbook(summary=[["a", "y"], [2, 3]], sales=[["a", "y"], [1, 2], [3, 4]]))

@@ -113,7 +113,7 @@ def collect(
         sure = (values for name, values in numbers.items() if name not in doubtful)
         _refuse(errors, options.decimal_mark if any((values % 1 > 0).any() for values in sure) else None)
     source = replace(source, notes=source.notes + _check_points(doubtful, source))
-    if has_decimal_point and source.separator != ",":  # a later file may have too few rows to show it
+    if has_decimal_point and source.separator == ";":  # a later file may have too few rows to show it
         options = options.model_copy(update={"decimal": "."})
     pa.default_memory_pool().release_unused()  # or Arrow would keep its buffers beside the table
     return _table(source, parsed, as_written, options, rows=sum(map(len, lines)))

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from foldwise.data.reading.cells import TEXT
 from foldwise.data.reading.grid import Rows, first_rows, grid_source
-from foldwise.data.reading.header import HEAD_ROWS, Expected, find_layout, is_value
+from foldwise.data.reading.header import HEAD_ROWS, Expected, Layout, find_layout, is_value
 from foldwise.data.reading.opening import OtherEncoding, lines_of
 from foldwise.data.reading.options import WHITESPACE, ReadOptions, setting
 from foldwise.data.reading.table import PADDING, Source, rows_per_batch, show
@@ -30,6 +30,7 @@ class _Syntax(NamedTuple):
     separator: str
     quote: str | None = '"'
     escape: str | None = None
+    tabbed_header: str | None = None  # the one line that only tabs divide, above rows that spaces divide
 
 
 def open_delimited(path: Path, options: ReadOptions, expected: Expected) -> Source:
@@ -39,16 +40,49 @@ def open_delimited(path: Path, options: ReadOptions, expected: Expected) -> Sour
     syntax = _detect_syntax(path, options)
     head = first_rows(_rows(path, options, syntax, HEAD_ROWS), options)
     layout = find_layout(head, options, expected)
-    if not options.delimiter and (
-        not layout.has_expected_names or (syntax.separator == "\t" and len(layout.names) == 2)
-    ):
-        titles = [row.cells for row in head if row.line < layout.first_line]
+    titles = [row.cells for row in head if row.line < layout.first_line]
+    body = [row.cells for row in head if row.line >= layout.data_line]
+    row_names = layout.has_header and _has_row_names(body, layout, syntax, path, options)
+    is_sure = layout.has_expected_names and (
+        syntax.separator != "\t" or (len(layout.names) > 2 and len(head[-1].cells) >= layout.min_fields)
+    )
+    if not options.delimiter and not is_sure and not row_names:
         _check_unambiguous([row.cells for row in head[len(titles) :]], syntax.separator, *titles[-1:])
-    size = rows_per_batch(len(layout.names))
-    source = grid_source(lambda: _rows(path, options, syntax, size), layout, "line")
+
+    def rows() -> Iterator[Rows]:
+        for fields, lines in _rows(path, options, syntax, rows_per_batch(len(layout.names))):
+            yield Rows(pc.list_slice(fields, 1) if row_names else fields, lines)
+
+    source = grid_source(rows, layout, "line")
+    if row_names:
+        source.notes.append("Skipped the row names: each row's first field, which the header does not name.")
     if syntax.separator != "," and len(layout.names) > 1:
         source.notes.insert(0, f"Fields are separated by {_describe(syntax.separator)}.")
     return replace(source, separator=syntax.separator) if len(layout.names) > 1 else source
+
+
+def _has_row_names(
+    body: Sequence[Sequence[str]], layout: Layout, syntax: _Syntax, path: Path, options: ReadOptions
+) -> bool:
+    """Whether rows start with a name of their own that the header has no field for, as R writes them."""
+    width = len(layout.names)
+    if (
+        not layout.names[-1]
+        or {len(row) for row in body} != {width + 1}
+        or not any(row[-1].strip(",;") for row in body)
+    ):
+        return False
+    names = {row[0] for row in body}
+    if len(names) < len(body) or "" in names:
+        return False
+    line = next(filter(str.strip, islice(lines_of(path, options.encoding), layout.data_line - 1, None)))
+    # Unless the names are quoted, a decimal comma or a space within a name may have added the field.
+    return line.startswith('"') or (
+        len(body) > 1
+        and syntax.separator != ","
+        and all(name.isdecimal() or not is_value(name) for name in names)
+        and (syntax.separator != WHITESPACE or all(map(str.isdecimal, names)))
+    )
 
 
 def _for_later_file(path: Path, options: ReadOptions, expected: Expected) -> ReadOptions:
@@ -94,10 +128,15 @@ def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
     if any('"' in line for line in lines):  # one quoted field may span all of those lines
         lines += islice(filled, 50 * HEAD_ROWS)
     separator = options.delimiter or max(_DETECTED, key=lambda candidate: _consistency(lines, candidate))
-    if separator == WHITESPACE:
-        return _Syntax(separator)
     sample, edge = "".join(lines[:HEAD_ROWS]), re.escape(separator)
-    if '"' not in sample:
+    if (
+        len(lines) > 1
+        and options.delimiter in (None, WHITESPACE)
+        and (spaced := _spaced(lines[:HEAD_ROWS], separator))
+    ):
+        escaped = [spaced._replace(escape="\\")] if '\\"' in sample else []
+        return _first_that_parses(path, options, [*escaped, spaced])
+    if '"' not in sample and separator != WHITESPACE:
         paired = all(line.count("'") % 2 == 0 for line in lines[:HEAD_ROWS])
         if paired and re.search(f"(?m)(^|{edge}) ?'", sample) and not _has_quoted_field(path, options, edge):
             return _first_that_parses(path, options, [_Syntax(separator, "'"), _Syntax(separator)])
@@ -109,6 +148,19 @@ def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
         has_quoted_field = re.search('(?m)(^|\t) *"', sample)
         candidates.insert(len(candidates) if has_quoted_field else 0, _Syntax(separator, quote=None))
     return _first_that_parses(path, options, candidates)
+
+
+def _spaced(lines: Sequence[str], separator: str) -> _Syntax | None:
+    """Spaces are detected only below R's quoted names, or where tabs divide the header but not the rows."""
+    if re.fullmatch(r'"[^"]*"( "[^"]*")+', lines[0].strip()):
+        return _Syntax(WHITESPACE)
+    if separator not in ("\t", WHITESPACE):
+        return None
+    names, *by_tabs = map(len, _split_loosely([lines[0].strip(), *lines[1:]], "\t"))
+    words, *by_spaces = map(len, _split_loosely(lines, WHITESPACE))
+    if names < 2 or mode(by_tabs) >= names or set(by_spaces) not in ({names}, {words}):
+        return None
+    return _Syntax(WHITESPACE, tabbed_header=None if by_spaces[0] == words else lines[0])
 
 
 def _has_quoted_field(path: Path, options: ReadOptions, edge: str) -> bool:
@@ -147,7 +199,7 @@ def _check_unambiguous(rows: Sequence[Sequence[str]], separator: str, title: Seq
     words = [row[0].split() for row in rows]
     aligned = (
         separator == "\t"
-        and {len(some) for some in words} == {len(words[-1])}
+        and {len(some) for some in words[1:]} <= {len(words[-1])}
         and sum(map(is_value, words[-1])) > 1
     )
     for other in (";", "\t", "|", ",", WHITESPACE, ":", "~", "^"):
@@ -172,6 +224,9 @@ def _rows(path: Path, options: ReadOptions, syntax: _Syntax, size: int) -> Itera
     rest = islice(lines_of(path, options.encoding), options.lines_to_skip, None)
     first = options.lines_to_skip + 1
     while lines := list(islice(rest, size)):
+        if syntax.tabbed_header and syntax.tabbed_header in lines:
+            names = _split_loosely([syntax.tabbed_header.strip()], "\t")[0]
+            lines[lines.index(syntax.tabbed_header)] = " ".join(f'"{name}"' for name in names)
         if syntax.quote and any(syntax.quote in line for line in lines):
             rows, first = _split_quoted(lines, rest, first, syntax)
         else:
@@ -189,7 +244,7 @@ def _split_unquoted(lines: list[str], first: int, separator: str) -> Rows:
 
 def _split_quoted(lines: list[str], rest: Iterator[str], first: int, syntax: _Syntax) -> tuple[Rows, int]:
     """Returns the rows that start in `lines` (the last may continue in `rest`) and the next line number."""
-    separator, quote, escape = syntax
+    separator, quote, escape, _ = syntax
     if separator == WHITESPACE:
         separator, text = " ", (line.replace("\t", " ").strip() + "\n" for line in chain(lines, rest))
     else:

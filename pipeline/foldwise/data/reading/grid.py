@@ -102,6 +102,8 @@ def _field_count_error(where: str, fields: list[str], layout: Layout) -> InputEr
     detail = f"it starts with {show(fields[0])}. Complete or remove it"
     if extra := [field for field in fields[width:] if field]:
         detail = f"{show(extra[0])} has no column. Put quotes around text that contains the separator"
+        if layout.has_header and len(fields) == width + 1:
+            detail += ", name the first column if it holds row names"
     return InputError(
         f"{where} has {counted(len(fields), 'field')} where the {reference} has {width}: {detail}, "
         "or check data.separator and data.header."

@@ -12,10 +12,10 @@ import pyarrow as pa
 from foldwise.data.reading import cell_formats
 from foldwise.data.reading.cells import MAX_EXACT_INTEGER, TEXT, format_value, from_values
 from foldwise.data.reading.grid import Rows, first_rows, grid_source
-from foldwise.data.reading.header import HEAD_ROWS, Expected, find_layout
+from foldwise.data.reading.header import HEAD_ROWS, Expected, find_layout, is_value
 from foldwise.data.reading.opening import content_of
 from foldwise.data.reading.options import ReadOptions, setting
-from foldwise.data.reading.table import Batch, Source, clean_name, rows_per_batch, show
+from foldwise.data.reading.table import Batch, Source, rows_per_batch, show
 from foldwise.errors import InputError, unknown
 
 Sheet = list[list[Any]]
@@ -29,7 +29,7 @@ _UNCOMPUTED = (
 def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Source:
     content = content_of(path)
     sheets = _read_sheets(content, options.sheet, required=expected.trained is None)
-    title = _choose_sheet(sheets, {name.casefold() for name in expected.names if not name.isdecimal()})
+    title = _choose_sheet(sheets, Expected([name for name in expected.names if not name.isdecimal()]))
     sheet = sheets[title]
     names = [expected.count_in(map(format_value, row)) for row in sheet[: options.lines_to_skip + HEAD_ROWS]]
     options = options.model_copy(update={"header": expected.header_setting(options, names)})
@@ -88,17 +88,28 @@ def _read_sheets(content: bytes, wanted: str | None, required: bool) -> dict[str
     return sheets
 
 
-def _choose_sheet(sheets: dict[str, Sheet], names: set[str]) -> str:
-    """Picks the sheet that has the most of these column names, or else the only one with a table."""
-    scores = {}
-    for title, sheet in sheets.items():
-        rows = [[clean_name(format_value(cell)).casefold() for cell in row] for row in sheet[:HEAD_ROWS]]
-        has_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
-        scores[title] = max(len(names.intersection(row)) for row in rows), has_table
+def _choose_sheet(sheets: dict[str, Sheet], expected: Expected) -> str:
+    scores = {title: _likeness_to_data(sheet, expected) for title, sheet in sheets.items()}
     best = [title for title in sheets if scores[title] == max(scores.values())]
     if len(best) > 1:
-        raise InputError(f"Several sheets hold tables: {show(*best)}. Pick one: {setting('sheet', best[0])}")
+        longest = setting("sheet", max(best, key=lambda title: len(sheets[title])))
+        raise InputError(f"Several sheets hold tables: {show(*best)}. Pick one: {longest}")
     return best[0]
+
+
+def _likeness_to_data(sheet: Sheet, expected: Expected) -> tuple[int, ...]:
+    """Ranks a sheet by the names that it has, and then by being a table rather than prose about one."""
+    rows = [[format_value(cell) for cell in row] for row in sheet[:HEAD_ROWS]]
+    widths, names = [sum(map(bool, row)) for row in rows], [expected.count_in(row) for row in rows]
+    at = names.index(max(names))
+    in_header = names[at] > 0 and widths[at] > max(widths[:at], default=0)
+    # Data has a column of numbers or dates, or one of labels that repeat.
+    columns = ([cell for cell in column if cell] for column in zip(*rows, strict=True))
+    is_data = any(
+        2 * max(sum(map(is_value, cells)), len(cells) - len(set(cells))) >= len(cells) > 1
+        for cells in columns
+    )
+    return names[at], in_header, sum(width > 1 for width in widths) > 1, is_data
 
 
 def _int_if_whole(value: Any) -> Any:
