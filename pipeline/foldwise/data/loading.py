@@ -34,7 +34,8 @@ def load(
     if data.source == "frame":
         source = FrameSource(data, holdout, typed)
         own = source.raw() if raw else None
-        return _from_table(source.table, source.data, holdout, implied, own, source.label_type)
+        table = source.table if raw else levels.merged(source.table, data, holdout)
+        return _from_table(table, source.data, holdout, implied, own, source.label_type)
     if sources.is_corpus(data):
         return _from_corpus(data, holdout)
     if data.source == "reuters":
@@ -47,6 +48,7 @@ def load(
             data = data.model_copy(update={"drop": (*data.drop, target)})
     else:
         table = _read(sources.existing("data.path", Path(data.path)), data, holdout, implied)
+        table = levels.merged(table, data, holdout)
     dataset, summary = _from_table(table, data, holdout, implied)
     return _with_table_as_raw(dataset, table.frame) if raw else dataset, summary
 

@@ -59,8 +59,6 @@ def test_one_value_has_one_spelling(read):
 @pytest.mark.parametrize(
     ("text", "note"),
     [
-        (csv(["Oslo", "oslo"]), "'Oslo' and 'oslo'"),
-        (csv(["yes", "yes."]), "'yes' and 'yes.'"),
         (csv(["", ""]), "has no values"),
         (csv(["1.5 kg", "2 kg"]), "without its 'kg'"),
         ("Date,y\n43831,1\n43832,2\n", "spreadsheet's day counts"),

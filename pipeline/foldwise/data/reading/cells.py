@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.data.reading.table import PADDING, show
+from foldwise.data.reading.table import PADDING
 
 TEXT = pa.large_string()
 NULL_TEXT = pa.scalar(None, TEXT)
@@ -122,14 +122,3 @@ def normalise(text: pa.Array) -> pa.Array:
         text = pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
     booleans = matches(text, "(?i:true|false)")
     return pc.if_else(booleans, pc.ascii_lower(text), text) if booleans.any() else text
-
-
-def near_duplicate_note(name: str, text: pa.Array) -> str | None:
-    """Warns of categories such as Oslo and oslo, in a column with up to 200 of them."""
-    distinct = text.unique().drop_null()
-    seen: dict[str, str] = {}
-    for value in distinct.to_pylist() if len(distinct) <= 200 else ():
-        other = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
-        if other != value and len(value) > 1:
-            return f"Column {show(name)} has {show(other)} and {show(value)} as different values."
-    return None

@@ -37,6 +37,7 @@ def collect(
     *,
     unused: Collection[str] = (),
     verbatim: Collection[str] = (),
+    numeric: Collection[str] = (),
 ) -> Table:
     """Reads the `wanted` columns in order. Each is parsed as its `Column` says, or inferred if None."""
     position = {name: index for index, name in enumerate(source.names)}
@@ -98,14 +99,15 @@ def collect(
             codes = (
                 parser.as_codes() if name in source.strings and not known and name not in categories else None
             )
-            parsed.append(parser.as_raw_text() if name in unused else codes or parser.parse())
+            may_be_labels = name in verbatim and name not in numeric
+            parsed.append(parser.as_raw_text() if name in unused else codes or parser.parse(may_be_labels))
         except CellError as error:
             message = f"On {source.row_word} {np.concatenate(lines)[error.row]}, column {show(name)} {error}"
             errors.append((message, error.forms))
     points = {
         p.column.name: points[p.column.name]
         for p in parsed
-        if p.column.kind == "number" and p.column.name in points
+        if p.column.kind == "number" and p.column.name in points and ":" not in (p.column.unit or "")
     }
     has_decimal_point = any(seen.are_decimal for seen in points.values())
     doubtful = {} if has_decimal_point else {name: seen for name, seen in points.items() if seen.doubtful}

@@ -11,11 +11,13 @@ from foldwise.data.reading.dates import ANY_DATE
 from foldwise.data.reading.missing import missing_markers
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.table import Column, clean_name, show, skipped_note
+from foldwise.data.reading.times import CLOCK
 from foldwise.errors import InputError, counted
 
 HEAD_ROWS = 100
 _VALUE = re.compile(
-    rf"[-+\u2212(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?|[-+]?(?i:inf|infinity|true|false)|{ANY_DATE}"
+    rf"[-+\u2212(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?|[-+]?(?i:inf|infinity|true|false)"
+    rf"|{ANY_DATE}|{CLOCK}(?i: ?[ap]m)?"
 )
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.data.reading import dates, numbers
+from foldwise.data.reading import dates, numbers, times
 from foldwise.data.reading.cells import (
     MAX_EXACT_INTEGER,
     NULL_TEXT,
@@ -21,7 +21,6 @@ from foldwise.data.reading.cells import (
     is_text,
     list_items,
     matches,
-    near_duplicate_note,
     normalise,
     text_series,
 )
@@ -32,6 +31,7 @@ from foldwise.data.reading.table import Column, show
 
 _MIN_VALUES_PER_WORD = 5  # distinct numbers or dates per distinct word, for the words to count as errors
 _MAX_CATEGORIES_WITH_UNIT = 12
+_MOST_TIMES_AS_LABELS = 20
 # More different words than this among numbers, and this share of the values, are no slips: they are codes.
 _MOST_STRAY_WORDS, _STRAY_SHARE = 5, 0.05
 
@@ -82,10 +82,10 @@ class ColumnParser:
         self.number_format = NumberFormat.of(options) if is_text(cells) else NumberFormat()
         self.missing: Counter[str] = Counter()  # filled in by `_encoded`
 
-    def parse(self) -> Parsed:
+    def parse(self, may_be_labels: bool) -> Parsed:
         match self.known:
             case None:
-                return self._infer()
+                return self._infer(may_be_labels)
             case Column(kind="number", unit=unit):
                 return self._as_numbers(unit)
             case Column(kind="date", dates=order):
@@ -130,11 +130,11 @@ class ColumnParser:
         outnumber = selected.sum() >= _MIN_VALUES_PER_WORD * max((~selected).sum(), 1)
         return bool(rows and (2 * rows >= present or outnumber))
 
-    def _infer(self) -> Parsed:
+    def _infer(self, may_be_labels: bool) -> Parsed:
         if is_list(self.cells):
             return self._as_lists()
         if pa.types.is_duration(self.cells.type):
-            return self._as_numbers(None)
+            return self._as_numbers(times.HOURS_FIRST)
         if self.name in self.options.categories or pa.types.is_dictionary(self.cells.type):
             return self._as_text()
         if dates.is_date(self.cells) or self._looks_like_dates():
@@ -144,6 +144,10 @@ class ColumnParser:
         if not len(self._distinct):
             parsed, note = self._as_text(), f"Column {show(self.name)} has no values."
             return parsed._replace(note=note) if parsed.values.isna().all() else parsed
+        if self._is_mostly(are_times := times.is_time(self._distinct)):
+            if may_be_labels and len(are_times) <= _MOST_TIMES_AS_LABELS:
+                return self._as_text()
+            return self._unless_many_words(~are_times, "times") or self._as_times(are_times)
         unit = numbers.find_unit(self._distinct)
         text = numbers.strip_unit(self._distinct, unit)
         values = numbers.parse_numbers(text, self.number_format)
@@ -182,7 +186,7 @@ class ColumnParser:
             text = pc.if_else(is_code, NULL_TEXT, text)
         text = normalise(text)
         column = Column(self.name, "text", dict(missing))
-        return Parsed(column, text_series(text), near_duplicate_note(self.name, text))
+        return Parsed(column, text_series(text))
 
     def _as_lists(self) -> Parsed:
         if not is_list(self.cells) and len(self._distinct):
@@ -192,11 +196,31 @@ class ColumnParser:
         lists = [list_items(items or ()) for items in cells.to_pylist()]
         return Parsed(Column(self.name, "list", _null_count(cells)), pd.Series(lists, dtype=object))
 
+    def _as_times(self, are_times: np.ndarray) -> Parsed:
+        if (others := ~are_times & ~matches(self._distinct, "0")).any():
+            codes = np.isin(
+                numbers.parse_numbers(self._distinct, self.number_format), list(missing_codes(self.options))
+            )
+            if (others := others & ~codes).any():
+                raise self._error(others, " among times." + self._missing_hint(others))
+        if not (unit := times.find_unit(self._distinct)):
+            problem = ", which may start with hours or with minutes. Write all the values as h:mm:ss."
+            raise self._error(matches(self._distinct, r"-?\d+:\d\d"), problem)
+        return self._as_numbers(unit)
+
     def _as_numbers(self, unit: str | None) -> Parsed:
+        note = f"Column {show(self.name)} is read as numbers, without its {show(unit)}." if unit else None
+        if unit in (times.HOURS_FIRST, times.MINUTES_FIRST):
+            note = f"Column {show(self.name)} holds times or durations, which are read as seconds."
+            note += (
+                f" Values such as 12:30 are {unit}."
+                if is_text(self.cells) and matches(self._distinct, r"\d+:\d\d").any()
+                else ""
+            )
+        per_unit = times.SECONDS_IN.get(unit or "")
         if pa.types.is_duration(self.cells.type):
-            unit_note = f"Column {show(self.name)} holds durations, which are read as seconds."
-            seconds = self.cells.to_pandas().dt.total_seconds()
-            return Parsed(Column(self.name, "number", _null_count(self.cells)), seconds, unit_note)
+            seconds = self.cells.to_pandas().dt.total_seconds() / (per_unit or 1)
+            return Parsed(Column(self.name, "number", _null_count(self.cells), unit=unit), seconds, note)
         # Training may have had plain numbers that a workbook only displayed with a sign.
         added = numbers.find_unit(self._distinct) if self.known and not unit else None
         added = added if added == "%" or numbers.is_currency(added) else None
@@ -204,6 +228,10 @@ class ColumnParser:
         if self.known and matches(text, "(?i:true|false)").all():
             text = pc.if_else(matches(text, "(?i:true)"), "1", "0").cast(TEXT)
         parsed = numbers.parse_numbers(text, self.number_format)
+        # A model may have recorded no unit for a timedelta, whose printed form is beyond doubt.
+        if per_unit or (not unit and matches(text, times.WITH_DAYS).any()):
+            seconds = times.parse_seconds(self._distinct, unit)
+            parsed = np.where(np.isnan(parsed), seconds / (per_unit or 1), parsed)
         if (invalid := np.isnan(parsed)).any():
             if better := numbers.better_formats(text, invalid, self.number_format):
                 hints = " ".join(form.hint(self.number_format) for form in better)
@@ -216,10 +244,8 @@ class ColumnParser:
         if np.isinf(values).any():
             infinite = np.isinf(parsed) & ~np.isin(parsed, list(missing_codes(self.options)))
             raise self._error(infinite, ", which is infinite." + self._missing_hint(infinite))
-        note = f"Column {show(self.name)} is read as numbers, without its {show(unit)}." if unit else None
-        return Parsed(
-            Column(self.name, "number", dict(self.missing), unit=unit), pd.Series(values), note, doubt
-        )
+        column = Column(self.name, "number", dict(self.missing), unit=unit)
+        return Parsed(column, pd.Series(values), note, doubt)
 
     def _in_trained_unit(
         self, parsed: np.ndarray, unit: str | None, added: str | None

@@ -50,7 +50,9 @@ def read_table(
         source = source.spelled_as([*names, *options.categories])
         source = replace(source, strings=set(source.strings).difference(numeric))
         unused = {name for name in source.names if name in skip or (only is not None and name not in only)}
-        return collect(source, options, dict.fromkeys(source.names), unused=unused, verbatim=verbatim)
+        return collect(
+            source, options, dict.fromkeys(source.names), unused=unused, verbatim=verbatim, numeric=numeric
+        )
 
     with _errors_with_path(path, options):
         return _in_its_number_format(read, options)

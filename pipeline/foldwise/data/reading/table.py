@@ -25,7 +25,7 @@ class Column:
     kind: Literal["number", "date", "text", "list"]
     missing: dict[str, int] = field(default_factory=dict)  # count per missing-value marker; "" is empty cells
     dates: str | None = None  # "day_first", "month_first" or a strftime format, if one was needed
-    unit: str | None = None  # stripped from the numbers: "%", "$", "kg"
+    unit: str | None = None  # stripped from the numbers: "%", "$", "kg"; or "h:mm" or "m:ss" for times
     century: int | None = None  # the first of the hundred years that a two-digit year can mean
 
 
