@@ -85,7 +85,8 @@ def test_training_settings_are_used_only_if_needed(like, workbook):
     [
         ("code,day,sizes\nA,,1\n", "'size'. The nearest to 'size' is 'sizes'"),
         ("code,day,size\nA,,big\n", "On line 2, column 'size' has 'big', but held numbers in training"),
-        ("code,day,size\nA,43831,1\n", "'43831', but held dates in training"),
+        ("code,day,size\nA,43831,1\n", "'43831', not a date. If it is a spreadsheet's day count"),
+        ("code,day,size\nA,soon,1\n", "'soon', but held dates in training"),
         ("code,day,size\nA,01/31/2020,1\n", "data.dates=month_first"),
         ("12,03/04/2020,3.5\n", "data.header=false"),
         ("code,day,size\n", "no data rows"),

@@ -5,8 +5,7 @@ columns are typed once they are complete. A column that turns out not to be nume
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -19,6 +18,7 @@ from foldwise.data.reading.kinds import CellError, ColumnParser, Parsed, parse_b
 from foldwise.data.reading.numbers import NumberFormat, Points
 from foldwise.data.reading.options import ReadOptions
 from foldwise.data.reading.table import Column, Source, Table, show, skipped_note
+from foldwise.data.reading.times import UNITS
 from foldwise.errors import InputError
 
 
@@ -67,12 +67,10 @@ def collect(
         for name, parts in raw.items():
             parts.append(batch.cells[position[name]])
         lines.append(batch.lines)
-        for name, seen in (
-            points.items() if not any(points[n].are_decimal for n in floats if n in points) else ()
-        ):
-            if is_text(cells := batch.cells[position[name]]):
+        for name, seen in points.items():
+            if not seen.are_decimal and is_text(cells := batch.cells[position[name]]):
                 seen.see(cells, batch.lines)
-            if seen.are_decimal and name in floats:
+            if seen.are_decimal and name in floats:  # which settles it for every column
                 break
     if not lines:
         raise InputError("There are column names but no data rows.")
@@ -104,17 +102,14 @@ def collect(
         except CellError as error:
             message = f"On {source.row_word} {np.concatenate(lines)[error.row]}, column {show(name)} {error}"
             errors.append((message, error.forms))
-    points = {
-        p.column.name: points[p.column.name]
-        for p in parsed
-        if p.column.kind == "number" and p.column.name in points and ":" not in (p.column.unit or "")
-    }
+    plain = (p.column for p in parsed if p.column.kind == "number" and p.column.unit not in UNITS)
+    points = {column.name: points[column.name] for column in plain if column.name in points}
     has_decimal_point = any(seen.are_decimal for seen in points.values())
     doubtful = {} if has_decimal_point else {name: seen for name, seen in points.items() if seen.doubtful}
     if errors:
         sure = (values for name, values in numbers.items() if name not in doubtful)
         _refuse(errors, options.decimal_mark if any((values % 1 > 0).any() for values in sure) else None)
-    source = replace(source, notes=source.notes + _check_points(doubtful, source))
+    source.notes.extend(_check_points(doubtful, source.separator))
     if has_decimal_point and source.separator == ";":  # a later file may have too few rows to show it
         options = options.model_copy(update={"decimal": "."})
     pa.default_memory_pool().release_unused()  # or Arrow would keep its buffers beside the table
@@ -129,23 +124,17 @@ def _refuse(errors: list[tuple[str, Sequence[NumberFormat]]], decimal: str | Non
     raise InputError(errors[0][0])
 
 
-def _check_points(doubtful: Mapping[str, Points], source: Source) -> list[str]:
+def _check_points(doubtful: Mapping[str, Points], separator: str) -> Iterator[str]:
     """Refuses 4.472 where it may well be 4472. Between commas that is rare, and gets a note."""
-    notes = []
     for name, seen in doubtful.items():
-        assert seen.doubtful
-        line, cell = seen.doubtful
-        if source.separator == ";" or (seen.beside_integers and source.separator != ","):
+        start = f"On line {seen.line}, column {show(name)} has {show(seen.doubtful)}"
+        if separator == ";" or (seen.beside_integers and separator != ","):
             raise InputError(
-                f"On line {line}, column {show(name)} has {show(cell)}, and no value shows whether its point "
-                "marks decimals or groups thousands. Set data.decimal=. or data.thousands=. to say which."
+                f"{start}, and no value shows whether its point marks decimals or groups thousands. "
+                "Set data.decimal=. or data.thousands=. to say which."
             )
         if seen.beside_integers:
-            notes.append(
-                f"Column {show(name)} has {show(cell)}, whose point is read as a decimal point. "
-                "If it groups thousands, set data.thousands=. instead."
-            )
-    return notes
+            yield f"{start}, read as a decimal. If its point groups thousands, set data.thousands=. instead."
 
 
 def _check_unique(names: Sequence[str], used: Collection[str]) -> None:

@@ -42,7 +42,7 @@ def open_delimited(path: Path, options: ReadOptions, expected: Expected) -> Sour
     layout = find_layout(head, options, expected)
     titles = [row.cells for row in head if row.line < layout.first_line]
     body = [row.cells for row in head if row.line >= layout.data_line]
-    row_names = layout.has_header and _has_row_names(body, layout, syntax, path, options)
+    row_names = layout.has_header and _has_row_names(body, layout, syntax.separator, path, options)
     is_sure = layout.has_expected_names and (
         syntax.separator != "\t" or (len(layout.names) > 2 and len(head[-1].cells) >= layout.min_fields)
     )
@@ -62,27 +62,22 @@ def open_delimited(path: Path, options: ReadOptions, expected: Expected) -> Sour
 
 
 def _has_row_names(
-    body: Sequence[Sequence[str]], layout: Layout, syntax: _Syntax, path: Path, options: ReadOptions
+    body: Sequence[Sequence[str]], layout: Layout, separator: str, path: Path, options: ReadOptions
 ) -> bool:
     """Whether rows start with a name of their own that the header has no field for, as R writes them."""
     width = len(layout.names)
-    if (
-        not layout.names[-1]
-        or {len(row) for row in body} != {width + 1}
-        or not any(row[-1].strip(",;") for row in body)
-    ):
+    names = {row[0] for row in body} - {""}
+    if len(names) < len(body) or any(len(row) != width + 1 for row in body):
         return False
-    names = {row[0] for row in body}
-    if len(names) < len(body) or "" in names:
+    if not layout.names[-1] or not any(row[-1].strip(",;") for row in body):  # only a trailing separator
         return False
-    line = next(filter(str.strip, islice(lines_of(path, options.encoding), layout.data_line - 1, None)))
-    # Unless the names are quoted, a decimal comma or a space within a name may have added the field.
-    return line.startswith('"') or (
-        len(body) > 1
-        and syntax.separator != ","
-        and all(name.isdecimal() or not is_value(name) for name in names)
-        and (syntax.separator != WHITESPACE or all(map(str.isdecimal, names)))
-    )
+    filled = filter(str.strip, islice(lines_of(path, options.encoding), layout.first_line - 1, None))
+    if all(line.startswith('"') for line in islice(filled, 2)):
+        return True
+    # Without R's quotes, a decimal comma or a space within a value may have added the field.
+    may_be_words = separator != WHITESPACE
+    fit = all(name.isdecimal() or (may_be_words and not is_value(name)) for name in names)
+    return fit and len(body) > 1 and separator != ","
 
 
 def _for_later_file(path: Path, options: ReadOptions, expected: Expected) -> ReadOptions:

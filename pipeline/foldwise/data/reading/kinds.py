@@ -197,12 +197,9 @@ class ColumnParser:
         return Parsed(Column(self.name, "list", _null_count(cells)), pd.Series(lists, dtype=object))
 
     def _as_times(self, are_times: np.ndarray) -> Parsed:
-        if (others := ~are_times & ~matches(self._distinct, "0")).any():
-            codes = np.isin(
-                numbers.parse_numbers(self._distinct, self.number_format), list(missing_codes(self.options))
-            )
-            if (others := others & ~codes).any():
-                raise self._error(others, " among times." + self._missing_hint(others))
+        bare = numbers.parse_numbers(self._distinct, self.number_format)
+        if (others := ~are_times & ~np.isin(bare, [0, *missing_codes(self.options)])).any():
+            raise self._error(others, " among times." + self._missing_hint(others))
         if not (unit := times.find_unit(self._distinct)):
             problem = ", which may start with hours or with minutes. Write all the values as h:mm:ss."
             raise self._error(matches(self._distinct, r"-?\d+:\d\d"), problem)
@@ -210,13 +207,10 @@ class ColumnParser:
 
     def _as_numbers(self, unit: str | None) -> Parsed:
         note = f"Column {show(self.name)} is read as numbers, without its {show(unit)}." if unit else None
-        if unit in (times.HOURS_FIRST, times.MINUTES_FIRST):
+        if unit in times.UNITS:
             note = f"Column {show(self.name)} holds times or durations, which are read as seconds."
-            note += (
-                f" Values such as 12:30 are {unit}."
-                if is_text(self.cells) and matches(self._distinct, r"\d+:\d\d").any()
-                else ""
-            )
+            if is_text(self.cells) and matches(self._distinct, r"\d+:\d\d").any():
+                note += f" Values such as 12:30 are {unit}."
         per_unit = times.SECONDS_IN.get(unit or "")
         if pa.types.is_duration(self.cells.type):
             seconds = self.cells.to_pandas().dt.total_seconds() / (per_unit or 1)
@@ -280,6 +274,9 @@ class ColumnParser:
             other = setting("dates", MONTH_FIRST if order == DAY_FIRST else DAY_FIRST)
             problem = f", not a date when read {tried}. Correct it, or set {other} for the other order."
             raise self._error(invalid & year_last, problem)
+        if (serial := invalid & matches(self._distinct, r"[2-5]\d{4}(\.\d+)?")).any():
+            problem = ", not a date. If it is a spreadsheet's day count, format the column as dates there."
+            raise self._error(serial, problem + self._missing_hint(serial))
         if invalid.any():
             problem = ", but held dates in training." if self.known else " among dates."
             hint = " If it is a date, give its format, as in data.dates=%Y%m%d."

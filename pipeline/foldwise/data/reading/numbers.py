@@ -89,19 +89,18 @@ class Points:
     """What a column's text shows about its points: 4.47 has a decimal point, but 4.472 may be 4472."""
 
     are_decimal: bool = False
-    doubtful: tuple[int, str] | None = None  # the line and the text of the first such value
+    doubtful: str | None = None  # the first value that may be either
+    line: int = 0
     beside_integers: bool = False
 
     def see(self, text: pa.Array, lines: np.ndarray) -> None:
-        marked = pc.match_substring(text, ".")
-        self.beside_integers = self.beside_integers or bool(
-            matches(text.filter(pc.invert(marked)), r".*\d.*").any()
-        )
-        if marked.true_count:
+        if not self.beside_integers:
+            self.beside_integers = bool(matches(text, r"[^.]*\d[^.]*").any())
+        if pc.match_substring(text, ".").true_count:
             grouped = matches(text, _MAY_BE_GROUPED)
             self.are_decimal |= bool((matches(text, r".*(\d\.|\.\d).*") & ~grouped).any())
             if grouped.any() and not self.doubtful:
-                self.doubtful = int(lines[grouped.argmax()]), text[int(grouped.argmax())].as_py()
+                self.line, self.doubtful = int(lines[grouped.argmax()]), text[int(grouped.argmax())].as_py()
 
 
 def _has_decimal_points(text: pa.Array, form: NumberFormat) -> bool:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from foldwise.data.reading.cells import matches
 
 # The units of such columns. They differ in how they read two numbers, as in 14:05.
-HOURS_FIRST, MINUTES_FIRST = "h:mm", "m:ss"
+UNITS = HOURS_FIRST, MINUTES_FIRST = "h:mm", "m:ss"
 _SPELLINGS = {
     604_800: "w|wk|wks|week|weeks",
     86_400: "d|day|days",
@@ -17,7 +17,7 @@ _SPELLINGS = {
 }
 # Alone, m is more often metres.
 SECONDS_IN = {name: size for size, names in _SPELLINGS.items() for name in names.split("|") if name != "m"}
-SECONDS_IN |= {HOURS_FIRST: 1, MINUTES_FIRST: 1}
+SECONDS_IN |= dict.fromkeys(UNITS, 1)
 _SIXTY, _FRACTION = r"[0-5]\d", r"(?:[.,]\d+)?"
 CLOCK = rf"\d+:{_SIXTY}(?::{_SIXTY})?{_FRACTION}"
 _AM_OR_PM = rf"(?i:(?:0?\d|1[0-2])(?::{_SIXTY}){{0,2}}{_FRACTION}\pZ?[ap]\.?m\.?)"
