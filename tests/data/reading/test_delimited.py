@@ -234,3 +234,7 @@ def test_a_header_with_tabs_above_rows_with_spaces(read, header, names, separato
 def test_spaces_are_suggested_even_if_the_header_does_not_fit_them(refusal):
     text = 'a\tb c\td\n1.0   2   3.   4\t"x y"\n2.0   3   4.   5\t"z"\n'
     assert "data.separator=whitespace" in refusal(text, names=["a"])
+
+
+def test_r_writes_one_column(read):
+    assert read('"a"\n"1" 1.5\n"2" 2.5\n', names=["a"]).frame.to_dict("list") == {"a": [1.5, 2.5]}

@@ -23,6 +23,7 @@ def later(path, column):
         {"14:05": 50700, "0:00": 0, "09:30:15": 34215},
         {"2:05 PM": 50700, "12:00 am": 0, "12:30\u202fPM": 45000, "9 a.m.": 32400, "11:59:59pm": 86399},
         {"2h 50m": 10200, "45m": 2700, "3h": 10800, "1d2h": 93600, "1 hour, 5 minutes": 3900, "0": 0},
+        {"2h": 7200, "45m": 2700},
         {"45 min": 2700, "1.5 h": 5400, "30 sec": 30},
         {"1:02:03": 3723, "100:00:00.5": 360000.5, "-0:00:30": -30},
         {"1:02:03": 3723, "59:30": 3570, "4:05": 245},
@@ -60,7 +61,10 @@ def test_a_typed_column_reads_from_every_format(tmp_path, workbook, values, seco
         assert [later(path, table.columns[0]) for path in (*typed, tmp_path / "t.csv")] == [seconds] * 3
 
 
-@pytest.mark.parametrize("cells", [["3d", "5m", "2s"], ["1:2", "16:9"], ["10:75", "3:99"], ["P1M", "P1M2D"]])
+@pytest.mark.parametrize(
+    "cells",
+    [["3d", "5m", "2s"], ["1:2", "16:9"], ["10:75", "3:99"], ["P1M", "P1M2D"], ["2 days", "1 week", "never"]],
+)
 def test_codes_that_resemble_times_stay_text(read, cells):
     assert read(csv(cells)).frame["v"].tolist() == cells
 
@@ -68,7 +72,7 @@ def test_codes_that_resemble_times_stay_text(read, cells):
 def test_a_doubtful_time_is_refused(refusal):
     assert "'4:05', which may start with hours or with minutes" in refusal(csv(["1:02:03", "4:05"]))
     assert "line 4, column 'v' has '90' among times" in refusal(csv(["2h 50m", "1h", "90"]))
-    assert "data.missing=[soon]" in refusal(csv(["14:05", "15:00", "soon"]))
+    assert "data.missing=[soon]" in refusal(csv([*(f"{hour}:05" for hour in range(9)), "soon"]))
 
 
 def test_gaps_and_categories(read):

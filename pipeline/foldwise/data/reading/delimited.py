@@ -147,7 +147,7 @@ def _detect_syntax(path: Path, options: ReadOptions) -> _Syntax:
 
 def _spaced(lines: Sequence[str], separator: str) -> _Syntax | None:
     """Spaces are detected only below R's quoted names, or where tabs divide the header but not the rows."""
-    if re.fullmatch(r'"[^"]*"( "[^"]*")+', lines[0].strip()):
+    if re.match(r'"[^"]*"(( "[^"]*")+\s*\n|\n"[^"]*" [^\s,;|])', lines[0] + lines[1]):
         return _Syntax(WHITESPACE)
     if separator not in ("\t", WHITESPACE):
         return None

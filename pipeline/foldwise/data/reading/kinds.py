@@ -145,7 +145,12 @@ class ColumnParser:
             parsed, note = self._as_text(), f"Column {show(self.name)} has no values."
             return parsed._replace(note=note) if parsed.values.isna().all() else parsed
         if self._is_mostly(are_times := times.is_time(self._distinct)):
-            if may_be_labels and len(are_times) <= _MOST_TIMES_AS_LABELS:
+            # A few times among words are the choices on a form: 2 days, 1 week, never.
+            are_choices = (
+                are_times.sum()
+                < _MIN_VALUES_PER_WORD * (~are_times & ~matches(self._distinct, r"-?\d+")).sum()
+            )
+            if are_choices or (may_be_labels and len(are_times) <= _MOST_TIMES_AS_LABELS):
                 return self._as_text()
             return self._unless_many_words(~are_times, "times") or self._as_times(are_times)
         unit = numbers.find_unit(self._distinct)

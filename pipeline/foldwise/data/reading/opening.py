@@ -55,8 +55,9 @@ def _explained(encoding: str | None = None) -> Iterator[None]:
     except UnicodeError as error:
         at, content = getattr(error, "start", 0), getattr(error, "object", b"")
         near = content[max(at - 20, 0) : at + 20].decode(errors="replace")
+        where = f" near {show(near)}" if near else ""
         raise OtherEncoding(
-            f"The file is not {encoding or 'UTF-8'} text near {show(near)}. Set data.encoding=cp1252 for "
+            f"The file is not {encoding or 'UTF-8'} text{where}. Set data.encoding=cp1252 for "
             "Western Windows, data.encoding=utf-16 for Excel's Unicode text, or another such as shift_jis. "
             "If it is a binary file, give it the right extension: .xlsx, .xls or .parquet."
         ) from None

@@ -63,6 +63,8 @@ def is_time(text: pa.Array) -> np.ndarray:
         pc.struct_field(pc.extract_regex(text, r"\d\pZ?(?P<unit>[a-zA-Z]+)$"), "unit").unique().drop_null()
     )
     known = [name for name in pc.ascii_lower(units).to_pylist() if name in SECONDS_IN]
+    if {"h", "m"} == set(units.to_pylist()):
+        known.append("min")
     mixed = len({SECONDS_IN[name] for name in known}) > 1 and max(map(len, known)) > 2
     if not mixed and not sure.any():
         return sure
