@@ -45,7 +45,9 @@ KEYS = {
     " study.min_size=30 study.max_size=90 study.trials=6 study.test_size=50 study.patience=3",
 }
 
-ALL = MAIN | KEYS
+LABELS = {"labels": f"run {STORIES} data.target=tags data.task=multilabel 'data.label_separator=;'"}
+
+ALL = MAIN | KEYS | LABELS
 
 
 def words(case):

@@ -75,6 +75,14 @@ def test_keys_keep_their_names_and_defaults(then, now, case):
     assert now.config(case).items() >= (then["config default"] | then[f"config {case}"]).items()
 
 
+@pytest.mark.slow
+def test_a_column_of_labels_is_split_at_its_separator(now):
+    (summary,) = now.results("labels")
+    tags = set(pd.read_csv(now.folder / "houses.csv")["tags"].str.split(";").explode())
+    predicted = pd.read_parquet(Path(summary["path"]) / "predictions.parquet")["prediction"].explode().dropna()
+    assert summary["task"] == "multilabel" and set() < set(predicted) <= tags
+
+
 def test_the_cases_give_every_key(then):
     given = {word.split("=")[0] for case in cases.ALL for word in cases.words(case)}
     # These record the command and the choice of a group, as in cv=loo.

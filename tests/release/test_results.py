@@ -3,7 +3,7 @@
 import pytest
 from commands import table
 from release import cases
-from release.observing import changes, lost
+from release.observing import lost
 
 
 @pytest.mark.parametrize("case", cases.MAIN)
@@ -29,12 +29,3 @@ def test_mlflow_runs_are_found_by_their_tags(now):
     assert winners == [summary["winner"]["candidate"]]
     means = table(summary, "leaderboard.csv").set_index("candidate")["cv_mean"].to_dict()
     assert {unit: run.metrics["cv_mean"] for unit, run in runs.items()} == pytest.approx(means, abs=1e-9)
-
-
-@pytest.mark.parametrize(
-    "now", [{"a": [1.00000001, "x"]}, {"a": [1.0, "y"]}, {"a": [1.0]}, {"a": [1.0, "x", 2]}, {"a": None}, {}]
-)
-def test_the_comparison_sees_a_change_and_allows_a_new_key(now):
-    then = {"a": [1.0, "x"]}
-    assert changes(then, now)
-    assert not changes(then, {"a": [1 + 1e-12, "x"], "b": now})

@@ -7,6 +7,9 @@ from commands import table
 from in_process import compute, plan, planned
 from sklearn.datasets import load_iris
 
+from foldwise.store.layout import Out
+from foldwise.workflow.dry_run import count_cached
+
 KNN = ("data=wine", "model=knn", "model.n_neighbors=range(1,11)")
 
 
@@ -24,8 +27,9 @@ KNN = ("data=wine", "model=knn", "model.n_neighbors=range(1,11)")
 )
 def test_only_new_cells_are_fitted(tmp_path, change, computed):
     assert compute(tmp_path, *KNN)["cells"] == {"computed": 55, "reused": 0}
-    with planned(tmp_path, *KNN, *change.split()) as (session, made):
-        assert made.entry.cells - session.cached_cells(made.entry) == computed
+    with planned(tmp_path, *KNN, *change.split()) as (_, made):
+        (work,) = tmp_path.glob(".work/command-*")
+        assert made.entry.cells - count_cached(Out(tmp_path), work, 0) == computed
     reusing, fresh = (compute(out, *KNN, *change.split()) for out in (tmp_path, tmp_path / "fresh"))
     assert reusing["cells"]["computed"] == computed
     pd.testing.assert_frame_equal(

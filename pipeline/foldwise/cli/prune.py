@@ -8,16 +8,15 @@ from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.workflow import scratch
 
+_CACHES = ("cells", "searches", "requests", "questions", "tracked", "locks")
+
 
 def main(arguments: Namespace) -> int:
     out, freed = Out(arguments.out), 0
     # Only prune a foldwise output folder: any other cache/ belongs to someone else.
     if out.lock.exists() or out.results():
         with scratch.none_running(out, terminal.say) as left:
-            for folder in (
-                *left,
-                *(out.cache / name for name in ("cells", "searches", "requests", "questions", "tracked")),
-            ):
+            for folder in (*left, *(out.cache / name for name in _CACHES)):
                 freed += files.size_of(folder)
                 shutil.rmtree(folder, ignore_errors=True)
             freed += _remove_unused_inputs(out)

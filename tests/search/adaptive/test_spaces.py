@@ -23,7 +23,11 @@ def test_a_budget_implies_auto_which_leaves_out_extras_and_unsuitable_families(t
 )
 def test_defaults(tmp_path, words, seconds, blends):
     made = plan(tmp_path, *words)
-    assert (made.entry.budget, made.settings.ensemble, made.entry.searches) == (seconds, blends, bool(words))
+    assert (made.settings.search.time, made.settings.ensemble, made.entry.searches) == (
+        seconds,
+        blends,
+        bool(words),
+    )
 
 
 def test_a_given_axis_replaces_the_familys_and_confines_its_portfolio(tmp_path):
