@@ -79,7 +79,9 @@ def test_keys_keep_their_names_and_defaults(then, now, case):
 def test_a_column_of_labels_is_split_at_its_separator(now):
     (summary,) = now.results("labels")
     tags = set(pd.read_csv(now.folder / "houses.csv")["tags"].str.split(";").explode())
-    predicted = pd.read_parquet(Path(summary["path"]) / "predictions.parquet")["prediction"].explode().dropna()
+    predicted = (
+        pd.read_parquet(Path(summary["path"]) / "predictions.parquet")["prediction"].explode().dropna()
+    )
     assert summary["task"] == "multilabel" and set() < set(predicted) <= tags
 
 

@@ -99,7 +99,7 @@ class Result:
     def config(self) -> dict[str, Any]:
         import yaml
 
-        return yaml.safe_load((self.folder / "config.yaml").read_bytes())
+        return yaml.load((self.folder / "config.yaml").read_bytes(), yaml.CSafeLoader)
 
     def has(self, name: str) -> bool:
         """Until a result is published, a table that does not apply to it is an empty file."""

@@ -233,3 +233,16 @@ def test_scores_and_readings_stay_in_view_on_a_phone_in_mlflow_and_on_a4(awkward
     finally:
         page.set_viewport_size({"width": 1280, "height": 900})
         page.emulate_media(media="screen")
+
+
+def test_the_drivers_are_those_of_the_tables(awkward, visit, cells):
+    page, effects = visit(awkward[0]["path"]), table(awkward[0], "effects.csv")
+    importances = table(awkward[0], "importances.csv")
+    assert [row[0] for row in cells("#importances")] == list(importances["column"])
+    assert [float(row[1]) for row in cells("#importances")] == pytest.approx(
+        importances["importance"], abs=1e-3
+    )
+    assert sorted(page.locator("#drivers .key bdi").all_text_contents()) == sorted(LABELS)
+    lines = page.eval_on_selector_all("#drivers polyline", "all => all.map(l => [...l.points].map(p => p.y))")
+    heights = (effects["mean"].max() - effects["mean"]) / np.ptp(effects["mean"])
+    assert np.concatenate(lines) == pytest.approx(100 * heights, abs=0.06)

@@ -26,10 +26,10 @@ class _Short(Formatter):
         for digits in range(1, 13):
             if all(abs(float(f"{value:.{digits}g}") - value) <= gap / 1000 for value in values):
                 break
-        return [_short(0 if abs(value) < gap / 1000 else value, digits) for value in values]
+        return [short(0 if abs(value) < gap / 1000 else value, digits) for value in values]
 
 
-def _short(value: float, digits: int) -> str:
+def short(value: float, digits: int) -> str:
     for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "K")):
         if max(size, 1e4) <= abs(value) < size * 1e3:
             return f"{value / size:.{max(digits, 3)}g}{unit}"
