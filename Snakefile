@@ -9,25 +9,18 @@
 #   snakemake --cores 2 --config overrides="data=wine model=knn"
 from foldwise.cli.outcomes import show_in_snakemake
 from foldwise.workflow.chain import Chain
-from foldwise.workflow.environment import cores_for_a_job
 
 # Expands the settings into one request for each experiment, which the wildcard {key} names.
 CHAIN = Chain(config, workflow.is_main_process)
 LOGS, WORK, DIR = CHAIN.order.out / "logs", CHAIN.order.work, CHAIN.order.dir
 JOB, RESULT = f"{WORK}/{{key}}", f"{WORK}/{{key}}/result"
-
-
-def all_cores(wildcards):
-    return CHAIN.cores or cores_for_a_job(queued=workflow.non_local_exec)
-
-
-def tracked(wildcards):
-    return expand(f"{JOB}/tracked.txt", key=CHAIN.untracked)
+TRACKED = expand(f"{JOB}/tracked.txt", key=CHAIN.untracked)
+ALL_CORES = lambda wildcards: CHAIN.all_cores(queued=workflow.non_local_exec)
 
 
 rule all:
     input:
-        f"{DIR}/summary.json" if DIR else [f"{WORK}/outcomes.json", tracked],
+        f"{DIR}/summary.json" if DIR else [f"{WORK}/outcomes.json", TRACKED],
     localrule: True
 
 
@@ -171,7 +164,7 @@ else:
             f"{LOGS}/{{key}}/search.log",
         # In a campaign, one experiment's result comes before the next one's search.
         priority: -1
-        threads: all_cores
+        threads: ALL_CORES
         resources:
             mem_mb=CHAIN.memory_mb,
             runtime=CHAIN.search_minutes,
@@ -249,7 +242,7 @@ else:
             members=temp(directory(f"{JOB}/members")),
         log:
             f"{LOGS}/{{key}}/members.log",
-        threads: all_cores
+        threads: ALL_CORES
         resources:
             mem_mb=CHAIN.memory_mb,
             runtime=120,
@@ -367,7 +360,7 @@ if DIR:
     rule export:
         input:
             outcomes=rules.gather.output.outcomes,
-            tracked=tracked,
+            tracked=TRACKED,
         output:
             **{name: f"{DIR}/{file}" for name, file in CHAIN.exported_files.items()},
             **{} if CHAIN.is_study else {"model": directory(f"{DIR}/model")},

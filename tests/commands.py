@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
+import warm
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,8 +18,12 @@ def words(*arguments):
     return [str(BIN / "foldwise"), *map(str, arguments)]
 
 
-def foldwise(*arguments, status=0, **options):
-    done = subprocess.run(words(*arguments), capture_output=True, text=True, timeout=900, **options)
+def foldwise(*arguments, status=0, cold=False, **options):
+    """Unless it is `cold` or has options other than `cwd`, it starts with the libraries imported."""
+    if cold or options.keys() - {"cwd"}:
+        done = subprocess.run(words(*arguments), capture_output=True, text=True, timeout=900, **options)
+    else:
+        done = warm.run(words(*arguments), **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -82,9 +82,10 @@ def compute(out, *overrides, began=None, **options):
         counts = [files.read_json(path) for path in work.glob("counts/*") if path.stat().st_size]
         if made.search:
             made = Plan.read(work / "searched.json")
-            counts.append(made.search.cell_counts)
-    cells = {name: sum(count[name] for count in counts) for name in ("computed", "reused")}
-    return files.read_json(kept / "summary.json") | {"path": kept, "cells": cells, "plan": made}
+            counts.append({"computed": made.search.computed})
+    summary, computed = files.read_json(kept / "summary.json"), sum(count["computed"] for count in counts)
+    cells = {"computed": computed, "reused": summary.get("cell_count", made.entry.cells) - computed}
+    return summary | {"path": kept, "cells": cells, "plan": made}
 
 
 def model_of(summary):

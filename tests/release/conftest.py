@@ -1,5 +1,4 @@
 import pytest
-from commands import BIN
 from release import observing
 
 
@@ -11,4 +10,4 @@ def then():
 
 @pytest.fixture(scope="session")
 def now(tmp_path_factory):
-    return observing.Observer(BIN / "foldwise", tmp_path_factory.mktemp("release"))
+    return observing.Observer(tmp_path_factory.mktemp("release"))

@@ -6,11 +6,11 @@ e17fdad.json holds what this module saw of that release.
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pandas as pd
 import yaml
+from commands import foldwise
 from mlflow import MlflowClient
 from release import cases
 
@@ -22,19 +22,15 @@ COMMANDS = ["run", "study", "predict", "verify", "list", "ui", "sync", "prune"]
 class Observer:
     """Gives commands in one folder, and runs each case once."""
 
-    def __init__(self, program, folder):
-        self.program, self.folder, self.printed = program, Path(folder), {}
+    def __init__(self, folder):
+        self.folder, self.printed = Path(folder), {}
         houses = pd.read_csv(shutil.copy(HERE / "houses.csv", self.folder))
         houses.to_excel(self.folder / "houses.xlsx", sheet_name="sales", index=False)
         later = houses.tail(20)
         later.assign(area=later["area"] + 1).to_csv(self.folder / "later.csv", index=False)
 
     def give(self, *words):
-        done = subprocess.run(
-            [self.program, *words], cwd=self.folder, capture_output=True, text=True, timeout=900
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        return foldwise(*words, cwd=self.folder).stdout
 
     def lines(self, *words):
         return [json.loads(line) for line in self.give(*words, "--json").splitlines()]

@@ -65,11 +65,11 @@ def outside(seen, covered):
 @pytest.mark.slow
 @pytest.mark.parametrize("words", RUNS)
 def test_all_code_that_runs_is_in_its_fingerprint(tmp_path, rows, words):
-    words = (f"data.path={rows}", "cv.folds=2", *words.split())
+    words = (f"data.path={rows}", "cv.folds=2", "data.trust=all", *words.split())
     with modules_run(fitting.__file__) as in_cells:
         compute(tmp_path / "cells", *words)
     assert PACKAGE / "estimators/preprocessor.py" in in_cells
-    assert outside(in_cells, fingerprints.fitting_code()) <= {"store/keys.py"}
+    assert outside(in_cells, fingerprints.fitting_code()) <= {"store/keys.py", "errors.py"}
     with modules_run(PACKAGE / "stages") as in_stages:
         compute(tmp_path / "stages", *words)
     assert not outside(in_stages, fingerprints.deciding_code())

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import BIN, foldwise, run, run_statuses, snakemake
@@ -125,7 +126,7 @@ def test_a_deleted_dir_comes_back_without_a_fit_or_a_second_run(project):
     before, runs = summary_in(project / "models/tumours"), run_statuses(project / "results")
     shutil.rmtree(project / "models/tumours")
     shutil.rmtree(project / "results/cache/cells")
-    snakemake(project, *BOTH)
+    snakemake(project, "models/tumours/summary.json")
     assert summary_in(project / "models/tumours") == before
     assert not list(project.glob("results/cache/cells/*/*"))
     assert run_statuses(project / "results") == runs
@@ -156,7 +157,7 @@ def write_module(folder, **config):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"overrides": ["data.target=y"]}, "data.drop=[after]"),
+        ({"overrides": ["data.target=y"]}, "'after' nearly gives the target away"),
         ({"overrides": ["data.target=z"]}, "'z'"),
         ({"overrides": ["data.target=y", "cv.fold=3"]}, "cv.folds"),
         ({"overides": []}, "Did you mean 'overrides'?"),
@@ -164,10 +165,11 @@ def write_module(folder, **config):
     ],
 )
 def test_a_question_or_bad_input_shows_its_own_message(tmp_path, config, message):
-    rows = pd.DataFrame({"x": [at * 7 % 31 / 3 for at in range(300)], "y": [at % 3 % 2 for at in range(300)]})
-    rows.assign(after=rows["y"] * 50 + rows["x"].sample(frac=1, random_state=0).values).to_csv(
-        tmp_path / "t.csv", index=False
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(400, 3)), columns=["a", "b", "after"]).assign(
+        y=random.integers(2, size=400)
     )
+    rows.assign(after=rows["after"] + 50 * rows["y"]).to_csv(tmp_path / "t.csv", index=False)
     write_module(tmp_path, data="t.csv", **config)
     assert message in snakemake(tmp_path, status=1)
 

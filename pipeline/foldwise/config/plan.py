@@ -176,9 +176,9 @@ class SearchPlan(Section):
     columns: int
     # The number of classes, or 1 for two classes or a regression.
     outputs: int
-    # Once the search has run: how it ended, and the cells to add to those that `train` counts.
+    # Once the search has run: how it ended, and how many cells it fitted.
     summary: SearchSummary | None = None
-    cell_counts: dict[str, int] = Field(default_factory=dict)
+    computed: int = 0
 
     def id_after(self, steps: float | None) -> str:
         """A result's id. Until the clock has chosen the steps, seconds (a float) give a provisional one."""

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from foldwise.config.plan import Plan
@@ -14,8 +13,7 @@ from foldwise.store.results import Result
 from foldwise.store.summary import ExperimentSummary
 
 
-def run(plan: Plan, out: Out, draft: list[Path], counts: list[Path]) -> Counter[str]:
-    """Returns how many cells were computed and reused."""
+def run(plan: Plan, out: Out, draft: list[Path]) -> None:
     target, made = out.root / plan.entry.folder, {path.name: path for path in draft}
     folder = made["summary.json"].parent
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -33,10 +31,6 @@ def run(plan: Plan, out: Out, draft: list[Path], counts: list[Path]) -> Counter[
         except OSError:
             if not target.is_dir():  # if it is, another command has just published the same result
                 raise
-    cells = Counter[str](plan.search.cell_counts if plan.search else {})
-    for path in counts:
-        cells.update(files.read_json(path))
-    return cells
 
 
 def _code_of_winner(plan: Plan, summary: ExperimentSummary) -> fingerprints.UserCode:

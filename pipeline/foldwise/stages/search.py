@@ -56,11 +56,9 @@ def run(plan: Plan, outcome: Outcome, final_plan: Path, table: Path) -> None:
         dropped=sum(one.fate == "dropped" for one in tried),
         failed=len(failures),
     )
-    # `train` will count the finalists' cells as reused.
-    counts = {"computed": computed, "reused": cells - computed - n_folds * len(kept)}
     changes = {
         "entry": plan.entry.model_copy(update={"cells": cells + n_folds}),
-        "search": plan.search.model_copy(update={"summary": summary, "cell_counts": counts}),
+        "search": plan.search.model_copy(update={"summary": summary, "computed": computed}),
         "candidates": (*sorted(kept.values(), key=canonical), *(c for c in plan.candidates if c.is_baseline)),
         "provenance": plan.provenance
         | {"fit_seconds": {one.candidate.id: round(sum(s.seconds for s in one.scores), 3) for one in tried}},

@@ -6,7 +6,7 @@ A job that is spare, or whose experiment is finished or has failed, does nothing
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -21,6 +21,7 @@ from foldwise.search.incidents import REFIT_ALLOWANCE
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.workflow import memo, planning, tracker, training
+from foldwise.workflow.environment import cores_for_a_job
 from foldwise.workflow.order import Order
 from foldwise.workflow.records import Failure, Outcome, Records
 from foldwise.workflow.serving import Call
@@ -47,7 +48,6 @@ class Chain:
         self.pending = [key for key, at in self._position.items() if at not in order.finished]
         untracked = [key for key, at in self._position.items() if at not in order.tracked]
         self.untracked = untracked if order.tracking.enabled else []
-        self.cores = order.invocation.cores if self.by_command else None
         self.is_study = order.requests[0].kind == "study"
 
     # What the rules ask while Snakemake builds its graph. None of it reads data.
@@ -66,7 +66,7 @@ class Chain:
     @cached_property
     def fingerprint(self) -> str:
         """It changes with the settings, the user's code, foldwise and the libraries."""
-        return "" if self.by_command else memo.key_of(self.order.requests, [])
+        return "" if self.by_command else memo.key_of(self.order.requests, [], Path.cwd())
 
     def only_if(self, applies: Callable[[Request], bool], *patterns: str) -> Callable[[Any], list[str]]:
         return lambda job: [
@@ -102,6 +102,9 @@ class Chain:
         with suppress(FileNotFoundError):
             return threads * self._entry(wildcards.key).memory_mb
         return threads * 1_000
+
+    def all_cores(self, queued: bool) -> int:
+        return self.order.invocation.cores if self.by_command else cores_for_a_job(queued)
 
     def search_minutes(self, wildcards: Any) -> int:
         search = self._requests[wildcards.key].settings.search
@@ -168,11 +171,14 @@ class Chain:
                 self._drawing.run(call)
 
     def publish(self, job: Any, input: Any, output: Any, log: Any) -> None:
-        cells = None
-        with self._job("publish", job, input, {}, log, out=self.out) as call:
-            cells = self._workers.run(call) if call else None
+        draft = {name: given for name, given in input.items() if name != "counts"}
+        with self._job("publish", job, draft, {}, log, out=self.out) as call:
+            if call:
+                self._workers.run(call)
         entry, failure = self._entry(job.key, input.searched), self.records.failure(job.key)
-        outcome = Outcome(entry=entry, cells=cells, error=failure.message if failure else entry.refusal)
+        computed = sum(files.read_json(path)["computed"] for path in _filled(input.counts))
+        computed += sum(files.read_json(path)["search"]["computed"] for path in _filled(input.searched[:1]))
+        outcome = Outcome(entry=entry, computed=computed, error=failure.message if failure else entry.refusal)
         files.write_text(Path(output.outcome), outcome.model_dump_json())
 
     def gather(self, input: Any, output: Any, log: Any, show: Callable[[list[Outcome], Order], None]) -> None:
@@ -235,7 +241,7 @@ class Chain:
 
     def _entry(self, key: str, searched: Any = ()) -> Entry:
         """A search settles the id."""
-        settled = [Plan.read(path).entry for path in map(Path, searched[:1]) if path.stat().st_size]
+        settled = [Plan.read(path).entry for path in _filled(searched[:1])]
         return settled[0] if settled else self.records.entries[self._position[key]]
 
     @contextmanager
@@ -288,6 +294,10 @@ class Chain:
                     self.records.add_failure(key, failure)
             if not goes_on:
                 _stop(failure.message)
+
+
+def _filled(paths: Iterable[str | Path]) -> list[Path]:
+    return [path for path in map(Path, paths) if path.stat().st_size]
 
 
 def _stop(message: str) -> NoReturn:

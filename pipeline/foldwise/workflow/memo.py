@@ -1,5 +1,6 @@
 """Remembers which result a request led to, so that a rerun need not read the data or start Snakemake."""
 
+import json
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,9 @@ from foldwise.store.keys import digest, file_digest
 from foldwise.store.layout import Out
 
 
-def key_of(requests: Sequence[Request], data_files: Sequence[Path]) -> str:
+def key_of(requests: Sequence[Request], data_files: Sequence[Path], project: Path | None = None) -> str:
+    """With `project`, the key stays the same when that folder moves."""
+    place = json.dumps(str(project), ensure_ascii=False)[:-1] if project else '"'
     code = [
         fingerprints.user_code(names, request.code_folder).digest
         for request in requests
@@ -19,7 +22,7 @@ def key_of(requests: Sequence[Request], data_files: Sequence[Path]) -> str:
     ]
     return digest(
         [
-            request.model_dump_json(exclude={"axes", "overrides", "conf", "train_jobs"})
+            request.model_dump_json(exclude={"axes", "overrides", "conf", "train_jobs"}).replace(place, '"')
             for request in requests
         ],
         list(map(hash_of, data_files)),

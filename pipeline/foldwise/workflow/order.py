@@ -6,6 +6,7 @@ import shlex
 import sys
 import uuid
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -138,9 +139,9 @@ def _words(config: dict[str, Any]) -> list[str]:
     if not isinstance(given, str):
         return list(map(str, given))
     # Snakemake strips a quote from either end of a value in --config.
-    for text in (given, f"{given}'", f"'{given}", f"'{given}'"):
+    for start, end in product(("", "'", '"'), repeat=2):
         try:
-            words = shlex.split(text)
+            words = shlex.split(start + given + end)
         except ValueError:
             continue
         if all(" " not in word.partition("=")[0] for word in words):

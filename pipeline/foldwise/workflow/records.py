@@ -25,8 +25,8 @@ class Outcome(Section):
     """How one experiment or study ended."""
 
     entry: Entry
-    # None if its result was there already.
-    cells: dict[str, int] | None = None
+    # The cells that this command fitted. The rest were reused.
+    computed: int = 0
     error: str | None = None
 
     @classmethod
@@ -37,13 +37,9 @@ class Outcome(Section):
         return Result(out.root / self.entry.folder)
 
     def cell_counts(self, out: Out) -> dict[str, int]:
-        if self.cells is not None:
-            return self.cells
         summary = self.result(out).summary
-        return {
-            "computed": 0,
-            "reused": summary.cell_count if isinstance(summary, StudySummary) else self.entry.cells,
-        }
+        cells = summary.cell_count if isinstance(summary, StudySummary) else self.entry.cells
+        return {"computed": self.computed, "reused": cells - self.computed}
 
 
 class Records:

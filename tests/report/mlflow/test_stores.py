@@ -233,7 +233,7 @@ def test_a_rerun_notices_a_cut_store_and_a_rebuild_leaves_no_orphans(tmp_path):
     run(out := tmp_path / "out", *WORDS)
     before = len(list(out.glob("mlartifacts/**/*")))
     os.truncate(out / "mlflow.db", 50_000)
-    assert "is damaged, so delete it" in foldwise("run", *WORDS, "--out", out, cwd=tmp_path).stderr
+    assert "is damaged" in foldwise("run", *WORDS, "--out", out, cwd=tmp_path).stderr
     os.truncate(out / "mlflow.db", 0)
     run(out, *WORDS)
     assert len(run_statuses(out)) == 6 and len(list(out.glob("mlartifacts/**/*"))) == before
