@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foldwise.api.comparing import compare
     from foldwise.api.functions import run, study
-    from foldwise.api.result import Result, load_result
+    from foldwise.api.history import diff, results
+    from foldwise.api.result import Result, load_model, load_result
     from foldwise.api.search_cv import SearchCV
     from foldwise.data.documents import count_terms
     from foldwise.errors import InputError, RunError
-    from foldwise.estimators.loading import load_model
     from foldwise.estimators.okapi import OkapiKNN
     from foldwise.store.installation import SNAKEFILE
 
@@ -23,8 +23,10 @@ __all__ = [
     "SearchCV",
     "compare",
     "count_terms",
+    "diff",
     "load_model",
     "load_result",
+    "results",
     "run",
     "study",
 ]
@@ -38,7 +40,9 @@ _HOMES = {
     "SearchCV": "api.search_cv",
     "compare": "api.comparing",
     "count_terms": "data.documents",
-    "load_model": "estimators.loading",
+    "diff": "api.history",
+    "results": "api.history",
+    "load_model": "api.result",
     "load_result": "api.result",
     "run": "api.functions",
     "study": "api.functions",

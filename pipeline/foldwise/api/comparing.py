@@ -17,7 +17,8 @@ from foldwise.errors import InputError, RunError
 from foldwise.evaluation.comparing import on_rows, on_splits
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.store.results import Result, names_a_result, open_all
+from foldwise.store.references import names_a_result, open_all
+from foldwise.store.results import Result
 
 
 class Comparison(dict[str, Any]):
@@ -46,13 +47,13 @@ def compare(
     >>> foldwise.compare("models:/churn@champion", result, june).better
 
     Args:
-        a: A `Result`, a result's folder, or "models:/NAME@ALIAS".
+        a: A `Result`, a result's folder, the start of its id, "latest", or "models:/NAME@ALIAS".
         b: Another, if there are two.
         table: A frame or a file with the target column. Without it, A and B must share their splits.
         metric: The default is A's.
         keep_seen: Also score the rows that equal training rows.
-        out: The folder of the MLflow store, unless MLFLOW_TRACKING_URI is set. The default is that of
-            the other result, or else results.
+        out: The folder of results, and of the MLflow store unless MLFLOW_TRACKING_URI is set. The default
+            is that of the other result, or else results.
     """
     if table is None and not (isinstance(b, str | os.PathLike) and names_a_result(os.fspath(b))):
         b, table = None, b
@@ -63,9 +64,8 @@ def compare(
     if not isinstance(given, Path | pd.DataFrame | None):
         raise InputError(f"Give a data frame or a path, not a {type(table).__name__}.")
     names = [os.fspath(one) for one in (a, b) if one is not None]
-    root = None if out is None else Path(out).expanduser().resolve()
     with tempfile.TemporaryDirectory(prefix="foldwise-compare-") as scratch:
-        results = open_all(names, root, partial(_registered, scratch=scratch))
+        results = open_all(names, out, partial(_registered, scratch=scratch))
         if given is None:
             found = on_splits.compare(results, metric)
         else:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.config import limits
-from foldwise.config.compose.literals import LIST_KEYS, LITERAL_KEYS
+from foldwise.config.compose.literals import LIST_KEYS, is_literal
 from foldwise.errors import InputError
 
 # Text that is not in a list is in Hydra's syntax.
@@ -25,9 +25,9 @@ def of_keywords(given: Mapping[str, Any]) -> Keys:
 
 
 def _values(key: str, value: Any) -> str | list[Any]:
-    if isinstance(value, str) and key not in LITERAL_KEYS | LIST_KEYS:
+    if isinstance(value, str) and not is_literal(key) and key not in LIST_KEYS:
         return value
-    is_one = isinstance(value, str | Mapping) or (isinstance(value, tuple) and key not in LITERAL_KEYS)
+    is_one = isinstance(value, str | Mapping) or (isinstance(value, tuple) and not is_literal(key))
     values = (
         list(islice(value, limits.CANDIDATES + 1)) if isinstance(value, Iterable) and not is_one else [value]
     )
@@ -41,7 +41,7 @@ def _values(key: str, value: Any) -> str | list[Any]:
 def _plain(key: str, value: Any) -> Any:
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
     value = value.item() if isinstance(value, np.generic) else value
-    if key in LITERAL_KEYS and value is not None:
+    if is_literal(key) and value is not None:
         return str(value)
     if value is None or isinstance(value, bool | int | float | str):
         return value

@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 from collections.abc import Iterator
+from pathlib import Path
 
 from foldwise.api.job import Job, ObjectFamily
 from foldwise.config import limits
@@ -14,7 +15,10 @@ from foldwise.errors import InputError
 
 
 def requests_of(job: Job) -> list[Request]:
-    return [_with_objects(request, job) for request in expand(job.kind, job.words, job.conf, job.keys)]
+    return [
+        _with_objects(request, job)
+        for request in expand(job.kind, job.words, job.conf, job.keys, Path(job.out))
+    ]
 
 
 def _with_objects(request: Request, job: Job) -> Request:

@@ -10,7 +10,7 @@ import pandas as pd
 from foldwise.api.display import result_html
 from foldwise.errors import InputError, unknown
 from foldwise.evaluation import briefing
-from foldwise.store import results
+from foldwise.store import notes, references, results
 
 if TYPE_CHECKING:
     from foldwise.estimators.model import Model
@@ -44,6 +44,14 @@ class Result:
         return self.summary["warnings"]
 
     @property
+    def tags(self) -> dict[str, str]:
+        return notes.read(self._stored).result.tags
+
+    @property
+    def note(self) -> str:
+        return notes.read(self._stored).result.note
+
+    @property
     def leaderboard(self) -> pd.DataFrame:
         """A row for each candidate, best first."""
         return self.table("leaderboard")
@@ -66,8 +74,6 @@ class Result:
     @cached_property
     def model(self) -> "Model":
         """The refitted winner, as `load_model` gives it."""
-        from foldwise.estimators.loading import load_model
-
         return load_model(self.path)
 
     def table(self, name: str) -> pd.DataFrame:
@@ -94,6 +100,13 @@ class Result:
         )
 
 
-def load_result(path: str | PathLike[str]) -> Result:
-    """Opens the folder of a finished experiment or study, from this release or an earlier one."""
-    return Result(path)
+def load_result(path: references.Given, *, out: references.Given | None = None) -> Result:
+    """Opens a finished experiment or study: by its folder, the start of its id, "latest" or "NAME/latest"."""
+    return Result(references.folder_of(path, out))
+
+
+def load_model(result: references.Given, *, out: references.Given | None = None) -> "Model":
+    """A result's refitted winner, named as for `load_result`. It is a pickle: load only what you trust."""
+    from foldwise.estimators import loading
+
+    return loading.load_model(references.folder_of(result, out))

@@ -9,7 +9,7 @@ from typing import NoReturn
 from foldwise.cli.arguments import parse
 from foldwise.errors import InputError, RunError, explain, redact
 
-_MODULES = {"study": "run", "list": "listing"}
+_MODULES = {"study": "run", "list": "listing", "tag": "labelling", "note": "labelling", "rm": "remove"}
 
 
 def main() -> NoReturn:

@@ -7,10 +7,12 @@ from typing import Any
 from foldwise.workflow.environment import available_cores
 
 _OUT = "the folder of results, cache and MLflow store (default: results)"
+_RESULT = "a folder, the start of an id, latest or NAME/latest"
 _OVERVIEW = """examples:
   foldwise run data.path=houses.csv data.target=price search.time=60   the best model found in a minute
   foldwise run data.path=houses.csv data.target=price                  a quick comparison of simple models
-  foldwise predict results/houses/<id> new.csv                         use the winner
+  foldwise predict latest new.csv                                      use the winner
+  foldwise list --sort holdout                                         what has been run, best first
   foldwise init project                                                a workflow of your own, around foldwise
   foldwise ui                                                          look at every run in MLflow
 
@@ -41,7 +43,7 @@ keys (the first value is the default):
   decision.*  gains threshold calibrate for classes; coverage for a regression's intervals
   selection   best one_se smoothed size_aware
   others      name seed sample.size explain preprocess preprocess.target nested.folds refit.include_holdout
-              train.timeout tracking=off
+              train.timeout tracking=off tags.KEY note
 
 Run the same command again to resume it; widen a grid or raise search.time, and only new work is done.
 Arguments after -- go to Snakemake."""
@@ -56,17 +58,21 @@ keys, beside the data and model keys of `foldwise run`:
   study.setting .sizes .min_size .max_size .trials .test_size .patience .strategies"""
 
 _PREDICT = """examples:
-  foldwise predict results/houses/<id> new.csv
-  foldwise predict results/houses/<id> new.xlsx -o prices.parquet --keep id address
-  foldwise predict results/houses/<id> new.csv data.encoding=cp1252"""
+  foldwise predict houses/latest new.csv
+  foldwise predict houses/latest new.xlsx -o prices.parquet --keep id address
+  foldwise predict houses/latest new.csv data.encoding=cp1252"""
 _COMPARE = """examples:
-  foldwise compare results/churn/<id> june.csv                        score one model on new labelled rows
-  foldwise compare models:/churn@champion results/churn/<id> june.csv is the second one better?
-  foldwise compare results/churn/<id> results/churn/<other id>        on the splits that they share
+  foldwise compare latest june.csv                          score one model on new labelled rows
+  foldwise compare models:/churn@champion latest june.csv   is the second one better?
+  foldwise compare 3fa9 churn/latest                        on the splits that they share
 Rows that either model was trained on are left out. Columns that have moved since training are named."""
+_LIST = """examples:
+  foldwise list --name churn --sort holdout
+  foldwise list --tag stage=pilot --where cv.folds=10 --where 'created>2030-06'
+  foldwise list --where model=lightgbm --where warnings!=holdout_reused"""
 _REGISTER = """examples:
-  foldwise register results/churn/<id> --name churn --alias champion
-  foldwise register results/churn/<id> --name churn --alias champion --if-better june.csv"""
+  foldwise register latest --name churn --alias champion
+  foldwise register latest --name churn --alias champion --if-better june.csv"""
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -75,7 +81,10 @@ def parse(words: list[str]) -> argparse.Namespace:
     # Overrides may appear between flags, where argparse does not collect them.
     arguments, others = parser.parse_known_args(words[:cut] or ["--help"])
     refused = [word for word in others if word.startswith("-") or "overrides" not in arguments]
-    if refused or (words[cut + 1 :] and arguments.command not in ("run", "study")):
+    if "words" in arguments:  # a note may start with a dash
+        arguments.words += [*others, *words[cut + 1 :]]
+        refused = [word for word in others if word.startswith("--") and " " not in word]
+    if refused or (words[cut + 1 :] and arguments.command not in ("run", "study", "note")):
         parser.error(f"unrecognized arguments: {' '.join(refused or words[cut:])}")
     arguments.overrides = [*getattr(arguments, "overrides", ()), *others]
     arguments.snakemake = words[cut + 1 :]
@@ -118,7 +127,22 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--profile": {"metavar": "P", "help": "a Snakemake profile: slurm, or a folder"},
     "-v --verbose": {"action": "store_true", "help": "show Snakemake's own output"},
     "-m --multirun": {"action": "store_true", "help": argparse.SUPPRESS},
-    "result": {"type": Path, "metavar": "RESULT", "help": "a result's folder"},
+    "result": {"metavar": "RESULT", "help": _RESULT},
+    "results": {"metavar": "RESULT", "nargs": "+", "help": _RESULT},
+    "a": {"metavar": "A", "help": _RESULT},
+    "b": {"metavar": "B", "help": "another"},
+    "-y --yes": {"action": "store_true", "help": "do not ask"},
+    "--tag": {"action": "append", "default": [], "metavar": "KEY=VALUE", "help": "only those with this tag"},
+    "--where": {
+        "action": "append",
+        "default": [],
+        "metavar": "KEY=VALUE",
+        "help": "only those with this setting or column; also != < <= > >=",
+    },
+    "--sort": {
+        "metavar": "KEY",
+        "help": "a column or a setting; scores go best first, and --sort=-KEY reverses",
+    },
     "file": {"type": Path, "metavar": "FILE", "help": "rows with the columns that it was trained on"},
     "-o --output": {"type": Path, "metavar": "OUT", "help": ".csv or .parquet (default: CSV on stdout)"},
     "folder": {"type": Path, "metavar": "DIR", "help": "where to write it; no file is overwritten"},
@@ -143,18 +167,21 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, about: str, takes: list[str], keys: str = "", epilog: str | None = None) -> None:
+    def command(
+        name: str, about: str, takes: list[str], keys: str = "", epilog: str | None = None
+    ) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=about, description=about, epilog=epilog, formatter_class=raw)
         for names in takes:
             added.add_argument(*names.split(), **_ARGUMENTS[names])
-        if name in ("compare", "register", "ui"):
-            about_out = "the folder of the MLflow store (default: that of the result, or results)"
+        if "--out" not in takes and name != "init":
+            about_out = "the folder of results and the MLflow store (default: that of the result, or results)"
             added.add_argument("--out", type=_folder, metavar="DIR", help=about_out)
         if keys:
             metavar = {"compare": "A [B] [FILE] [KEY=VALUE]", "ui": "[RESULT] [KEY=VALUE]"}.get(
                 name, "KEY=VALUE"
             )
             added.add_argument("overrides", nargs="*", metavar=metavar, help=keys)
+        return added
 
     flags = ["--out", "--cores", "--conf", "-n --dry-run", "--json", "--profile", "-v --verbose"]
     flags, keys = [*flags, "-m --multirun"], "settings, in Hydra's syntax"
@@ -172,11 +199,21 @@ def _parser() -> argparse.ArgumentParser:
     flags = ["result", "--name", "--alias", "--if-better", "--keep-seen", "--json"]
     command("register", "put a result's model in MLflow's registry", flags, keys, _REGISTER)
     command("init", "start a Snakemake project that has foldwise between its own rules", ["folder"])
-    command("list", "show what has been run", ["--out", "--json"])
+    flags = ["--out", "--tag", "--where", "--sort", "--json"]
+    listing = command("list", "show what has been run, and the settings that differ", flags, epilog=_LIST)
+    listing.add_argument("--name", help="only those with this name")
+    command(
+        "diff", "say what differs between two results, and whether the gap is noise", ["a", "b", "--json"]
+    )
+    tagging = command("tag", "set a result's tags, or show them", ["result"])
+    tagging.add_argument("words", nargs="*", metavar="KEY=VALUE", help="KEY= removes a tag")
+    noting = command("note", "set a result's note, or show it", ["result"])
+    noting.add_argument("words", nargs="*", metavar="TEXT", help="'' removes the note")
+    command("rm", "remove results, and their runs in MLflow", ["results", "-y --yes"])
     keys = "tracking.uri=URI (default: MLFLOW_TRACKING_URI, else the store in --out)"
     command(
         "ui",
-        "open the MLflow UI at 127.0.0.1, on the leaderboard of RESULT or of the latest",
+        "open the MLflow UI at 127.0.0.1, on all results, or on a RESULT or a campaign",
         ["--port"],
         keys,
     )

@@ -20,7 +20,8 @@ from foldwise.evaluation.comparing import on_rows, on_splits
 from foldwise.evaluation.comparing.outcome import Comparison
 from foldwise.store import files
 from foldwise.store.layout import Out
-from foldwise.store.results import Result, names_a_result, open_all
+from foldwise.store.references import names_a_result, open_all
+from foldwise.store.results import Result
 
 
 def main(arguments: Namespace) -> int:

@@ -58,7 +58,7 @@ def of_inputs(recorded: Result, now: Result) -> list[str]:
     changed = [
         family for family, code in before["user_code"].items() if after["user_code"].get(family) != code
     ]
-    return found + [f"code: the estimator of {family} has changed" for family in changed]
+    return found + [f"code: the source of {family} has changed" for family in changed]
 
 
 def of_figures(recorded: Result, now: Result) -> Figures:

@@ -10,11 +10,12 @@ from typing import Any
 
 from rich.console import Console
 
-from foldwise.cli.terminal import console, outcome_cells, say, shown_path, table
-from foldwise.config.plan import BASELINE, describe
+from foldwise.cli.terminal import console, say, shown_path, table
+from foldwise.config.plan import BASELINE, describe, short_name
 from foldwise.errors import counted, quoted
 from foldwise.evaluation import briefing
-from foldwise.evaluation.wording import number
+from foldwise.evaluation.wording import number, title
+from foldwise.report.history.listing import scores_of
 from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
@@ -25,8 +26,6 @@ from foldwise.workflow.records import Outcome, campaign_of
 
 _TOP = 8
 _MOST_ROWS = 40
-# A search's candidates have many settings. Beyond this, the table gives the id that leaderboard.csv has.
-_LONGEST_LABEL = 44
 
 
 def show(outcomes: list[Outcome], order: Order, out: Out, screen: Console, messages: Console) -> None:
@@ -141,10 +140,8 @@ def _experiment(screen: Console, result: Result) -> None:
         return "not shown to differ" if row["candidate"] in level else ""
 
     def label(row: dict[str, str]) -> str:
-        full = describe(row["family"], json.loads(row["params"]))
-        return (
-            f"{row['family']} {row['candidate']}" if summary.search and len(full) > _LONGEST_LABEL else full
-        )
+        family, params = row["family"], json.loads(row["params"])
+        return short_name(family, params, row["candidate"]) if summary.search else describe(family, params)
 
     lines = [
         [row["rank"], label(row), *(number(float(row[key] or "nan")) for key in columns), remark(row)]
@@ -208,8 +205,9 @@ def _campaign(screen: Console, outcomes: list[Outcome], places: list[str], out: 
     def line(outcome: Outcome, place: str) -> list[str]:
         if outcome.error:
             return [place, "failed", "", "", ""]
-        winner, *rest = outcome_cells(outcome.result(out).summary)
-        return [place, outcome.entry.folder if outcome.entry.kind == "study" else winner, *rest]
+        summary, scores = (result := outcome.result(out)).summary, scores_of(result)
+        winner = outcome.entry.folder if summary.kind == "study" else title(summary)
+        return [place, winner, summary.metric, number(scores["validation"]), number(scores["holdout"])]
 
     headers = ["experiment", "winner", "metric", "validation", "holdout"]
     if outcomes[0].entry.kind == "study":

@@ -28,7 +28,7 @@ from foldwise.store.results import Result
 
 def main(arguments: Namespace) -> int:
     result, file, output = (
-        Result.at(arguments.result),
+        terminal.result(arguments.result, arguments.out),
         sources.existing("FILE", arguments.file),
         arguments.output,
     )

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from foldwise.cli import terminal
@@ -12,19 +13,25 @@ from foldwise.errors import InputError
 from foldwise.report.mlflow.registry import Registry, check_names
 from foldwise.store import files
 from foldwise.store.lock import hold_store
-from foldwise.store.results import Result, out_for
+from foldwise.store.references import original, out_for
 
 _USUAL_ALIAS = "champion"
 
 
 def main(arguments: Namespace) -> int:
-    result, name, options = Result.at(arguments.result), arguments.name, Options(arguments.overrides)
+    result, name, options = (
+        terminal.result(arguments.result, arguments.out),
+        arguments.name,
+        Options(arguments.overrides),
+    )
     file = arguments.if_better and sources.existing("--if-better", arguments.if_better).absolute()
     alias = _USUAL_ALIAS if arguments.alias is None and file else arguments.alias
     check_names(name, alias)
     if result.summary.kind == "study":
         raise InputError(f"{arguments.result} is a study, which has no model to register.")
     out = out_for(arguments.out, result)
+    with suppress(InputError):
+        result = original(result)
     with hold_store(out, terminal.say), tempfile.TemporaryDirectory(prefix="foldwise-register-") as scratch:
         registry = Registry(out, options.tracking)
         holder, found = registry.holder(name, alias) if alias else None, None
@@ -46,6 +53,7 @@ def main(arguments: Namespace) -> int:
         moves = bool(alias) and not holds and (found is None or found.better == "b")
         if moves:
             registry.point(alias, version)
+        registry.save()
     now = version if moves else holder
     if now:
         first = " It had no holder to beat." if moves and file and not holder else ""

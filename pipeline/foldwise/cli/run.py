@@ -20,7 +20,10 @@ def main(arguments: Namespace) -> int:
         from foldwise.workflow.launch import Launch
 
     requests = expand(
-        "study" if arguments.command == "study" else "experiment", arguments.overrides, arguments.conf
+        "study" if arguments.command == "study" else "experiment",
+        arguments.overrides,
+        arguments.conf,
+        out=arguments.out,
     )
     launch = Launch(
         requests,

@@ -12,9 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from foldwise.config.plan import describe
-from foldwise.evaluation.wording import number
-from foldwise.store.summary import ExperimentSummary, StudySummary
+from foldwise.store import references
+from foldwise.store.results import Result
 
 _WIDEST_PROSE = 120
 # Snakemake changes the working folder while it runs.
@@ -56,13 +55,15 @@ def table(
     screen.print()
 
 
-def outcome_cells(summary: ExperimentSummary | StudySummary) -> list[str]:
-    """A result in a table of results: its winner, metric, validation score and holdout score."""
-    if isinstance(summary, StudySummary):
-        return [f"(study of {summary.family} {summary.setting})", summary.metric, "", ""]
-    winner = summary.winner
-    scores = winner.cv_mean, summary.holdout.score if summary.holdout else None
-    return [describe(winner.family, winner.params), summary.metric, *map(number, scores)]
+def result(given: str, out: Path | None) -> Result:
+    """Says which one that is, unless it was given as a folder."""
+    if (found := references.find(given, out)).folder != Path(given).expanduser().absolute():
+        say(f"Using {shown_path(found.folder)}", wrap=False)
+    return found
+
+
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def _wrapped(line: str, width: int) -> str:
@@ -73,4 +74,4 @@ def _wrapped(line: str, width: int) -> str:
 
 
 def _text(message: str, style: str = "") -> Text:
-    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], message), style)
+    return Text(printable(message), style)

@@ -9,12 +9,11 @@ from foldwise.config.compose import overrides
 from foldwise.config.recorded import request_of
 from foldwise.errors import InputError
 from foldwise.store.layout import Out
-from foldwise.store.results import Result
 from foldwise.workflow.launch import Launch
 
 
 def main(arguments: Namespace) -> int:
-    recorded = Result.at(arguments.result)
+    recorded = terminal.result(arguments.result, arguments.out)
     request = request_of(recorded, overrides.only(arguments.overrides, ("data.path", "holdout.path")))
     with tempfile.TemporaryDirectory(prefix="foldwise-verify-") as folder:
         out = Out(Path(folder).resolve())

@@ -15,6 +15,7 @@ from foldwise.store.summary import DataSummary, Finding, SearchSummary
 
 BASELINE = "baseline"
 ENSEMBLE = "ensemble"
+_LONGEST_NAME = 40
 
 
 class Candidate(Section):
@@ -82,6 +83,11 @@ def describe(family: str, params: dict[str, Any]) -> str:
         f"{key}={f'{value:.4g}' if isinstance(value, float) else value}" for key, value in params.items()
     )
     return " ".join([family, *shown])
+
+
+def short_name(family: str, params: dict[str, Any], candidate_id: str) -> str:
+    """A search's candidates have too many settings to show, and go by the id that leaderboard.csv has."""
+    return full if len(full := describe(family, params)) <= _LONGEST_NAME else f"{family[:28]} {candidate_id}"
 
 
 def names_of(name: str, result_id: str) -> dict[str, Any]:

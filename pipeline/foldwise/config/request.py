@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from foldwise.config.settings import Count, Pickled, Preprocess, Section, Settings, Task
+from foldwise.store.notes import Labels
 
 Kind = Literal["experiment", "study"]
 
@@ -153,6 +154,7 @@ class Request(Section):
     # This experiment's value for each setting that its campaign sweeps.
     axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()
+    labels: Labels = Field(default_factory=Labels)
 
     @property
     def searches(self) -> bool:

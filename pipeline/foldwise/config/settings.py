@@ -1,5 +1,6 @@
 """Every config key, with its type and default."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
 from foldwise.config import limits
+from foldwise.errors import redact
+from foldwise.store.keys import digest
 
 Task = Literal["classification", "regression", "multilabel"]
 Strategy = Literal[
@@ -46,6 +49,10 @@ def _all_as_none(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_text(value: Any) -> Any:
+    return json.dumps(value) if value is None or isinstance(value, bool) else value
 
 
 def _as_seconds(value: Any) -> float:
@@ -267,6 +274,13 @@ class Tracking(Section):
         return self.model_copy(update={"uri": self.store})
 
     @property
+    def store_key(self) -> str:
+        """Names the store in files, without its password."""
+        return (
+            digest(redact(uri).replace("***@", "").rstrip("/"), length=12) if (uri := self.store) else "local"
+        )
+
+    @property
     def store(self) -> str | None:
         """The URI to log to, or None for the SQLite store in --out."""
         uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
@@ -296,6 +310,9 @@ class Settings(Section):
     bundle: Names = ()
     train: Train = Field(default_factory=Train)
     study: Study = Field(default_factory=Study)
+    # These two say nothing about how a result is made. They go on in `Request.labels`.
+    tags: dict[str, Annotated[str, BeforeValidator(_as_text)]] = Field(default_factory=dict, exclude=True)
+    note: str | None = Field(default=None, exclude=True)
     # A URI may hold a password, so it is left out of everything that is written.
     tracking: Tracking = Field(default_factory=Tracking, exclude=True)
 

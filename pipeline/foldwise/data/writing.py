@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -34,6 +35,11 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             write(table, file)
     except (PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"Cannot write '{path}': {error.strerror}.") from None
+
+
+def unguarded(cell: str) -> str:
+    """Removes the apostrophe that was added to stop spreadsheets reading a CSV cell as a formula."""
+    return re.sub(r"^'(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])", "", cell)
 
 
 def write_pieces(pieces: Iterator[pa.Table], path: Path) -> None:

@@ -2,7 +2,14 @@
 
 from collections.abc import Callable
 
-from foldwise.store.summary import Estimate
+from foldwise.config.plan import short_name
+from foldwise.store.summary import Estimate, ExperimentSummary, StudySummary
+
+
+def title(summary: ExperimentSummary | StudySummary) -> str:
+    if isinstance(summary, StudySummary):
+        return f"study of {summary.family} {summary.setting}"
+    return short_name(summary.winner.family, summary.winner.params, summary.winner.candidate)
 
 
 def number(value: float | None) -> str:

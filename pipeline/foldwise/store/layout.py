@@ -54,8 +54,23 @@ class Out:
         return self.root / ".looks"
 
     @property
+    def registry(self) -> Path:
+        return self.root / ".registry"
+
+    @property
+    def receipts(self) -> Path:
+        return self.cache / "tracked"
+
+    @property
     def locks(self) -> Path:
         return self.cache / "locks"
+
+    def owners(self, store_key: str) -> Path:
+        """Holds a locked file for each command that has runs open in a store."""
+        return self.work / "owners" / store_key
+
+    def result(self, name: str, result_id: str) -> Path:
+        return self.root / folder_name(name) / result_id
 
     def cells(self, context: str) -> Path:
         return self.cache / "cells" / context
@@ -70,10 +85,19 @@ class Out:
         return self.root / "campaigns" / campaign_id
 
     def results(self) -> list[Path]:
-        """The folders of all finished experiments and studies."""
-        found = (path.parent for path in self.root.glob("*/*/summary.json"))
+        """The folders of all finished experiments and studies, damaged ones too."""
         return sorted(
-            path
-            for path in found
-            if path.parent.name not in _RESERVED and not path.parent.name.startswith(".")
+            folder
+            for named in self.root.glob("[!.]*/")
+            if named.name not in _RESERVED
+            for folder in named.iterdir()
+            if is_result(folder)
         )
+
+
+def has_id(folder: Path) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{12}", folder.name))
+
+
+def is_result(folder: Path) -> bool:
+    return (folder / "summary.json").is_file() or (has_id(folder) and (folder / "provenance.json").is_file())

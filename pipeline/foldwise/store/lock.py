@@ -39,6 +39,11 @@ def is_held(path: Path) -> bool:
     return False
 
 
+def abandoned(folder: Path) -> list[Path]:
+    """The lock files there whose processes have ended."""
+    return [path for path in folder.glob("*") if not is_held(path)]
+
+
 def claim(out: Out) -> None:
     """Makes the output folder. Its lock file marks it as foldwise's."""
     try:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +17,6 @@ from foldwise.store.summary import FORMAT, ExperimentSummary, StudySummary
 if TYPE_CHECKING:
     import pandas as pd
 
-_REGISTERED = "models:/"
 # In a copy that a user's workflow asked for: where it came from, and its files.
 _COPIED = ".foldwise.json"
 
@@ -75,7 +73,7 @@ class Result:
         try:
             return model.model_validate(self.summary_json)
         except ValidationError as error:
-            raise self._damaged("summary.json", f"in {error.errors()[0]['loc'][0]}") from None
+            raise self.damaged("summary.json", f"in {error.errors()[0]['loc'][0]}") from None
 
     @property
     def experiment(self) -> ExperimentSummary:
@@ -128,33 +126,12 @@ class Result:
         try:
             content = files.read_json(self.folder / name)
         except (OSError, ValueError) as error:
-            raise self._damaged(name, str(error)) from None
+            raise self.damaged(name, str(error)) from None
         if not isinstance(content, dict):
-            raise self._damaged(name, "it is not a JSON object")
+            raise self.damaged(name, "it is not a JSON object")
         return content
 
-    def _damaged(self, name: str, reason: str) -> InputError:
+    def damaged(self, name: str, reason: str) -> InputError:
         return InputError(
-            f"{self.folder / name} is damaged or missing ({reason}). Delete its folder and run it again."
+            f"{self.folder / name} is damaged or missing ({reason}). Use `foldwise rm`, and run it again."
         )
-
-
-def out_for(given: Path | None, *results: Result) -> Out:
-    """--out, or else the folder that a result was run into."""
-    homes = (result.out for result in results)
-    default = next(
-        (out for out in homes if out.lock.exists() or out.database.exists()), Out(Path("results").resolve())
-    )
-    return Out(given) if given else default
-
-
-def names_a_result(name: str) -> bool:
-    """Tells the B of `compare A [B] [FILE]` from a FILE."""
-    return name.startswith(_REGISTERED) or Path(name).expanduser().is_dir()
-
-
-def open_all(names: Sequence[str], out: Path | None, fetch: Callable[[str, Out], Result]) -> list[Result]:
-    """Opens folders and models:/ references. `fetch` finds one of the latter in the store of a folder."""
-    local = {name: Result.at(Path(name).expanduser()) for name in names if not name.startswith(_REGISTERED)}
-    home = out_for(out, *local.values())
-    return [local.get(name) or fetch(name, home) for name in names]

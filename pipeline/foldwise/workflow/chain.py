@@ -18,14 +18,15 @@ from foldwise.config.plan import Entry, Plan
 from foldwise.config.request import Request
 from foldwise.errors import InputError, RunError, explain, redact
 from foldwise.search.incidents import REFIT_ALLOWANCE
-from foldwise.store import files
+from foldwise.store import files, notes
+from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.workflow import memo, planning, tracker, training
 from foldwise.workflow.environment import cores_for_a_job
 from foldwise.workflow.order import Order
-from foldwise.workflow.records import Failure, Outcome, Records
+from foldwise.workflow.records import Failure, Outcome, Records, campaign_of, campaigns_of
 from foldwise.workflow.serving import Call
-from foldwise.workflow.tracker import Tracker
+from foldwise.workflow.tracker import Live, Tracker
 from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
 
 # Whoever shows progress listens here.
@@ -66,7 +67,10 @@ class Chain:
     @cached_property
     def fingerprint(self) -> str:
         """It changes with the settings, the user's code, foldwise and the libraries."""
-        return "" if self.by_command else memo.key_of(self.order.requests, [], Path.cwd())
+        if self.by_command:
+            return ""
+        labels = [request.labels.model_dump() for request in self.order.requests]
+        return digest(memo.key_of(self.order.requests, [], Path.cwd()), labels)
 
     def only_if(self, applies: Callable[[Request], bool], *patterns: str) -> Callable[[Any], list[str]]:
         return lambda job: [
@@ -123,8 +127,9 @@ class Chain:
                 place = " ".join(f"{key}={value}" for key, value in self.order.requests[0].axes.items())
                 raise InputError(f"With {place}: {entries[0].refusal}" if place else entries[0].refusal)
         EVENTS.info("planned", [(key, entries[self._position[key]]) for key in self.pending])
-        if self._shares_process and self.untracked and max(entry.memory_mb for entry in entries) <= _LARGE_MB:
+        if self._shares_process and self.untracked:
             self._tracker.warm_up(with_store=True)
+            self._follow(*self.pending)
 
     def run(self, stage: str, job: Any, input: Any, output: Any, log: Any, **more: Any) -> None:
         with self._job(stage, job, input, output, log, **more) as call:
@@ -137,8 +142,11 @@ class Chain:
             if call:
                 from foldwise.workflow import searching  # imports NumPy and Optuna
 
+                if not self.by_command:  # this may not be the process that planned
+                    self._follow(job.key)
                 on_status = partial(EVENTS.info, "searched", job.key)
-                searching.run(call, self.out, self._workers, cores, began or time.time(), on_status)
+                curve = self.records.curve(job.key)
+                searching.run(call, self.out, self._workers, cores, began or time.time(), on_status, curve)
 
     def train(self, stage: str, job: Any, input: Any, output: Any, log: Any) -> None:
         with self._job(stage, job, input, output, log, out=self.out, block=int(job.block)) as call:
@@ -165,7 +173,7 @@ class Chain:
         self.run("refit", job, input, output, log, out=self.out, later=later)
 
     def report(self, job: Any, input: Any, output: Any, log: Any) -> None:
-        campaign = self.records.campaign_id(self.order) if len(self._requests) > 1 else None
+        campaign = self._campaign_id if len(self._requests) > 1 else None
         with self._job("report", job, input, output, log, campaign=campaign) as call:
             if call:
                 self._drawing.run(call)
@@ -179,6 +187,13 @@ class Chain:
         computed = sum(files.read_json(path)["computed"] for path in _filled(input.counts))
         computed += sum(files.read_json(path)["search"]["computed"] for path in _filled(input.searched[:1]))
         outcome = Outcome(entry=entry, computed=computed, error=failure.message if failure else entry.refusal)
+        if not outcome.error:
+            # A timed search's id, and so that of its campaign, is not known until all have ended.
+            is_known = len(self._requests) > 1 and not any(
+                one.settings.search.time for one in self.order.requests
+            )
+            campaign = {self._campaign_id: files.plain(self._requests[job.key].axes)} if is_known else {}
+            self._label(job.key, outcome, campaign)
         files.write_text(Path(output.outcome), outcome.model_dump_json())
 
     def gather(self, input: Any, output: Any, log: Any, show: Callable[[list[Outcome], Order], None]) -> None:
@@ -191,12 +206,16 @@ class Chain:
         ]
         with self._failing(None, "gather"):
             if len(outcomes) > 1:
-                arguments = (self.out, self.order, outcomes, self.records.campaign_id(self.order))
+                arguments = (self.out, self.order, outcomes, self._campaign_id)
                 self._drawing.run(
                     Call("foldwise.workflow.records:write_campaign", arguments, str(Path(log[0]).absolute()))
                 )
         files.write_json(Path(output.outcomes), outcomes)
         EVENTS.info("gathered", outcomes)
+        campaigns = campaigns_of(self.order, [outcome.entry for outcome in outcomes])
+        for key, outcome, campaign in zip(self._requests, outcomes, campaigns, strict=True):
+            if not outcome.error and self._label(key, outcome, campaign) and self.order.tracking.enabled:
+                self._tracker.track(outcome.entry, key)
         if not self.by_command:
             show(outcomes, self.order)
             if failed := [key for key, outcome in found.items() if outcome.error]:
@@ -208,8 +227,10 @@ class Chain:
         finished = self.order.finished.get(self._position[job.key])
         outcome = Outcome(entry=finished) if finished else Outcome.read(Path(input.outcome[0]))
         advance = partial(EVENTS.info, "advanced", job.key, "track")
-        if not outcome.error:
-            self._tracker.track(outcome.entry, str(Path(log[0]).absolute()), advance)
+        if outcome.error:
+            self._tracker.fail(job.key, outcome.error)
+        else:
+            self._tracker.track(outcome.entry, job.key, advance)
         advance(1.0)
         files.write_text(Path(output.tracked), self._tracker.failure or "")
         if self._tracker.failure and not self.by_command:
@@ -232,7 +253,32 @@ class Chain:
 
     @cached_property
     def _tracker(self) -> Tracker:
-        return Tracker(self.out, self.order.tracking, self._workers.child())
+        made = Tracker(self.out, self.order.tracking, self._workers.child(), self.order.invocation.token)
+        EVENTS.info("tracking", made)
+        return made
+
+    @cached_property
+    def _campaign_id(self) -> str:
+        return campaign_of(self.order, self.records.entries).id
+
+    def _follow(self, *keys: str) -> None:
+        plans = {key: self.records.folder / "plans" / f"{at}.json" for at, key in enumerate(self.pending)}
+        self._tracker.follow(
+            {
+                key: Live(
+                    plans[key],
+                    self.records.curve(key),
+                    self.out.logs / key,
+                    self.out.root / self._entry(key).folder,
+                )
+                for key in keys
+                if self.order.tracking.enabled and plans[key].exists()
+            }
+        )
+
+    def _label(self, key: str, outcome: Outcome, campaign: dict[str, dict[str, Any]]) -> bool:
+        with self._failing(None, "publish"):
+            return notes.add(outcome.result(self.out), self._requests[key].labels, campaign)
 
     def _warm_up(self) -> None:
         self._drawing.warm_up("foldwise.stages.report:warm_up")
@@ -292,6 +338,9 @@ class Chain:
             if key and (self.by_command or goes_on):
                 with suppress(OSError):
                     self.records.add_failure(key, failure)
+            if key and not self.by_command and not self._workers.closed:
+                self._follow(key)
+                self._tracker.fail(key, failure.message)
             if not goes_on:
                 _stop(failure.message)
 

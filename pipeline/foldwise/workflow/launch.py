@@ -17,15 +17,17 @@ from foldwise.config.plan import Entry
 from foldwise.config.request import Request
 from foldwise.data import sources
 from foldwise.errors import InputError, RunError, redact, unknown
-from foldwise.store import files, installation
+from foldwise.store import files, installation, lock, notes
 from foldwise.store.layout import Out
-from foldwise.workflow import memo, scratch, slurm, tracker, workers
+from foldwise.store.results import Result
+from foldwise.workflow import memo, receipts, scratch, slurm, workers
 from foldwise.workflow.chain import EVENTS
 from foldwise.workflow.environment import cores_for_a_job, one_thread_per_process
 from foldwise.workflow.importing import uncollected
 from foldwise.workflow.order import Order, invocation_for
 from foldwise.workflow.progress import Listener
-from foldwise.workflow.records import Outcome, Records, campaign_of
+from foldwise.workflow.records import Outcome, Records, campaign_of, campaigns_of
+from foldwise.workflow.tracker import Tracker
 
 
 @dataclass
@@ -50,18 +52,24 @@ class Launch:
         with self.ordered() as order:
             if _is_done(order, self.out):
                 self.listener.gathered([Outcome(entry=entry) for _, entry in sorted(order.finished.items())])
+                self._end_killed_runs(order)
                 return self.listener.outcomes
             succeeded, said = self.snakemake(order)
-            for path in (self.out.root / order.work).glob("*/tracked.txt"):
-                self.tracking_failure = self.tracking_failure or path.read_text(encoding="utf-8") or None
             if self.listener.outcomes is None and succeeded:
                 print(said, end="")
                 return None
             outcomes = self.listener.outcomes or self._unfinished(order, said)
-            for key, outcome in zip(self._keys, outcomes, strict=True):
+            for request_key, key, outcome in zip(self._keys, order.keys, outcomes, strict=True):
                 if not outcome.error:
-                    memo.keep(self.out, key, outcome.entry)
+                    memo.keep(self.out, request_key, outcome.entry)
+                elif self.listener.tracker:
+                    self.listener.tracker.fail(key, outcome.error)
+            self.tracking_failure = self.listener.tracker.failure if self.listener.tracker else None
             return outcomes
+
+    def _end_killed_runs(self, order: Order) -> None:
+        if order.tracking.enabled and lock.abandoned(self.out.owners(order.tracking.store_key)):
+            Tracker(self.out, order.tracking, workers.Workers(None), order.invocation.token).catch_up()
 
     @contextmanager
     def ordered(self) -> Iterator[Order]:
@@ -85,7 +93,7 @@ class Launch:
                 tracks=self.tracks and tracking.enabled,
                 began=None if queued else self.began,
                 finished=finished,
-                tracked=tracker.seen(self.out, tracking, finished),
+                tracked=receipts.seen(self.out, tracking, finished),
             )
             try:
                 yield self.order
@@ -183,7 +191,11 @@ def _is_done(order: Order, out: Out) -> bool:
     count = len(order.requests)
     if len(order.finished) < count or (order.tracking.enabled and len(order.tracked) < count):
         return False
-    page = out.campaign(campaign_of(order, [order.finished[at] for at in range(count)]).id) / "report.html"
+    entries = [order.finished[at] for at in range(count)]
+    for request, entry, campaign in zip(order.requests, entries, campaigns_of(order, entries), strict=True):
+        if notes.is_news(Result(out.root / entry.folder), request.labels, campaign):
+            return False
+    page = out.campaign(campaign_of(order, entries).id) / "report.html"
     return count == 1 or (
         page.exists()
         and not any(one["error"] for one in files.read_json(page.with_name("campaign.json"))["members"])

@@ -84,8 +84,8 @@ class Order(Section):
             raise unknown("command", command, ("run", "study"))
         paths = {f"{key}.path": [os.fspath(config[key])] for key in ("data", "holdout") if config.get(key)}
         conf = config.get("conf") and os.fspath(config["conf"])
-        requests = expand("study" if command == "study" else "experiment", _words(config), conf, paths)
         out, folder = Path(config.get("out", "results")), config.get("dir") and Path(config["dir"])
+        requests = expand("study" if command == "study" else "experiment", _words(config), conf, paths, out)
         if folder and len(requests) > 1:
             raise InputError(
                 f"dir holds one result, but {' and '.join(requests[0].axes)} sweeps over {len(requests):,}. "

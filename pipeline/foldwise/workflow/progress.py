@@ -9,6 +9,7 @@ from foldwise.config.plan import Entry
 from foldwise.errors import counted
 from foldwise.evaluation.wording import number
 from foldwise.workflow.records import Failure, Outcome
+from foldwise.workflow.tracker import Tracker
 
 if TYPE_CHECKING:
     from foldwise.search.adaptive.records import Status
@@ -39,6 +40,7 @@ class Listener(logging.Handler):
         self._pending: dict[str, Entry] = {}
         self._done: dict[tuple[str, str], float] = {}
         self._total, self._text = 0.0, ""
+        self.tracker: Tracker | None = None
         self.failures: dict[str | None, Failure] = {}
         # Set as soon as every result is there, while MLflow may still be catching up.
         self.outcomes: list[Outcome] | None = None
@@ -80,6 +82,9 @@ class Listener(logging.Handler):
         )
         self._text = f"{counted(status.steps, 'step')}, {best}{left}"
         self.advanced(key, "search", status.share)
+
+    def tracking(self, tracker: Tracker) -> None:
+        self.tracker = tracker
 
     def failed(self, key: str | None, failure: Failure) -> None:
         self.failures.setdefault(key, failure)

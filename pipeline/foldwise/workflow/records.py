@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import TypeAdapter
 
@@ -57,8 +57,8 @@ class Records:
         """One for each request, as planned."""
         return TypeAdapter(list[Entry]).validate_json((self.folder / "plans" / "entries.json").read_bytes())
 
-    def campaign_id(self, order: Order) -> str:
-        return campaign_of(order, self.entries).id
+    def curve(self, key: str) -> Path:
+        return self.folder / key / "curve.json"
 
     def failure(self, key: str) -> Failure | None:
         with suppress(OSError):
@@ -73,6 +73,12 @@ class Records:
 def campaign_of(order: Order, entries: list[Entry]) -> Campaign:
     axes = tuple(request.axes for request in order.requests)
     return Campaign(entries=tuple(entries), axes=axes, command=order.invocation.command)
+
+
+def campaigns_of(order: Order, entries: list[Entry]) -> list[dict[str, dict[str, Any]]]:
+    """For each request, what its notes.json says of the campaign that it is in."""
+    campaign = campaign_of(order, entries).id
+    return [{campaign: files.plain(one.axes)} if len(entries) > 1 else {} for one in order.requests]
 
 
 def write_campaign(out: Out, order: Order, outcomes: list[Outcome], planned_id: str) -> None:

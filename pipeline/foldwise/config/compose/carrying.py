@@ -2,15 +2,25 @@
 
 import csv
 import json
+import os
 from pathlib import Path
 
 from foldwise.config.plan import BASELINE
 from foldwise.config.request import Carried
 from foldwise.config.settings import Search
 from foldwise.errors import InputError
+from foldwise.store import references
 from foldwise.store.results import Result
 
 _LEADERS = 10
+
+
+def folder_for(typed: str | list[str] | None, out: Path | None) -> str | None:
+    """For the start of an id, or `latest`, which will soon mean another result."""
+    given = typed[0] if isinstance(typed, list) and len(typed) == 1 else typed
+    if not isinstance(given, str) or (folder := references.folder_of(given, out)) == Path(given).expanduser():
+        return None
+    return os.path.relpath(folder)
 
 
 def read(search: Search) -> dict[str, tuple[Carried, ...]]:

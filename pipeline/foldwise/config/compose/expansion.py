@@ -11,11 +11,12 @@ from typing import Any
 from foldwise.config import limits
 from foldwise.config.compose import carrying, defaults, families, interpolation, overrides, sweeps
 from foldwise.config.compose.library import GROUPS, Library
-from foldwise.config.compose.literals import LITERAL_KEYS
+from foldwise.config.compose.literals import is_literal
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
 from foldwise.config.settings import Gains, Preprocess, Settings
 from foldwise.errors import InputError, unknown
+from foldwise.store import notes
 
 Axes = dict[str, sweeps.Sweep]
 
@@ -26,12 +27,21 @@ _AUTO_STEPS = 20
 
 
 def expand(
-    kind: Kind, words: Sequence[str], named_conf: str | None = None, keys: Mapping[str, str | list[Any]] = {}
+    kind: Kind,
+    words: Sequence[str],
+    named_conf: str | None = None,
+    keys: Mapping[str, str | list[Any]] = {},
+    out: Path | None = None,
 ) -> list[Request]:
-    """`keys` come before `words`. Each has a list of values, or text as on the command line."""
+    """`keys` come before `words`. Each has a list of values, or text as on the command line.
+
+    `out` is where search.after looks for an id.
+    """
     conf = _user_folder(named_conf)
     library = Library(conf)
     typed, deleted = overrides.split(words, keys), overrides.deleted(words)
+    if after := carrying.folder_for(typed.get("search.after"), out):
+        typed["search.after"] = [after]
     given = _parse(library, typed)
     requests: list[Request] = []
     for written, groups in _compositions(library, given):
@@ -50,7 +60,8 @@ def expand(
                 if isinstance(text, list)
                 else f"{key}={text}"
                 for key, text in typed.items()
-                if key not in (*place, "tracking.uri", "tracking.enabled", "tracking.rows")
+                if key not in (*place, "tracking.uri", "tracking.enabled", "tracking.rows", "note")
+                and not key.startswith("tags.")
             ]
             request = _request(kind, library, settings, composed, axes, deleted)
             _check_size(request, outer)
@@ -125,7 +136,7 @@ def _parse(library: Library, pairs: dict[str, Any]) -> Axes:
     ]
     axes = {}
     for key, text in pairs.items():
-        if key not in valid and not key.startswith("model."):
+        if key not in valid and not key.startswith(("model.", "tags.")):
             raise unknown("key", key, valid)
         options = library.options(key) if key in GROUPS else []
         options = [name for name in options if (key, name) != ("model", families.AUTO)]  # not for globs
@@ -206,7 +217,7 @@ def _settings(
         elif typed.keys() & {"study.min_size", "study.max_size"}:
             study.update(sizes=None)
     for key, value in values.items():
-        *sections, name = key.split(".")
+        *sections, name = key.split(".", 1 if key.startswith("tags.") else -1)
         place = config
         for section in sections:
             if not isinstance(place.get(section), dict):
@@ -224,7 +235,7 @@ def _with_typed_references(composed: dict[str, Any], values: dict[str, Any]) -> 
     referring = {
         key: value
         for key, value in values.items()
-        if interpolation.names_only_settings(value) and (key == "name" or key not in LITERAL_KEYS)
+        if interpolation.names_only_settings(value) and (key == "name" or not is_literal(key))
     }
     plain = {key: value for key, value in values.items() if key not in referring}
     found = interpolation.resolved({"typed": list(referring.values())}, composed, plain)["typed"]
@@ -264,6 +275,7 @@ def _request(
         tried=earlier.get("tried", ()),
         cv_chosen=bool(composed.get("cv")) or any(key.partition(".")[0] == "cv" for key in axes),
         splits_chosen=_splits_chosen(composed, axes),
+        labels=notes.checked(settings.tags, settings.note or ""),
     )
 
 

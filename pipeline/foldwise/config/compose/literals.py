@@ -7,12 +7,16 @@ _DATA_TEXT = (
     "path target group time weight positive separator decimal thousands encoding sheet dates label_separator"
 )
 _DATA_LISTS = "features drop text missing not_missing categories trust"
-LITERAL_KEYS = {
+_LITERAL_KEYS = {
     *("name", "holdout.column", "holdout.value", "holdout.path", "study.setting", "tracking.uri"),
-    "search.after",
+    *("search.after", "note"),
     *(f"data.{key}" for key in _DATA_TEXT.split()),
 }
 LIST_KEYS = {"bundle", "study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}
+
+
+def is_literal(key: str) -> bool:
+    return key in _LITERAL_KEYS or key.startswith("tags.")
 
 
 def list_text(items: Iterable[str]) -> str:

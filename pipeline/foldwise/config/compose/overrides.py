@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from foldwise.config.compose import sweeps
-from foldwise.config.compose.literals import LIST_KEYS, LITERAL_KEYS, list_text
+from foldwise.config.compose.literals import LIST_KEYS, is_literal, list_text
 from foldwise.errors import InputError, redact, unknown
 
 _SHORT_FOR = {"tracking": "tracking.enabled"}
@@ -39,7 +39,7 @@ def word(key: str, values: list[Any]) -> str:
     """The override that gives a key these values, for a command that repeats the run."""
     if key in LIST_KEYS and values != [None]:
         return f"{key}={','.join(map(list_text, values))}"
-    if key in LITERAL_KEYS and values != [None]:
+    if is_literal(key) and values != [None]:
         plain = len(values) == 1 and not re.match(r"""null$|['"]|choice\(""", values[0])
         return f"{key}={values[0] if plain else f'choice({list_text(values)[1:-1]})'}"
     return f"{key}={','.join(map(_text, values))}"
@@ -62,7 +62,7 @@ def deleted(words: Iterable[str]) -> set[str]:
 
 
 def values(key: str, text: str, options: Sequence[str] = ()) -> sweeps.Sweep:
-    if key not in LITERAL_KEYS | LIST_KEYS:
+    if not is_literal(key) and key not in LIST_KEYS:
         return sweeps.parse(key, text, options)
     if text == "null":
         return [None]

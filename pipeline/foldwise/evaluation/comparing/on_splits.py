@@ -1,4 +1,4 @@
-"""Pairs the winners of two results on the validation rows of the splits that they share."""
+"""Pairs the winners of two results on the validation rows, or the holdout, that they share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.config.plan import BASELINE
+from foldwise.data.writing import unguarded
 from foldwise.errors import InputError
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation import jackknife, leads
@@ -15,7 +16,7 @@ from foldwise.evaluation.comparing.outcome import Comparison, paired
 from foldwise.evaluation.units import FEWEST
 from foldwise.store.results import Result
 
-_REMEDY = "Give a labelled FILE to compare them on."
+REMEDY = "Give a labelled FILE to compare them on."
 
 
 def compare(results: Sequence[Result], metric: str | None) -> Comparison:
@@ -31,7 +32,7 @@ def compare(results: Sequence[Result], metric: str | None) -> Comparison:
         spread, sign = _of_folds(results), 1 if first.summary.higher_is_better else -1
         notes.append("The test has only the folds' scores to go on, and so has little power.")
     else:
-        raise InputError(f"These results cannot be scored again by {name}. {_REMEDY}")
+        raise InputError(f"These results cannot be scored again by {name}. {REMEDY}")
     a, b = (_optimism(result, name) for result in results)
     if a or b:
         notes.append(
@@ -42,10 +43,26 @@ def compare(results: Sequence[Result], metric: str | None) -> Comparison:
     return Comparison(metric=name, **found, rows=winners[0]["row"].nunique(), on="validation", notes=notes)
 
 
+def on_holdout(results: Sequence[Result], metric: str | None) -> Comparison:
+    """For two results that share their holdout. Its table does not say which rows belong together."""
+    contestants.check(results)
+    units = {tested.unit if (tested := result.experiment.tested_on) else None for result in results}
+    if units != {"rows"} or results[0].summary.task == "multilabel":
+        raise InputError(f"A and B share only their holdout, whose rows are not independent. {REMEDY}")
+    tables = [result.table("holdout.csv").assign(fold=0) for result in results]
+    tables = [table.map(lambda cell: unguarded(cell) if isinstance(cell, str) else cell) for table in tables]
+    spread, sign = _of_rows(results, tables, metric)
+    found: dict[str, Any] = dict(zip("ab", sign * spread.gains, strict=True)) | paired(spread)
+    notes = contestants.metric_note(results, metric)
+    return Comparison(
+        metric=metric or results[0].summary.metric, **found, rows=len(tables[0]), on="holdout", notes=notes
+    )
+
+
 def _predictions(result: Result, candidate: str) -> pd.DataFrame:
     if not result.has("predictions.parquet"):
         raise InputError(
-            f"The validation predictions of {result.summary.id} are not on this machine. {_REMEDY}"
+            f"The validation predictions of {result.summary.id} are not on this machine. {REMEDY}"
         )
     return pd.read_parquet(result.folder / "predictions.parquet", filters=[("candidate", "==", candidate)])
 
@@ -56,7 +73,7 @@ def _check_shared(results: Sequence[Result], winners: list[pd.DataFrame]) -> Non
         keys = [key for key in ("seed", "sample", "holdout", "cv") if _differs(a.config[key], b.config[key])]
         keys += [f"data.{key}" for key in ("group", "time") if a.config["data"][key] != b.config["data"][key]]
         cause = f"they differ in {' and '.join(keys)}" if keys else "their data differ"
-        raise InputError(f"A and B do not share their splits: {cause}. {_REMEDY}")
+        raise InputError(f"A and B do not share their splits: {cause}. {REMEDY}")
     if a.provenance["data_hash"] == b.provenance["data_hash"]:
         return
     if all("truth" in table for table in winners):
@@ -65,7 +82,7 @@ def _check_shared(results: Sequence[Result], winners: list[pd.DataFrame]) -> Non
         one, other = [_fold_scores(result, _baseline_of(result)) for result in results]
         same = a.summary.metric == b.summary.metric and np.allclose(one, other, rtol=1e-9, equal_nan=True)
     if not same:
-        raise InputError(f"A and B do not share their splits: their data differ. {_REMEDY}")
+        raise InputError(f"A and B do not share their splits: their data differ. {REMEDY}")
 
 
 def _differs(one: Any, other: Any) -> bool:
@@ -81,7 +98,7 @@ def _of_rows(
     first, shared = results[0], winners[0]
     units = next((table["block"] for table in winners if "block" in table), shared["row"]).to_numpy()
     if len(np.unique(units)) < FEWEST:
-        raise InputError(f"A and B share too few validation rows or groups for a test. {_REMEDY}")
+        raise InputError(f"A and B share too few validation rows or groups for a test. {REMEDY}")
     single_rows = shared["fold"].is_unique
     folds = [np.arange(len(shared))] if single_rows else list(shared.groupby("fold").indices.values())
     each = []
@@ -105,7 +122,7 @@ def _of_rows(
             raise InputError(f"{letter} cannot be scored by {metric.name}: {error}.") from None
     spread = jackknife.Spread.joined(each)
     if not np.isfinite(spread.gains).all():
-        raise InputError(f"{metric.name} is not defined on every fold. {_REMEDY}")
+        raise InputError(f"{metric.name} is not defined on every fold. {REMEDY}")
     return leads.with_shared_rows(spread, shared["row"].to_numpy()), metric.sign
 
 
@@ -128,7 +145,7 @@ def _output(table: pd.DataFrame, labels: list[str]) -> Output:
 def _of_folds(results: Sequence[Result]) -> jackknife.Spread:
     scores = np.array([_fold_scores(result, result.experiment.winner.candidate) for result in results])
     if scores.shape[1] < 2 or np.isnan(scores).any():
-        raise InputError(f"These results have no scores by fold to pair. {_REMEDY}")
+        raise InputError(f"These results have no scores by fold to pair. {REMEDY}")
     sizes = results[0].table("folds.csv")[["n_validation", "n_train"]].mean()
     sign = 1 if results[0].summary.higher_is_better else -1
     return jackknife.of_folds(sign * scores, sizes["n_validation"] / sizes["n_train"])

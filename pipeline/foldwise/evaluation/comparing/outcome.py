@@ -29,13 +29,13 @@ class Comparison(Record):
     better: Literal["a", "b"] | None = None
     rows: int
     rows_seen: int = 0
-    on: Literal["file", "validation"]
+    on: Literal["file", "validation", "holdout"]
     drift: list[Moved] = []  # noqa: RUF012
     notes: list[str] = []  # noqa: RUF012
 
     @property
     def verdict(self) -> str:
-        rows = counted(self.rows, "row" if self.on == "file" else "shared validation row")
+        rows = counted(self.rows, "row" if self.on == "file" else f"shared {self.on} row")
         interval = "" if self.low is None else f" (95% interval {number(self.low)} to {number(self.high)})"
         if self.b is None or self.p is None:
             return f"On {rows}, its {self.metric} is {number(self.a)}{interval}."

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise.data.writing import unguarded
 from foldwise.report.html import ticks
 from foldwise.report.html.scales import Scale
-from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _MOST_COLUMNS = 15

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial.polynomial import polyval
 
+from foldwise.data.writing import unguarded
 from foldwise.report.html import canvas, ticks
 from foldwise.report.html.canvas import Chart
 from foldwise.report.html.folds import MOST_COLUMNS
 from foldwise.report.html.leaderboard import Leaderboard, Row
-from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _MOST_TERMS = 16

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise.data.writing import unguarded
 from foldwise.report.html import canvas, decisions, ticks
 from foldwise.report.html.canvas import Chart
 from foldwise.report.html.scales import evenly
-from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _MOST_CLASSES = 15

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.config.plan import BASELINE, describe
+from foldwise.data.writing import unguarded
 from foldwise.report.html.scales import Scale, without_stragglers
-from foldwise.report.html.values import unguarded
 from foldwise.store.results import Result
 
 _ALL_UP_TO = 25

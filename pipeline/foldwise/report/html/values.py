@@ -1,7 +1,6 @@
 """Formats and orders setting values and user text for the report."""
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,8 +32,3 @@ def distinct(values: Iterable[Any]) -> list[Any]:
         return (0, value) if is_finite(value) else (2 if value is None else 1, str(value))
 
     return sorted({repr(value): value for value in values}.values(), key=order)
-
-
-def unguarded(cell: str) -> str:
-    """Removes the apostrophe that was added to stop spreadsheets reading a CSV cell as a formula."""
-    return re.sub(r"^'(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])", "", cell)

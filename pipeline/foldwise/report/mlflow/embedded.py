@@ -1,5 +1,6 @@
 """The SQLite store in --out. No other module knows MLflow's tables."""
 
+import json
 import os
 import sqlite3
 import tempfile
@@ -14,6 +15,8 @@ import mlflow
 from mlflow.entities import Experiment
 
 from foldwise.errors import RunError
+from foldwise.report.mlflow.descriptions import ABOUT_FOLDS
+from foldwise.report.mlflow.edits import Logged
 from foldwise.report.mlflow.records import Record
 from foldwise.store import files
 from foldwise.store.layout import Out
@@ -33,8 +36,9 @@ _COLUMNS = {
     "params": "key value run_uuid",
     "metrics": "key value timestamp step is_nan run_uuid",
     "latest_metrics": "key value timestamp step is_nan run_uuid",
+    "inputs": "input_uuid source_type source_id destination_type destination_id step",
 }
-_NO_SOURCE = ("UNKNOWN", "", "", "unknown")
+_NO_SOURCE = ("UNKNOWN", "", "")
 
 
 def prepare(out: Out) -> None:
@@ -52,11 +56,11 @@ def prepare(out: Out) -> None:
             raise
         raise RunError(
             f"{out.database} is damaged ({error}). Restore it from a backup. "
-            "Failing that, rename it and keep it: `foldwise sync` rebuilds the runs, but not the registry."
+            "Failing that, rename it and keep it: `foldwise sync` rebuilds it as a command last saw it."
         ) from None
 
 
-def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], started: int) -> bool:
+def add_runs(out: Out, experiment: Experiment, parent: str, records: Sequence[Record], started: int) -> bool:
     """Writes finished runs in one transaction, not three for each. False if the tables have changed."""
     rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     for record in records:
@@ -64,7 +68,18 @@ def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], starte
         times = (started, started + record.milliseconds)
         place = (f"{experiment.artifact_location}/{run}/artifacts", experiment.experiment_id)
         rows["runs"].append(
-            (run, record.name, *_NO_SOURCE, record.status, *times, "", "active", *place, None)
+            (
+                run,
+                record.name,
+                *_NO_SOURCE,
+                record.tags["mlflow.user"],
+                record.status,
+                *times,
+                "",
+                "active",
+                *place,
+                None,
+            )
         )
         rows["tags"] += [(*tag, run) for tag in (record.tags | {"mlflow.runName": record.name}).items()]
         rows["params"] += [(*param, run) for param in record.params.items()]
@@ -77,11 +92,38 @@ def add_runs(out: Out, experiment: Experiment, records: Sequence[Record], starte
             found = {column[1] for column in connection.execute(f"PRAGMA table_info({table})")}
             if found != set(columns.split()):
                 return False
+        data = "SELECT source_id FROM inputs WHERE source_type = 'DATASET' AND destination_id = ?"
+        for (dataset,) in connection.execute(data, [parent]).fetchall()[:1]:
+            rows["inputs"] = [
+                (uuid.uuid4().hex, "DATASET", dataset, "RUN", run[0], 0) for run in rows["runs"]
+            ]
         for table, columns in _COLUMNS.items():
             names = columns.split()
             statement = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
             connection.executemany(statement, rows[table])
     return True
+
+
+def logged(out: Out) -> dict[tuple[str, str], dict[str, Logged]]:
+    """Every result's runs, by its name and id, and then by unit. The client takes far longer."""
+    query = """
+        SELECT e.name, run_uuid, r.status, r.lifecycle_stage = 'deleted', json_group_object(key, value)
+        FROM runs r JOIN experiments e USING (experiment_id) JOIN tags USING (run_uuid)
+        WHERE value != ? GROUP BY run_uuid ORDER BY r.lifecycle_stage DESC
+    """
+    found: dict[tuple[str, str], dict[str, Logged]] = defaultdict(dict)
+    with closing(sqlite3.connect(out.database, timeout=60)) as connection:
+        for name, run, status, deleted, text in connection.execute(query, [ABOUT_FOLDS]):
+            if {"foldwise.id", "foldwise.unit"} <= (tags := json.loads(text)).keys():
+                found[name, tags["foldwise.id"]][tags["foldwise.unit"]] = Logged(
+                    run, status, bool(deleted), tags
+                )
+    return found
+
+
+def has_registry(out: Out) -> bool:
+    with closing(sqlite3.connect(out.database, timeout=60)) as connection:
+        return bool(connection.execute("SELECT 1 FROM registered_models").fetchone())
 
 
 def _copy(source: Path, target: Path) -> None:

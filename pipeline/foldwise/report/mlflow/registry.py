@@ -3,17 +3,18 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
-from mlflow.exceptions import MlflowException
 
 from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError
-from foldwise.report.mlflow import records, stores, writer
-from foldwise.store.layout import Out, folder_name
+from foldwise.report.mlflow import backup, descriptions, stores, upkeep, writer
+from foldwise.store import lock
+from foldwise.store.layout import Out
 from foldwise.store.results import Result
 
 _NEEDED_TO_COMPARE = (
@@ -39,9 +40,10 @@ def check_names(name: str, alias: str | None) -> None:
 
 
 def fetch(reference: str, out: Out, uri: str | None, scratch: Path) -> Result:
-    if uri is None and not out.database.exists():
+    if uri is None and not (out.database.exists() or out.registry.exists()):
         raise InputError(f"There is no MLflow store in {out.root}. Give --out, or set MLFLOW_TRACKING_URI.")
-    registry = Registry(out, Tracking(uri=uri))
+    with lock.hold(out.lock) if out.results() else nullcontext():
+        registry = Registry(out, Tracking(uri=uri))
     return registry.result_of(registry.named(reference), scratch)
 
 
@@ -50,6 +52,12 @@ class Registry:
         self._out, self._tracking = out, tracking
         with writer.explained():
             self._client: MlflowClient = stores.connect(out, tracking.store)
+        if out.results():
+            upkeep.catch_up(out, tracking)
+
+    def save(self) -> None:
+        with writer.explained():
+            backup.update(self._out, self._tracking)
 
     def holder(self, name: str, alias: str) -> ModelVersion | None:
         model = self._if_there(self._client.get_registered_model, name)
@@ -73,7 +81,7 @@ class Registry:
             raise InputError(
                 f"Version {version.version} of '{version.name}' was not made by `foldwise register`."
             )
-        own = self._out.root / folder_name(version.tags["foldwise.name"]) / version.tags["foldwise.id"]
+        own = self._out.result(version.tags["foldwise.name"], version.tags["foldwise.id"])
         if (own / "summary.json").is_file():
             return Result.at(own)
         (folder := scratch / version.tags["foldwise.id"]).mkdir(exist_ok=True)
@@ -102,7 +110,7 @@ class Registry:
                 model.artifact_location,
                 model.source_run_id,
                 {"foldwise.id": summary.id, "foldwise.name": summary.name},
-                description=records.as_markdown(summary.verdict),
+                description=descriptions.as_markdown(summary.verdict),
                 model_id=model.model_id,
             ), True
 
@@ -114,7 +122,7 @@ class Registry:
                 if key in (*_TAGGED, "against", "file", "alias"):
                     text = value if isinstance(value, str) else json.dumps(value)
                     self._client.set_model_version_tag(name, number, f"foldwise.comparison.{key}", text)
-            described = records.as_markdown("\n\n".join([result.summary.verdict, *lines]))
+            described = descriptions.as_markdown("\n\n".join([result.summary.verdict, *lines]))
             self._client.update_model_version(name, number, described)
 
     def point(self, alias: str, version: ModelVersion) -> None:
@@ -124,9 +132,4 @@ class Registry:
     @staticmethod
     def _if_there(get: Callable[..., Any], *keys: str) -> Any:
         with writer.explained():
-            try:
-                return get(*keys)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                    raise
-        return None
+            return stores.if_there(get, *keys)

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
@@ -16,6 +16,7 @@ from foldwise.store.layout import Out
 
 HOST = "127.0.0.1"
 _USUAL_PORT = 5000
+_SECONDS_BETWEEN_CALLS = 5
 # Ends the server's process group once the pipe from foldwise closes, even if foldwise was killed.
 _UNTIL_STDIN_CLOSES = 'exec 3<&0; (read -r line <&3; kill 0) & "$@"; kill 0'
 
@@ -25,17 +26,20 @@ class Server:
     address: str
     process: subprocess.Popen[bytes]
 
-    def wait(self) -> int:
+    def wait(self, now_and_then: Callable[[], None]) -> None:
+        """Until Ctrl-C."""
         with suppress(KeyboardInterrupt):
-            self.process.wait()
+            while self.process.poll() is None:
+                time.sleep(_SECONDS_BETWEEN_CALLS)
+                now_and_then()
             raise RunError("The MLflow server stopped by itself: see logs/ui.log under --out.")
-        return 0
+        now_and_then()
 
 
 @contextmanager
 def running(out: Out, uri: str | None, port: int | None) -> Iterator[Server]:
     port = _free_port(port)
-    options = ["--host", HOST, "--port", str(port), "--workers", "1"]
+    options = ["--host", HOST, "--port", str(port), "--workers", "1", "--app-name", "foldwise"]
     command = [sys.executable, "-P", "-m", "mlflow", "server", *options]
     settings = {
         # Passed in the environment, not as an argument, so that other users cannot see a password.

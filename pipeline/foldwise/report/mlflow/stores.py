@@ -3,19 +3,26 @@
 import filecmp
 import os
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 from urllib.request import urlopen
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
+from mlflow.exceptions import MlflowException
 
+from foldwise.config.settings import Tracking
 from foldwise.errors import RunError, redact
-from foldwise.report.mlflow import embedded
+from foldwise.report.mlflow import embedded, views
+from foldwise.store import registered
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
+
+KIND = ("mlflow.experimentKind", "custom_model_development")
 
 
 @cache
@@ -44,31 +51,48 @@ def is_embedded(client: MlflowClient, out: Out) -> bool:
     return client.tracking_uri == f"sqlite:///{out.database.name}"
 
 
-def experiment_for(client: MlflowClient, out: Out, name: str) -> Experiment:
+def experiment_for(client: MlflowClient, out: Out, tracking: Tracking, name: str) -> Experiment:
     found = client.get_experiment_by_name(name)
     if found is None:
         served = client.tracking_uri.startswith(("http", "databricks"))
         folder = _artifacts_of(out, name, *([] if is_embedded(client, out) else [client.tracking_uri]))
         location = None if served else folder.as_uri()
-        tags = {"mlflow.experimentKind": "custom_model_development"}
+        tags = dict([KIND, views.results().tag]) | registered.read(out, tracking.store_key).experiments.get(
+            name, {}
+        )
         return client.get_experiment(client.create_experiment(name, location, tags))
     if found.lifecycle_stage == "deleted":  # MLflow never frees a deleted experiment's name
         # Restoring it revives every run in it, whoever deleted them and whenever.
-        deleted = runs(client, found.experiment_id)
+        deleted = runs(client, [found.experiment_id])
         client.restore_experiment(found.experiment_id)
         for run in deleted:
             client.delete_run(run.info.run_id)
     return found
 
 
-def runs(client: MlflowClient, experiment_id: str, query: str = "") -> list[Run]:
+def runs(client: MlflowClient, experiment_ids: list[str], query: str = "") -> list[Run]:
     """Deleted ones too."""
-    page = client.search_runs([experiment_id], query, ViewType.ALL)
-    found = list(page)
+    return pages(client.search_runs, experiment_ids, query, ViewType.ALL)
+
+
+def experiments(client: MlflowClient) -> list[Experiment]:
+    return pages(client.search_experiments)
+
+
+def pages(search: Callable[..., Any], *arguments: Any) -> list[Any]:
+    found = list(page := search(*arguments))
     while page.token:
-        page = client.search_runs([experiment_id], query, ViewType.ALL, page_token=page.token)
-        found += page
+        found += (page := search(*arguments, page_token=page.token))
     return found
+
+
+def if_there(get: Callable[..., Any], *keys: str) -> Any:
+    try:
+        return get(*keys)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+    return None
 
 
 def remove_orphans(out: Out, experiment: Experiment, result: Path) -> None:

@@ -1,43 +1,38 @@
 """Logs a finished result. Runs are found by tag, so logging again only completes what is missing."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
-from pathlib import Path
+from functools import cached_property
 
+from mlflow import MlflowClient
 from mlflow.entities import (
-    Dataset,
     DatasetInput,
+    Experiment,
     InputTag,
     LoggedModel,
-    LoggedModelOutput,
     Metric,
     Param,
     Run,
+    RunTag,
 )
 
 from foldwise.config.settings import Tracking
-from foldwise.errors import RunError, explain
-from foldwise.report.mlflow import embedded, records, stores, views
+from foldwise.errors import InputError, RunError, explain
+from foldwise.report.mlflow import descriptions, edits, embedded, records, stores, uploads, views
 from foldwise.report.mlflow.records import Record
+from foldwise.store import notes
 from foldwise.store.layout import Out
+from foldwise.store.notes import Notes
 from foldwise.store.results import Result
 
+# Tags that the UI does not show: the id that a run was planned under, and how far its curve goes.
+PLANNED, STEPS = "mlflow.foldwise.planned", "mlflow.foldwise.steps"
 _DONE = ("FINISHED", "FAILED")
-_TOO_LARGE_TO_COPY = ("predictions.parquet", "training_values.npy")
-# Any other file may hold the user's rows, as a model of nearest neighbours does.
-_WITHOUT_ROWS = {
-    *("summary.json", "config.yaml", "provenance.json", "scorers.json"),
-    *(
-        f"{name}.csv"
-        for name in ("leaderboard", "folds", "comparisons", "coefficients", "search", "importances")
-    ),
-    *("effects.csv", "trials.csv", "sizes.csv", "choices.csv", "risk.csv", "curves.parquet"),
-}
-_WITH_THE_MODEL = ("model", "training.npy", "training.json")
-_ROWS = "foldwise.rows"
+_CAMPAIGN, _CURVE = "foldwise.campaign", "best_so_far"
+_ON_EVERY_RUN = ("mlflow.user", "foldwise.version", "foldwise.metric", "foldwise.seed")
+_FOR_TRAINING = InputTag("mlflow.data.context", "training")
+_TO_LEADERBOARD = "Open the leaderboard"
 
 
 def log(
@@ -52,145 +47,194 @@ def logged_model(out: Out, tracking: Tracking, result: Result) -> LoggedModel:
     """For the registry: sends the model whatever `tracking.rows` says, and what a comparison needs."""
     with explained():
         writer = _Writer(out, tracking, result)
+        writer.revive()
         writer.write()
         parent = writer.runs()["parent"]
+        client = stores.connect(out, tracking.store)
         if not tracking.sends_rows(out.root):
-            writer.attach(parent, [path for path in result.folder.iterdir() if path.name in _WITH_THE_MODEL])
-        return writer.model(parent)
+            uploads.send_for_comparing(client, result, parent)
+        return uploads.model(client, result, parent)
 
 
-def experiment_of(out: Out, uri: str | None, result: Result) -> str | None:
-    """The id of the MLflow experiment that holds a result, if it has been logged whole."""
-    with explained():
-        found = stores.connect(out, uri).get_experiment_by_name(result.summary.name)
-    whole = found and found.lifecycle_stage != "deleted" and views.tag_of(result.summary.id) in found.tags
-    return found.experiment_id if found and whole else None
+def extend_curve(client: MlflowClient, run_id: str, curve: Sequence[float | None], when: int) -> None:
+    """Adds the steps that the run lacks. Logged twice at different times, a step would have two points."""
+    known = {point.step for point in client.get_metric_history(run_id, _CURVE)}
+    steps = ((step, best) for step, best in enumerate(curve, 1) if best is not None and step not in known)
+    if points := [Metric(_CURVE, best, when, step) for step, best in steps]:
+        client.log_batch(run_id, points, tags=[RunTag(STEPS, str(max(len(curve), *known, 0)))])
 
 
 @contextmanager
 def explained() -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except Exception as error:
         raise RunError(" ".join(explain(error).split())[:500]) from None
 
 
 class _Writer:
     def __init__(self, out: Out, tracking: Tracking, result: Result) -> None:
-        client, self._rows = stores.connect(out, tracking.store), tracking.sends_rows(out.root)
-        self._client, self._out, self._result, self._id = client, out, result, result.summary.id
-        self._place = stores.experiment_for(client, out, result.summary.name)
-        self._experiment = self._place.experiment_id
+        self._client, self._rows = stores.connect(out, tracking.store), tracking.sends_rows(out.root)
+        self._out, self._tracking, self._result, self._id = out, tracking, result, result.summary.id
+        self._is_embedded = stores.is_embedded(self._client, out)
+        self._dataset = uploads.dataset(result)
         # A fixed timestamp lets MLflow deduplicate a metric that is logged twice.
-        self._time = int(datetime.fromisoformat(result.provenance["created"]).timestamp() * 1000)
+        self._time = records.start_of(result.provenance)
 
     def write(self, on_progress: Callable[[float], None] = lambda share: None) -> int:
-        existing = self.runs()
-        deleted = [run for run in existing.values() if run.info.lifecycle_stage == "deleted"]
-        for run in deleted:
-            self._client.restore_run(run.info.run_id)
-        if not existing and stores.is_embedded(self._client, self._out):
+        existing, said = self.runs(), notes.read(self._result)
+        if "parent" not in existing and "parent" in said.deleted:
+            return 0
+        if "parent" not in existing:
+            if self._place.lifecycle_stage == "deleted":
+                self._opened()
+            existing |= self._adopted()
+        if not existing and self._is_embedded:
             stores.remove_orphans(self._out, self._place, self._result.folder)
-        done = {unit for unit, run in existing.items() if run.info.status in _DONE}
-        record = self._identified(
-            records.parent(self._result, views.link("", self._experiment, self._id).lstrip("/"))
-        )
-        parent = (
-            existing[record.unit] if record.unit in done else self._fill(record, existing.get(record.unit))
-        )
-        children = [self._identified(child, parent) for child in records.children(self._result)]
-        unfinished = [child for child in children if child.unit not in done]
-        new = [child for child in unfinished if child.unit not in existing]
-        at_once = stores.is_embedded(self._client, self._out) and embedded.add_runs(
-            self._out, self._place, new, self._time
-        )
-        one_by_one = [child for child in unfinished if child.unit in existing or not at_once]
-        for count, child in enumerate(one_by_one):
-            on_progress(count / len(one_by_one))
-            self._finish(child, self._fill(child, existing.get(child.unit)))
-        if record.unit in done and self._rows and parent.data.tags.get(_ROWS) == "false":
-            self._attach_files(parent)
-        if record.unit not in done:
-            self._attach_files(parent)
-            view = views.leaderboard(self._result.summary, children)
-            self._client.set_experiment_tag(self._experiment, views.tag_of(self._id), view)
+        record, children = self._records(said)
+        own_lines = {one.unit: one.description for one in (record, *children)}
+        logged = {unit: self._as_logged(run, own_lines.get(unit, "")) for unit, run in existing.items()}
+        said = edits.merge(self._client, self._result, logged, own_lines)
+        if "parent" in said.deleted:
+            return 0
+        parent = existing.get("parent")
+        is_done = parent is not None and parent.info.status == "FINISHED"
+        if not parent or not is_done:
+            parent = self._fill(self._labelled(record, said), parent)
+            self._client.log_inputs(parent.info.run_id, [DatasetInput(self._dataset, [_FOR_TRAINING])])
+        added = self._write_children(children, existing, parent, said, on_progress)
+        if not is_done or parent.data.tags.get(_CAMPAIGN) != record.tags.get(_CAMPAIGN):
+            self._add_views(said, record)
+            if is_done:
+                self._retag(parent, record.tags | edits.tags_for(said.result, record.description))
+        if not is_done or (self._rows and parent.data.tags.get(uploads.ROWS) == "false"):
+            uploads.send(self._client, self._result, parent, self._rows)
+        if not is_done:
+            if curve := records.curve(self._result):
+                extend_curve(self._client, parent.info.run_id, curve, self._time + record.milliseconds)
             # Finish the parent last, so that a finished parent means all its child runs are complete.
             self._finish(record, parent)
-        return len(deleted) + len(unfinished) + (record.unit not in done)
+        if (added or not is_done) and (said.result or said.children):  # so that they count as seen
+            logged = {unit: edits.Logged.of(run) for unit, run in self.runs().items()}
+            edits.merge(self._client, self._result, logged, own_lines)
+        return added + (not is_done)
+
+    def revive(self) -> None:
+        """Brings back its parent, if that was deleted."""
+        self._opened()
+        if parent := self.runs().get("parent"):
+            self._client.restore_run(parent.info.run_id)
+        with notes.editing(self._result) as said:
+            said.deleted = [unit for unit in said.deleted if unit != "parent"]
 
     def runs(self) -> dict[str, Run]:
         """By unit. A run that is in use is preferred to a deleted one."""
-        found = stores.runs(self._client, self._experiment, f"tags.`foldwise.id` = '{self._id}'")
+        query = f"tags.`foldwise.id` = '{self._id}'"
+        found = stores.runs(self._client, [self._place.experiment_id], query)
         found.sort(key=lambda run: run.info.lifecycle_stage != "deleted")
         return {run.data.tags["foldwise.unit"]: run for run in found}
 
-    def _identified(self, record: Record, parent: Run | None = None) -> Record:
-        tags = {"foldwise.id": self._id, "foldwise.kind": record.kind, "foldwise.unit": record.unit}
-        tags |= {"mlflow.parentRunId": parent.info.run_id} if parent else {}
-        provenance = self._result.provenance
-        seconds = (
-            provenance.get("fit_seconds", {}).get(record.unit, 0) if parent else provenance.get("seconds", 0)
+    @cached_property
+    def _place(self) -> Experiment:
+        """To read from. It may be one that was deleted."""
+        return self._client.get_experiment_by_name(self._result.summary.name) or self._opened()
+
+    def _opened(self) -> Experiment:
+        return stores.experiment_for(self._client, self._out, self._tracking, self._result.summary.name)
+
+    def _adopted(self) -> dict[str, Run]:
+        """The run that was opened when it was planned."""
+        query = f"tags.`{PLANNED}` = '{self._result.provenance.get('planned')}'"
+        found = self._client.search_runs([self._place.experiment_id], query)
+        return {run.data.tags["foldwise.unit"]: run for run in found if "foldwise.id" not in run.data.tags}
+
+    def _as_logged(self, run: Run, own_lines: str) -> edits.Logged:
+        """A run of an earlier release does not say which lines of its description are foldwise's."""
+        logged = edits.Logged.of(run)
+        if descriptions.OWN_LINES not in logged.tags and descriptions.OWN_LINES in descriptions.tags_for(
+            own_lines
+        ):
+            links = [
+                line
+                for line in logged.tags.get(descriptions.TAG, "").splitlines()
+                if line.startswith(f"[{_TO_LEADERBOARD}]")
+            ]
+            logged.tags[descriptions.OWN_LINES] = descriptions.marks_of([*links, *own_lines.splitlines()])
+            if not logged.deleted:
+                self._client.set_tag(logged.id, descriptions.OWN_LINES, logged.tags[descriptions.OWN_LINES])
+        return logged
+
+    def _records(self, said: Notes) -> tuple[Record, list[Record]]:
+        summary, provenance, here = self._result.summary, self._result.provenance, [self._place.experiment_id]
+        links = {_TO_LEADERBOARD: views.link(here, views.leaderboard(self._id, summary.kind).key)}
+        links |= {
+            f"Campaign {one}": views.link(here, views.campaign(one).key) for one in list(said.campaigns)[-2:]
+        }
+        parent, children = records.parent(self._result, links), list(records.children(self._result))
+        shared = {key: value for key, value in parent.tags.items() if key in _ON_EVERY_RUN}
+        shared |= {"foldwise.id": self._id} | (
+            {_CAMPAIGN: " ".join(said.campaigns)} if said.campaigns else {}
         )
-        return replace(record, tags=record.tags | tags, milliseconds=round(1000 * seconds))
+        seconds = provenance.get("fit_seconds", {}) | {"parent": provenance.get("seconds", 0)}
+        for record in (parent, *children):
+            record.tags |= shared | {"foldwise.kind": record.kind, "foldwise.unit": record.unit}
+            record.milliseconds = round(1000 * seconds.get(record.unit, 0))
+        return parent, children
+
+    @staticmethod
+    def _labelled(record: Record, said: Notes) -> Record:
+        return replace(
+            record, tags=record.tags | edits.tags_for(edits.of_unit(said, record.unit), record.description)
+        )
+
+    def _write_children(
+        self,
+        children: list[Record],
+        existing: dict[str, Run],
+        parent: Run,
+        said: Notes,
+        on_progress: Callable[[float], None],
+    ) -> int:
+        under = {"mlflow.parentRunId": parent.info.run_id}
+        children = [replace(one, tags=one.tags | under) for one in children if one.unit not in said.deleted]
+        new = [self._labelled(child, said) for child in children if child.unit not in existing]
+        at_once = self._is_embedded and embedded.add_runs(
+            self._out, self._place, parent.info.run_id, new, self._time
+        )
+        one_by_one, added = [child for child in children if child.unit in existing or not at_once], len(new)
+        for count, child in enumerate(one_by_one):
+            on_progress(count / len(one_by_one))
+            if (run := existing.get(child.unit)) and run.info.status in _DONE:
+                self._retag(run, {key: child.tags[key] for key in (*under, _CAMPAIGN) if key in child.tags})
+                continue
+            added, run = added + bool(run), self._fill(self._labelled(child, said), run)
+            self._client.log_inputs(run.info.run_id, [DatasetInput(self._dataset)])
+            self._finish(child, run)
+        return added
 
     def _fill(self, record: Record, run: Run | None) -> Run:
-        run = run or self._client.create_run(self._experiment, self._time, record.tags, record.name)
+        if run:
+            self._retag(run, record.tags | {"mlflow.runName": record.name})
+        run = run or self._client.create_run(self._place.experiment_id, self._time, record.tags, record.name)
         metrics = [Metric(key, value, self._time, step) for key, value, step in record.metrics]
-        self._client.log_batch(run.info.run_id, metrics, [Param(*item) for item in record.params.items()])
+        params = [Param(key, value) for key, value in record.params.items() if key not in run.data.params]
+        self._client.log_batch(run.info.run_id, metrics, params)
         return run
+
+    def _retag(self, run: Run, tags: dict[str, str]) -> None:
+        if changed := [RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value]:
+            self._client.log_batch(run.info.run_id, tags=changed)
 
     def _finish(self, record: Record, run: Run) -> None:
         self._client.set_terminated(run.info.run_id, record.status, self._time + record.milliseconds)
 
-    def _attach_files(self, parent: Run) -> None:
-        run_id, summary = parent.info.run_id, self._result.summary
-        source = self._result.config["data"]["path"] or self._result.config["data"]["source"]
-        profile = json.dumps({"num_rows": summary.rows["sample"]})
-        dataset = Dataset(
-            summary.name,
-            self._result.provenance["data_hash"],
-            "local",
-            json.dumps({"uri": source}),
-            profile=profile,
-        )
-        self._client.log_inputs(
-            run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
-        )
-        self.attach(parent, [path for path in self._result.folder.iterdir() if self._sends(path.name)])
-        if self._rows and (self._result.folder / "model").is_dir():
-            self.model(parent)
-        self._client.set_tag(run_id, _ROWS, str(self._rows).lower())
-
-    def _sends(self, name: str) -> bool:
-        if self._rows:
-            return name not in _TOO_LARGE_TO_COPY
-        draws_rows = self._result.has("exhibits.json") and self._result.plot_data.get("fitted")
-        return name in _WITHOUT_ROWS or (name in ("report.html", "figures") and not draws_rows)
-
-    def attach(self, run: Run, paths: list[Path]) -> None:
-        for path in sorted(paths):
-            if path.is_dir():
-                self._client.log_artifacts(run.info.run_id, str(path), path.name)
-            else:
-                self._client.log_artifact(run.info.run_id, str(path))
-
-    def model(self, parent: Run) -> LoggedModel:
-        run_id = parent.info.run_id
-        found = self._client.search_logged_models([self._experiment], f"source_run_id = '{run_id}'")
-        record = records.model(self._result)
-        model = (
-            found[0]
-            if found
-            else self._client.create_logged_model(
-                self._experiment, record.name, run_id, record.tags, record.params
-            )
-        )
-        if model.status != "READY":
-            scores = [Metric(key, value, self._time, 0, model.model_id) for key, value, _ in record.metrics]
-            known = {metric.key for metric in model.metrics or ()}
-            self._client.log_batch(run_id, [score for score in scores if score.key not in known])
-            self._client.log_model_artifacts(model.model_id, str(self._result.folder / "model"))
-            self._client.finalize_logged_model(model.model_id, "READY")
-        if not (parent.outputs and parent.outputs.model_outputs):
-            self._client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
-        return model
+    def _add_views(self, said: Notes, parent: Record) -> None:
+        wanted = [views.results(), views.leaderboard(self._id, parent.kind)]
+        for campaign, axes in said.campaigns.items():
+            keys = (key + end for key in axes for end in ("", ".kind", ".source"))
+            wanted.append(views.campaign(campaign, [key for key in keys if key in parent.params]))
+        for key, value in (view.tag for view in wanted):
+            if key not in self._place.tags:
+                self._client.set_experiment_tag(self._place.experiment_id, key, value)

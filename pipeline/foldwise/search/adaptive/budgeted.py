@@ -46,6 +46,7 @@ class BudgetedSearch:
         self._steps: list[tuple[Step, dict[str, float]]] = []
         self._tried: list[Tried] = []
         self._best: float | None = None
+        self._curve: list[float | None] = []
         self._begun = self._told = 0
         self._out_of_time = self._worked = False
         self._resume()
@@ -64,8 +65,12 @@ class BudgetedSearch:
         best = self._best and self._plan.sign * self._best
         if self._timed and self._budget:
             left = max(0.0, self._budget - self._spent)
-            return Status(1 - left / self._budget, len(self._tried), self._plan.metric, best, left)
-        return Status(len(self._tried) / self._last, len(self._tried), self._plan.metric, best)
+            return Status(
+                1 - left / self._budget, len(self._tried), self._plan.metric, best, left, self._curve
+            )
+        return Status(
+            len(self._tried) / self._last, len(self._tried), self._plan.metric, best, None, self._curve
+        )
 
     def conclude(self) -> Outcome:
         if self._best is None and self._out_of_time:
@@ -132,6 +137,7 @@ class BudgetedSearch:
             self._best = done.tried.gain if self._best is None else max(self._best, done.tried.gain)
         self._steps.append((done, self._race.leaders))
         self._tried.append(done.tried)
+        self._curve.append(self._best and self._plan.sign * self._best)
 
     def _in_time(self, done: Step) -> bool:
         if not self._timed or not self._budget:

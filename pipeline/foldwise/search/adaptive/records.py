@@ -1,5 +1,6 @@
 """What a search hands to workers, what comes back, and what it keeps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -102,6 +103,8 @@ class Status:
     metric: str
     best: float | None
     seconds_left: float | None = None
+    # For a budgeted search, `best` after each step.
+    curve: Sequence[float | None] | None = None
 
 
 def mean_gain(scores: tuple[Score, ...]) -> float:

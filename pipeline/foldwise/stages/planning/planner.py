@@ -204,7 +204,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         data=source.summary.model_copy(update={"columns": columns, "notes": [*source.summary.notes, *notes]}),
         findings=tuple(findings),
         provenance=provenance.record(request, source.digest, invocation, user_code)
-        | {"format": FORMAT, "methods": METHODS},
+        | {"format": FORMAT, "methods": METHODS, "planned": result_id},
     )
 
 

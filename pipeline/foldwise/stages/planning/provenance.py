@@ -32,6 +32,10 @@ _MOST_FILES = 20
 def record(
     request: Request, data_hash: str, invocation: Invocation, user_code: list[fingerprints.UserCode]
 ) -> dict[str, Any]:
+    named = {family.name: code for family, code in zip(request.families, user_code, strict=True)}
+    named[request.settings.metric or ""] = fingerprints.user_code(
+        request.settings.metric_modules, request.code_folder
+    )
     needed = {name: version for code in user_code for name, version in code.requirements.items()}
     return {
         "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -45,11 +49,7 @@ def record(
         },
         "versions": fingerprints.versions() | _other_versions() | needed,
         "foldwise_code": fingerprints.of_files(fingerprints.deciding_code()),
-        "user_code": {
-            family.name: code.of_source
-            for family, code in zip(request.families, user_code, strict=True)
-            if code.digest
-        },
+        "user_code": {name: code.of_source for name, code in named.items() if code.digest},
         "platform": f"{platform.system()} {platform.machine()}",
         "git_commit": _git_commit(),
     }
