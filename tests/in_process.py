@@ -112,9 +112,9 @@ def results_of(job):
 
 def published(out, *overrides, conf=None):
     """The whole result of one experiment, but for its report page and tracking."""
-    return _finished(out, expand("experiment", [*map(str, overrides), "explain=false"], conf and str(conf)))[
-        0
-    ]
+    return _finished(
+        out, expand("experiment", [*map(str, overrides), "explain=false"], conf and str(conf), out=out)
+    )[0]
 
 
 def _finished(out, requests):

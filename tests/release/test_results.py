@@ -1,9 +1,16 @@
 """A command gives at least the files, columns and MLflow keys that the docs of e17fdad showed."""
 
+import re
+
 import pytest
 from commands import table
 from release import cases
 from release.observing import lost
+
+# Defaults that had no part in the result, and are no longer logged.
+UNUSED = re.compile(
+    r"experiment params: (study\.|cv\.gap)|study params: (cv\.|selection|nested|refit|search)"
+)
 
 
 @pytest.mark.parametrize("case", cases.MAIN)
@@ -18,7 +25,8 @@ def test_a_campaign_keeps_its_files_and_columns(then, now):
 
 @pytest.mark.parametrize("case", cases.MAIN)
 def test_mlflow_runs_keep_their_tags_parameters_and_metrics(then, now, case):
-    assert not lost(then[f"tracked {case}"], now.tracked(case))
+    gone = lost(then[f"tracked {case}"], now.tracked(case))
+    assert not [name for name in gone if not UNUSED.match(name)]
 
 
 def test_mlflow_runs_are_found_by_their_tags(now):

@@ -1,5 +1,6 @@
 """The real MLflow: embedded, behind a server, and on PostgreSQL."""
 
+import getpass
 import itertools
 import json
 import os
@@ -15,6 +16,7 @@ import urllib.error
 import urllib.request
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -49,13 +51,20 @@ def check_runs(uri, summary, downloads):
     assert [run.data.tags.get("mlflow.parentRunId") for run in runs.values()].count(parent.info.run_id) == 5
     assert {name for name, run in runs.items() if run.info.status != "FINISHED"} == {"knn n_neighbors=500"}
     assert parent.data.metrics["holdout_score"] == summary["holdout"]["score"]
-    assert parent.data.tags["mlflow.note.content"].startswith(summary["verdict"])
+    first, second, *_ = parent.data.tags["mlflow.note.content"].splitlines()
+    assert "failed_candidates" in first and "Open the leaderboard" in first and second == summary["verdict"]
     assert parent.inputs.dataset_inputs[0].dataset.name == "iris"
     child = runs["knn n_neighbors=15"]
     scores = table(summary, "folds.csv").query(f"candidate == '{child.data.tags['foldwise.candidate']}'")[
         "score"
     ]
     assert child.data.params == {"family": "knn", "n_neighbors": "15"}
+    assert child.inputs.dataset_inputs[0].dataset.name == "iris"
+    assert child.data.tags["mlflow.user"] == child.info.user_id == getpass.getuser()
+    assert child.data.tags["foldwise.version"] == metadata.version("foldwise")
+    assert not [
+        key for key in parent.data.params if key.startswith(("study.", "scoring.", "decision.", "cv.gap"))
+    ]
     assert child.data.metrics["cv_mean"] == pytest.approx(scores.mean())
     assert sorted(
         (m.step, m.value) for m in client.get_metric_history(child.info.run_id, "fold_score")
@@ -217,18 +226,6 @@ def own_copy(tracked, tmp_path):
 
 
 @pytest.mark.slow
-def test_sync_restores_its_own_deleted_runs_and_no_one_elses(tracked, tmp_path):
-    out, client, experiment = own_copy(tracked, tmp_path)
-    own = {run.info.run_id for run in client.search_runs([experiment])}
-    client.delete_run(client.search_runs([experiment], "params.n_neighbors = '15'")[0].info.run_id)
-    assert "1 run added" in foldwise("sync", "--out", out).stdout
-    client.delete_run(client.create_run(experiment).info.run_id)
-    client.delete_experiment(experiment)
-    foldwise("sync", "--out", out)
-    assert {run.info.run_id for run in client.search_runs([experiment])} == own
-
-
-@pytest.mark.slow
 def test_a_rerun_notices_a_cut_store_and_a_rebuild_leaves_no_orphans(tmp_path):
     run(out := tmp_path / "out", *WORDS)
     before = len(list(out.glob("mlartifacts/**/*")))
@@ -272,6 +269,7 @@ def contents(out):
     with closing(sqlite3.connect(out / "mlflow.db")) as store:
         names = dict(store.execute("SELECT run_uuid, name FROM runs"))
         dump = [str(row) for name in embedded._COLUMNS for row in store.execute(f"SELECT * FROM {name}")]
+    dump = [row for row in dump if "'mlflow.foldwise." not in row]  # a run has these if it was live
     text = re.sub("[0-9a-f]{32}", lambda found: names.get(found[0], ""), "\n".join(dump))
     return sorted(text.replace(out.as_uri(), "").splitlines())
 

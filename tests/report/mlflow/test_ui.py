@@ -13,11 +13,14 @@ from processes import started, wait_until
 pytestmark = pytest.mark.slow
 
 PATIENCE_MS = 60_000
+NOTE = "=1 <b>x</b> **y** _z_ [a](b) `c` ~~d~~"
 
 
 def test_the_ui_opens_on_the_leaderboard_of_a_moved_folder(tmp_path):
     with page() as browser:
-        (summary,) = run(tmp_path / "out", "data=wine", "model=knn", "model.n_neighbors=1,15,60")
+        (summary,) = run(
+            tmp_path / "out", "data=wine", "model=knn", "model.n_neighbors=1,15,60", f"note={NOTE}"
+        )
         board = table(summary, "leaderboard.csv")
         moved = shutil.move(tmp_path / "out", tmp_path / "moved here")
         with started(words("ui", "--out", moved), stdout=subprocess.PIPE) as ui:
@@ -34,7 +37,8 @@ def test_the_ui_opens_on_the_leaderboard_of_a_moved_folder(tmp_path):
                 row = browser.locator(f".ag-row[row-index='{at}']")
                 expect(row.get_by_role("link", name=name, exact=True)).to_be_visible()
                 expect(row.get_by_text(str(mean)[:8])).to_be_visible()
-            expect(browser.get_by_role("columnheader", name="n_neighbors").first).to_be_visible()
+            expect(browser.get_by_role("columnheader", name="foldwise.winner").first).to_be_visible()
+            expect(browser.locator(".ag-row[row-index='0']").get_by_text("true", exact=True)).to_be_visible()
 
             browser.get_by_role("link", name=names[0], exact=True).click()
             browser.get_by_role("tab", name="Model metrics").click()
@@ -44,10 +48,16 @@ def test_the_ui_opens_on_the_leaderboard_of_a_moved_folder(tmp_path):
             browser.get_by_role("tab", name="Overview").click()
             browser.get_by_role("link", name=summary["id"]).first.click()
             expect(browser.get_by_text(summary["verdict"][:50])).to_be_visible()
+            expect(browser.get_by_role("link", name="Open the leaderboard")).to_be_in_viewport()
+            expect(browser.locator("p").get_by_text(NOTE, exact=True)).to_be_attached()
             expect(browser.get_by_role("link", name=f"wine knn {summary['id']}").first).to_be_visible()
             browser.get_by_role("tab", name="Artifacts").click()
             browser.get_by_text("report.html").first.click()
             expect(browser.frame_locator("iframe").get_by_text(summary["verdict"][:50]).first).to_be_visible()
+            browser.goto(f"{link.partition('#')[0]}#/experiments/1")
+            browser.get_by_role("button", name="Views").click()
+            browser.get_by_text("Results", exact=True).click()
+            expect(browser.get_by_role("columnheader", name="holdout_score").first).to_be_visible()
             assert all(url.startswith(("http://127.0.0.1:", "blob:", "data:")) for url in requested)
 
             servers = psutil.Process(ui.pid).children(recursive=True)

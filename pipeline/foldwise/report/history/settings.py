@@ -28,6 +28,7 @@ def of(result: Result) -> Settings:
         # Results share most of their sections, and parsing each only once makes a long list quick.
         sections = [text] if "&id0" in text else re.split(r"\n(?=[a-z_]+:)", text)
         found = {key: value for section in sections for key, value in _of_section(section).items()}
+        _ = found["model"]  # it comes last, so a file that was cut short lacks it
     except (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError) as error:
         raise result.damaged("config.yaml", type(error).__name__) from None
     return found | {

@@ -8,7 +8,7 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from foldwise.config.settings import Tracking
 from foldwise.report.mlflow import embedded, stores, views, writer
 from foldwise.store import registered
-from foldwise.store.layout import Out
+from foldwise.store.layout import Out, folder_name
 from foldwise.store.registered import Model, Version
 from foldwise.store.results import Result
 
@@ -31,7 +31,7 @@ def update(out: Out, tracking: Tracking, *, if_any: bool = False) -> None:
     if is_embedded or not if_any:
         names = {folder.parent.name for folder in out.results()}
         for one in stores.experiments(client):
-            if out.result(one.name, "id").parent.name in names:
+            if folder_name(one.name) in names:
                 now.experiments[one.name] = {key: value for key, value in one.tags.items() if _is_typed(key)}
     now.experiments = {name: tags for name, tags in now.experiments.items() if tags}
     if now != kept:

@@ -8,6 +8,8 @@ from urllib.parse import quote
 TAG_PREFIX = "mlflow.sharedViewState."
 RESULTS = "foldwise-results"
 _PARENTS = "tags.`foldwise.unit` = 'parent'"
+_USUAL_WIDTH = 140
+_WIDTHS = {"metrics.`rank`": 80, "tags.`foldwise.settings`": 600, "tags.`foldwise.note`": 300}
 _SCORES = ("tags.`foldwise.metric`", "metrics.`winner_cv_mean`", "metrics.`holdout_score`")
 
 
@@ -29,6 +31,7 @@ class View:
                 "orderByAsc": bool(self.order),
                 "selectedColumns": self.columns,
                 "columnOrder": self.columns,
+                "columnWidths": {key: _WIDTHS.get(key, _USUAL_WIDTH) for key in self.columns},
             }
         )
         listed = json.dumps({"name": self.name, "createdAt": 0, "state": state})
@@ -68,7 +71,7 @@ def leaderboard(result_id: str, kind: str) -> View:
     metrics = (
         ("size", "best_mean", "best_sd", "score_mean", "score_sd") if study else ("rank", "cv_mean", "cv_sd")
     )
-    tags = ("metric",) if study else ("metric", "winner", "settings")
+    tags = ("metric",) if study else ("winner", "metric", "settings")
     columns = (*(f"metrics.`{key}`" for key in metrics), *(f"tags.`foldwise.{key}`" for key in tags))
     query = f"tags.`foldwise.id` = '{result_id}' and tags.`foldwise.unit` != 'parent'"
     return View(f"leaderboard-{result_id}", query, columns, columns[0])

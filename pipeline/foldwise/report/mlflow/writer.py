@@ -105,10 +105,13 @@ class _Writer:
             parent = self._fill(self._labelled(record, said), parent)
             self._client.log_inputs(parent.info.run_id, [DatasetInput(self._dataset, [_FOR_TRAINING])])
         added = self._write_children(children, existing, parent, said, on_progress)
-        if not is_done or parent.data.tags.get(_CAMPAIGN) != record.tags.get(_CAMPAIGN):
-            self._add_views(said, record)
-            if is_done:
-                self._retag(parent, record.tags | edits.tags_for(said.result, record.description))
+        self._add_views(said, record)
+        if is_done:  # it may have joined a campaign, or be an earlier release's
+            has_joined = parent.data.tags.get(_CAMPAIGN) != record.tags.get(_CAMPAIGN)
+            tags = {key: value for key, value in record.tags.items() if key.startswith("foldwise.")}
+            self._retag(
+                parent, tags | (edits.tags_for(said.result, record.description) if has_joined else {})
+            )
         if not is_done or (self._rows and parent.data.tags.get(uploads.ROWS) == "false"):
             uploads.send(self._client, self._result, parent, self._rows)
         if not is_done:
