@@ -40,9 +40,8 @@ def at_the_prompt():
             )
             (copy / "notes.json").write_text(json.dumps({"result": {"tags": {"week": str(number // 100)}}}))
         print(f"list: {seconds(['list', '--sort', 'holdout'], folder):.2f} s")
-        print(
-            f"diff, with a test on shared folds: {seconds(['diff', made[1]['id'], made[2]['id']], folder):.2f} s"
-        )
+        pair = made[1]["id"], made[2]["id"]
+        print(f"diff, with a test on shared folds: {seconds(['diff', *pair], folder):.2f} s")
 
 
 def steps(*more):

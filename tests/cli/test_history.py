@@ -14,6 +14,7 @@ from scipy import stats
 
 import foldwise as package
 from foldwise import InputError
+from foldwise.config.compose.expansion import expand
 
 AWKWARD = """=1+1 "it's" <b>[bold]x[/]</b> ${name}, \x1b[31m日本語"""
 MINE = """from sklearn.tree import DecisionTreeClassifier
@@ -190,6 +191,16 @@ def test_tags_and_notes_change_no_id_and_can_be_edited(ids):
     for word in ("mlflow.user=me", "a(b)=1", "nothing", f"a={'x' * 1001}"):
         foldwise("tag", "latest", word, status=2)
     assert len(result.tags) == 2
+
+
+def test_a_preset_may_have_tags_and_a_typed_note_is_not_interpolated(tmp_path):
+    conf = write_conf(tmp_path, experiment__mine="name: s${seed}\ntags: {draft: true, week: 3}")
+    (request,) = expand("experiment", ["experiment=mine", "tags.by=${x", "note=${seed}"], str(conf))
+    assert request.labels.model_dump() == {
+        "tags": {"draft": "true", "week": "3", "by": "${x"},
+        "note": "${seed}",
+    }
+    assert request.overrides == ("experiment=mine",)
 
 
 def test_rm_asks_and_keeps_the_looks_counted(ids):

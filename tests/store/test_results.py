@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from foldwise.errors import InputError
-from foldwise.store.results import Result, out_for
+from foldwise.store.references import out_for
+from foldwise.store.results import Result
 
 
 @pytest.mark.parametrize(

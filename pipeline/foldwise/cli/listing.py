@@ -77,21 +77,22 @@ def _lines(rows: list[Row], width: int, sort: str | None) -> Iterator[str]:
     )
     keys = [*_LEFT, *_RIGHT, *others]
     sizes = {key: max(len(key), *(cell_len(one.get(key, "")) for one in cells)) for key in keys}
-    if below := others * (_width(sizes) > width):
+    if below := others * (_width(sizes, _GAP) > width):
         sizes = {key: sizes[key] for key in (*_LEFT, *_RIGHT)}
-    if _width(sizes) > width:
+    gap = _GAP if _width(sizes, _GAP) - len("2030- 00:00") <= width else " "
+    if _width(sizes, gap) > width:
         sizes["date"] = len("12-31")
         cells = [one | {"date": one["date"][5:10]} for one in cells]
     while (
-        _width(sizes) > width
+        _width(sizes, gap) > width
         and sizes[key := max(("name", "winner", "metric"), key=sizes.__getitem__)] > _NARROWEST
     ):
         sizes[key] -= 1
     by_metric = listing.is_score(sort)
-    yield _line({key: key for key in sizes}, sizes, width)
+    yield _line({key: key for key in sizes}, sizes, gap, width)
     for at, one in enumerate(cells):
         yield from [""] * (by_metric and at > 0 and one.get("metric") != cells[at - 1].get("metric"))
-        yield _line(one, sizes, width)
+        yield _line(one, sizes, gap, width)
         parts = [
             f"{key}{': ' if key in ('warnings', 'tags', 'note', 'damaged') else '='}{one[key]}"
             for key in below
@@ -142,19 +143,19 @@ def _setting(key: str, value: object) -> str:
     return text if len(text) <= _LONGEST_SETTING else f"{text[: _LONGEST_SETTING - 13]}…{text[-12:]}"
 
 
-def _width(sizes: dict[str, int]) -> int:
-    return sum(sizes.values()) + len(_GAP) * (len(sizes) - 1)
+def _width(sizes: dict[str, int], gap: str) -> int:
+    return sum(sizes.values()) + len(gap) * (len(sizes) - 1)
 
 
-def _line(cells: dict[str, str], sizes: dict[str, int], width: int) -> str:
+def _line(cells: dict[str, str], sizes: dict[str, int], gap: str, width: int) -> str:
     def fitted(key: str, size: int) -> str:
         text = cells.get(key, "")
         if (room := size - cell_len(text)) < 0:
             return set_cell_size(text, size - 1) + "…"
         return " " * room + text if key in _RIGHT else text + " " * room
 
-    line = _GAP.join(fitted(*column) for column in sizes.items()).rstrip()
-    return line if _width(sizes) <= width else set_cell_size(line, width).rstrip()
+    line = gap.join(fitted(*column) for column in sizes.items()).rstrip()
+    return line if _width(sizes, gap) <= width else set_cell_size(line, width).rstrip()
 
 
 def _packed(parts: list[str], width: int) -> list[str]:

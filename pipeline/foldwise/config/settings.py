@@ -1,6 +1,5 @@
 """Every config key, with its type and default."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -51,8 +50,11 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _as_text(value: Any) -> Any:
-    return json.dumps(value) if value is None or isinstance(value, bool) else value
+def _as_pairs(value: Any) -> Any:
+    if value is not None and not isinstance(value, dict):
+        raise ValueError("give each as tags.KEY=VALUE")
+    pairs = ((key, text) for key, text in (value or {}).items() if text is not None)
+    return [(key, str(text).lower() if isinstance(text, bool) else text) for key, text in pairs]
 
 
 def _as_seconds(value: Any) -> float:
@@ -311,7 +313,9 @@ class Settings(Section):
     train: Train = Field(default_factory=Train)
     study: Study = Field(default_factory=Study)
     # These two say nothing about how a result is made. They go on in `Request.labels`.
-    tags: dict[str, Annotated[str, BeforeValidator(_as_text)]] = Field(default_factory=dict, exclude=True)
+    tags: Annotated[tuple[tuple[str, str], ...] | None, BeforeValidator(_as_pairs)] = Field(
+        default=None, exclude=True
+    )
     note: str | None = Field(default=None, exclude=True)
     # A URI may hold a password, so it is left out of everything that is written.
     tracking: Tracking = Field(default_factory=Tracking, exclude=True)

@@ -244,5 +244,6 @@ def test_the_drivers_are_those_of_the_tables(awkward, visit, cells):
     )
     assert sorted(page.locator("#drivers .key bdi").all_text_contents()) == sorted(LABELS)
     lines = page.eval_on_selector_all("#drivers polyline", "all => all.map(l => [...l.points].map(p => p.y))")
+    effects = pd.concat(rows for _, rows in effects.groupby(["column", "label"], sort=False))
     heights = (effects["mean"].max() - effects["mean"]) / np.ptp(effects["mean"])
     assert np.concatenate(lines) == pytest.approx(100 * heights, abs=0.06)

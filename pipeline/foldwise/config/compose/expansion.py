@@ -61,7 +61,7 @@ def expand(
                 else f"{key}={text}"
                 for key, text in typed.items()
                 if key not in (*place, "tracking.uri", "tracking.enabled", "tracking.rows", "note")
-                and not key.startswith("tags.")
+                and key.partition(".")[0] != "tags"
             ]
             request = _request(kind, library, settings, composed, axes, deleted)
             _check_size(request, outer)
@@ -275,7 +275,7 @@ def _request(
         tried=earlier.get("tried", ()),
         cv_chosen=bool(composed.get("cv")) or any(key.partition(".")[0] == "cv" for key in axes),
         splits_chosen=_splits_chosen(composed, axes),
-        labels=notes.checked(settings.tags, settings.note or ""),
+        labels=notes.checked(dict(settings.tags or ()), settings.note or ""),
     )
 
 
