@@ -18,6 +18,7 @@ from foldwise.report.history.listing import Row
 from foldwise.report.history.settings import spelled
 from foldwise.store import files
 from foldwise.store.layout import Out
+from foldwise.workflow.importing import uncollected
 
 _LEFT, _RIGHT = ("id", "date", "name", "winner", "metric"), ("validation", "holdout")
 _GAP, _INDENT = "  ", "    "
@@ -27,7 +28,8 @@ _LONGEST_SETTING, _NARROWEST = 60, 6
 def main(arguments: Namespace) -> int:
     out = Out(arguments.out)
     conditions = [*arguments.where, *(f"tags.{tag}" for tag in arguments.tag)]
-    rows = listing.rows(out, conditions, arguments.sort, arguments.name)
+    with uncollected():
+        rows = listing.rows(out, conditions, arguments.sort, arguments.name)
     if arguments.json:
         sys.stdout.writelines(json.dumps(_as_json(row)) + "\n" for row in rows)
     elif not rows:

@@ -1,4 +1,4 @@
-"""Speeds up large imports, which spend a sixth of their time in the garbage collector."""
+"""Speeds up large imports and reads, which spend a sixth of their time in the garbage collector."""
 
 import gc
 from collections.abc import Iterator
