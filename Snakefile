@@ -363,7 +363,7 @@ if DIR:
             tracked=TRACKED,
         output:
             **{name: f"{DIR}/{file}" for name, file in CHAIN.exported_files.items()},
-            **{} if CHAIN.is_study else {"model": directory(f"{DIR}/model")},
+            **{name: directory(f"{DIR}/{name}") for name in CHAIN.exported_folders},
             report=report(f"{DIR}/report.html", category="foldwise", labels={"result": str(DIR)}),
         log:
             f"{LOGS}/{WORK.name}/export.log",

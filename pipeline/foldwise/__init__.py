@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foldwise.api.benchmarking import benchmark, rank
     from foldwise.api.comparing import compare
     from foldwise.api.functions import run, study
     from foldwise.api.history import diff, results
@@ -21,11 +22,13 @@ __all__ = [
     "Result",
     "RunError",
     "SearchCV",
+    "benchmark",
     "compare",
     "count_terms",
     "diff",
     "load_model",
     "load_result",
+    "rank",
     "results",
     "run",
     "study",
@@ -38,6 +41,8 @@ _HOMES = {
     "Result": "api.result",
     "RunError": "errors",
     "SearchCV": "api.search_cv",
+    "benchmark": "api.benchmarking",
+    "rank": "api.benchmarking",
     "compare": "api.comparing",
     "count_terms": "data.documents",
     "diff": "api.history",

@@ -8,6 +8,7 @@ import tempfile
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from foldwise.api.display import progress_display
 from foldwise.api.job import Event, Job
@@ -18,6 +19,11 @@ _SECONDS_TO_STOP = 10
 
 
 def results_of(job: Job) -> list[Result]:
+    return [Result(found["path"], found["cells"]) for found in answer_to(job)]
+
+
+def answer_to(job: Job) -> list[dict[str, Any]]:
+    """The `path` and `cells` of what it made."""
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         progress_display() as show,
@@ -39,9 +45,9 @@ def results_of(job: Job) -> list[Result]:
                 if event.error:
                     raise (InputError if event.bad_input else RunError)(event.error)
                 if event.results is not None:
-                    return [Result(found["path"], found["cells"]) for found in event.results]
+                    return event.results
                 if event.warning:
-                    warnings.warn(event.warning, stacklevel=4)
+                    warnings.warn(event.warning, stacklevel=5)
                 elif event.text:
                     show(event.share, event.text)
         except KeyboardInterrupt:

@@ -50,6 +50,7 @@ def _run(job: Any, began: float, send: Callable[..., None]) -> None:
     from foldwise.workflow import tracker
     from foldwise.workflow.launch import Launch
     from foldwise.workflow.progress import Listener
+    from foldwise.workflow.records import benchmark_of, products
 
     listener = Listener(lambda share, text: send(share=share, text=text), lambda text: send(text=text))
     launch = Launch(
@@ -58,9 +59,11 @@ def _run(job: Any, began: float, send: Callable[..., None]) -> None:
     outcomes = launch.run() or []
     if launch.tracking_failure:
         send(warning=tracker.warning(launch.tracking_failure))
-    if errors := [outcome.error for outcome in outcomes if outcome.error]:
-        raise RunError("\n".join(dict.fromkeys(errors)))
-    send(results=[{"path": str(one.result(out).folder), "cells": one.cell_counts(out)} for one in outcomes])
+    if errors := "\n".join(dict.fromkeys(outcome.error for outcome in outcomes if outcome.error)):
+        if not benchmark_of(launch.order, [outcome.entry for outcome in outcomes], out):
+            raise RunError(errors)
+        send(warning=f"Some experiments failed, and rank last: {errors}")
+    send(results=products(launch.order, outcomes, out))
 
 
 def _exit_with_caller(pipe: int) -> None:

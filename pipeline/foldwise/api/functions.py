@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from foldwise.api.inputs import Inputs
 from foldwise.api.job import Job, ObjectFamily
 from foldwise.api.keys import of_keywords
 from foldwise.api.result import Result
-from foldwise.config.request import Kind
 from foldwise.data.raw import as_pandas
 from foldwise.data.splits import counting
 from foldwise.errors import InputError
@@ -58,7 +57,7 @@ def run(
         InputError: The data or the settings are wrong. The message is the command line's.
         RunError: The work could not be finished. The same call resumes it, as it does after an interrupt.
     """
-    return _call("experiment", table, target, overrides, keys, out, cores, conf=conf, profile=profile)
+    return _results(job_for("run", table, target, overrides, keys, out, cores, conf=conf, profile=profile))
 
 
 def study(
@@ -76,11 +75,16 @@ def study(
 
     >>> foldwise.study(frame, "price", model="ridge", study={"sizes": [100, 400]}).table("sizes")
     """
-    return _call("study", table, target, overrides, keys, out, cores, conf=conf, profile=profile)
+    return _results(job_for("study", table, target, overrides, keys, out, cores, conf=conf, profile=profile))
 
 
-def _call(
-    kind: Kind,
+def _results(job: Job) -> Result | list[Result]:
+    found = results_of(job)
+    return found[0] if len(found) == 1 else found
+
+
+def job_for(
+    kind: Literal["run", "study", "benchmark"],
     table: Any,
     target: Any,
     overrides: tuple[str, ...],
@@ -88,7 +92,7 @@ def _call(
     out: Folder,
     cores: int | None,
     **folders: Folder | None,
-) -> Result | list[Result]:
+) -> Job:
     if cores is not None and (not isinstance(cores, int | np.integer) or cores < 1):
         raise InputError(f"cores={cores!r} is not a whole number from 1 up.")
     if wrong := [word for word in overrides if not isinstance(word, str)]:
@@ -118,18 +122,16 @@ def _call(
 
         name = getattr(getattr(keys.pop("metric"), "_score_func", metric), "__name__", "metric").strip("<>")
         objects["scorers"] = inputs.scorers(ScorerSet({name: metric}), primary=name)
-    job = Job(
+    return Job(
         kind=kind,
         keys=of_keywords(defaults) | of_keywords(keys),
         words=overrides,
         out=str(root),
         cores=cores,
-        command=f"foldwise.{'run' if kind == 'experiment' else kind}()",
+        command=f"foldwise.{kind}()",
         loaded_code=inputs.loaded_code(),
         **objects,
     ).checked()
-    found = results_of(job)
-    return found[0] if len(found) == 1 else found
 
 
 def _data_keys(table: Any, target: Any, inputs: Inputs) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """What a Python call hands to the process that runs the chain."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from foldwise.config import limits
-from foldwise.config.request import Axis, EstimatorObject, Kind, Scorers
+from foldwise.config.request import Axis, EstimatorObject, Scorers
 from foldwise.config.settings import Section, Splitter, Task
 
 
@@ -19,7 +19,7 @@ class ObjectFamily(Section):
 
 
 class Job(Section):
-    kind: Kind = "experiment"
+    kind: Literal["run", "study", "benchmark"] = "run"
     keys: dict[str, str | list[Any]]
     # Overrides as on the command line, which win over the keys.
     words: tuple[str, ...] = ()
@@ -31,6 +31,8 @@ class Job(Section):
     splitter: Splitter | None = None
     scorers: Scorers | None = None
     loaded_code: dict[str, dict[str, str]] = Field(default_factory=dict)
+    # In a benchmark, a job for each of its other tables.
+    other_tables: tuple["Job", ...] = ()
     # For provenance.json.
     command: str = "foldwise.run()"
 

@@ -9,7 +9,14 @@ from typing import NoReturn
 from foldwise.cli.arguments import parse
 from foldwise.errors import InputError, RunError, explain, redact
 
-_MODULES = {"study": "run", "list": "listing", "tag": "labelling", "note": "labelling", "rm": "remove"}
+_MODULES = {
+    "study": "run",
+    "benchmark": "run",
+    "list": "listing",
+    "tag": "labelling",
+    "note": "labelling",
+    "rm": "remove",
+}
 
 
 def main() -> NoReturn:

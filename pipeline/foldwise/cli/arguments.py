@@ -50,12 +50,20 @@ Arguments after -- go to Snakemake."""
 
 _STUDY = """examples:
   foldwise study
+  foldwise study data=digits model=knn,logistic,forest       their learning curves together
   foldwise study data=diabetes model=ridge 'study.sizes=[40,80,160]' study.trials=50
   foldwise study data.path=houses.csv data.target=price model=tree 'study.strategies=[kfold,size_aware]'
   foldwise study experiment=olsson_fixed data.path=rcv1/
 
 keys, beside the data and model keys of `foldwise run`:
   study.setting .sizes .min_size .max_size .trials .test_size .patience .strategies"""
+
+_BENCHMARK = """examples:
+  foldwise benchmark 'data.path=glob(tables/*.csv)' data.target=y model=knn,forest,lightgbm seed=0,1,2
+  foldwise benchmark data=wine,iris,digits model=lightgbm,mlp search.time=30
+  foldwise benchmark data.path=visits.csv data.target=y by=data.drop 'data.drop=[],[age],[age,sex]'
+
+It takes the keys of `run`. `by` names the swept key whose values are the methods (default: model)."""
 
 _PREDICT = """examples:
   foldwise predict houses/latest new.csv
@@ -84,7 +92,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     if "words" in arguments:  # a note may start with a dash
         arguments.words += [*others, *words[cut + 1 :]]
         refused = [word for word in others if word.startswith("--") and " " not in word]
-    if refused or (words[cut + 1 :] and arguments.command not in ("run", "study", "note")):
+    if refused or (words[cut + 1 :] and arguments.command not in ("run", "study", "benchmark", "note")):
         parser.error(f"unrecognized arguments: {' '.join(refused or words[cut:])}")
     arguments.overrides = [*getattr(arguments, "overrides", ()), *others]
     arguments.snakemake = words[cut + 1 :]
@@ -131,6 +139,12 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "results": {"metavar": "RESULT", "nargs": "+", "help": _RESULT},
     "a": {"metavar": "A", "help": _RESULT},
     "b": {"metavar": "B", "help": "another"},
+    "scores": {
+        "type": Path,
+        "metavar": "SCORES",
+        "help": "a row for each data set and a column for each method, or a scores.csv",
+    },
+    "--lower-is-better": {"action": "store_true", "help": "the scores are errors or losses"},
     "-y --yes": {"action": "store_true", "help": "do not ask"},
     "--tag": {"action": "append", "default": [], "metavar": "KEY=VALUE", "help": "only those with this tag"},
     "--where": {
@@ -187,6 +201,15 @@ def _parser() -> argparse.ArgumentParser:
     flags, keys = [*flags, "-m --multirun"], "settings, in Hydra's syntax"
     command("run", "compare candidates by cross-validation, refit the winner and score it", flags, keys, _RUN)
     command("study", "measure how the best value of a setting moves with training size", flags, keys, _STUDY)
+    command(
+        "benchmark",
+        "tune each of some methods on each of some data sets, and rank them",
+        flags,
+        keys,
+        _BENCHMARK,
+    )
+    flags, keys = ["scores", "--lower-is-better", "--out", "--json"], "how to read SCORES: data.separator=';'"
+    command("rank", "rank methods from a table of scores that were made elsewhere", flags, keys)
     flags, keys = ["result", "file", "-o --output", "--keep", "--top"], "how to read FILE: data.separator=';'"
     command("predict", "apply an experiment's winner to a new file", flags, keys, _PREDICT)
     flags, keys = ["result", "--cores"], "data.path or holdout.path, if the files have moved"

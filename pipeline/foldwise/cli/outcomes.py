@@ -37,12 +37,15 @@ def show(outcomes: list[Outcome], order: Order, out: Out, screen: Console, messa
     campaign = (
         out.campaign(campaign_of(order, [one.entry for one in outcomes]).id) if len(outcomes) > 1 else None
     )
-    if campaign:
+    is_benchmark = campaign is not None and (campaign / "summary.json").exists()
+    if campaign and is_benchmark:
+        show_benchmark(screen, campaign)
+    elif campaign:
         _campaign(screen, outcomes, places, out, campaign)
     elif results:
         _data(screen, results[0].summary)
         (_study if results[0].summary.kind == "study" else _experiment)(screen, results[0])
-    _warnings(messages, results)
+    _warnings(messages, results, ["holdout_reused"] * is_benchmark)
     for outcome, place in zip(outcomes, places, strict=True):
         if outcome.error:
             say(f"error: {f'with {place}: ' if campaign else ''}{outcome.error}", messages, "red")
@@ -63,6 +66,20 @@ def show(outcomes: list[Outcome], order: Order, out: Out, screen: Console, messa
 
 def show_in_snakemake(outcomes: list[Outcome], order: Order) -> None:
     show(outcomes, order, Out(order.out.resolve()), console(), console(sys.stderr))
+
+
+def show_benchmark(screen: Console, folder: Path) -> None:
+    summary = files.read_json(folder / "summary.json")
+    forms = {"method": "{}", "mean_rank": "{:.2f}", "wins": "{}", "failures": "{}", "seconds": "{:,.2f}"}
+    keys = [key for key in forms if key == "wins" or any(row.get(key) for row in summary["ranks"])]
+    rows = (
+        ["-" if row[key] is None else forms[key].format(row[key]) for key in keys] for row in summary["ranks"]
+    )
+    table(screen, [key.replace("_", " ") for key in keys], rows, range(1, len(keys)), bold=0)
+    say(summary["verdict"], screen)
+    if (friedman := summary["friedman"])["p"] is not None:
+        say(f"Friedman's test: chi-squared {friedman['chi2']:.2f}, p = {friedman['p']:.3g}.", screen, "dim")
+    screen.print()
 
 
 def show_tracking(out: Out, tracks: bool, failure: str | None, screen: Console) -> None:
@@ -221,12 +238,14 @@ def _campaign(screen: Console, outcomes: list[Outcome], places: list[str], out: 
         say(f"{files.read_json(folder / 'campaign.json')['verdict']}\n", screen)
 
 
-def _warnings(messages: Console, results: list[Result]) -> None:
+def _warnings(messages: Console, results: list[Result], expected: list[str]) -> None:
     """A campaign shows each code once, with how many of its experiments raised it."""
     raised = Counter(
         code for result in results for code in {warning.code for warning in result.summary.warnings}
     )
-    warnings = [warning for result in results for warning in result.summary.warnings]
+    warnings = [
+        warning for result in results for warning in result.summary.warnings if warning.code not in expected
+    ]
     if len(results) > 1:
         warnings = list({warning.code: warning for warning in warnings}.values())
     for warning in warnings:

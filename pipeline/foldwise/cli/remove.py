@@ -43,7 +43,7 @@ def _own_folder(given: str, out: Path | None) -> Path:
         return references.original(Result.at(folder)).folder
     except InputError:
         is_damaged = folder.is_dir() and layout.has_id(folder) and layout.is_result(folder)
-        if is_damaged and Out(folder.parent.parent).lock.exists():
+        if is_damaged and (home := Out(folder.parent.parent)).lock.exists() and folder in home.results():
             return folder
         raise
 

@@ -1,9 +1,10 @@
-"""`foldwise run` and `foldwise study`."""
+"""`foldwise run`, `study` and `benchmark`."""
 
 import json
 import sys
 import time
 from argparse import Namespace
+from pathlib import Path
 
 from foldwise.workflow.importing import uncollected
 from foldwise.workflow.workers import start_server
@@ -15,16 +16,13 @@ def main(arguments: Namespace) -> int:
         start_server()  # start early, so that the workers' imports overlap with those below
     with uncollected():
         from foldwise.cli import dry_run, outcomes, progress
-        from foldwise.config.compose.expansion import expand
+        from foldwise.config.compose import methods
+        from foldwise.store import files
         from foldwise.store.layout import Out
         from foldwise.workflow.launch import Launch
+        from foldwise.workflow.records import products
 
-    requests = expand(
-        "study" if arguments.command == "study" else "experiment",
-        arguments.overrides,
-        arguments.conf,
-        out=arguments.out,
-    )
+    requests = methods.requests_for(arguments.command, arguments.overrides, arguments.conf, out=arguments.out)
     launch = Launch(
         requests,
         out := Out(arguments.out),
@@ -48,8 +46,6 @@ def main(arguments: Namespace) -> int:
             outcomes.show_tracking(
                 out, launch.order.tracking.enabled, launch.tracking_failure, display.screen
             )
-    for outcome in ended if arguments.json else ():
-        if not outcome.error:
-            this_run = {"path": str(outcome.result(out).folder), "cells": outcome.cell_counts(out)}
-            print(json.dumps(outcome.result(out).summary_json | this_run))
+    for made in products(launch.order, ended, out) if arguments.json else ():
+        print(json.dumps(files.read_json(Path(made["path"], "summary.json")) | made))
     return int(any(outcome.error for outcome in ended))

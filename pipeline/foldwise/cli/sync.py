@@ -50,6 +50,12 @@ def sync(out: Out, tracking: Tracking, results: list[Result]) -> int:
         _note_campaigns(out)
         try:
             added = sum(writer.log(out, tracking, result) for result in results)
+            benchmarks = (path.parent for path in out.root.glob("campaigns/*/scores.csv"))
+            added += sum(
+                writer.log(out, tracking, Result(folder))
+                for folder in benchmarks
+                if Result(folder).has("summary.json")
+            )
             upkeep.catch_up(out, tracking)
         except RunError as error:
             raise RunError(f"MLflow could not be written to ({error}).") from None

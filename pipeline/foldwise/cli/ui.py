@@ -9,7 +9,7 @@ from pathlib import Path
 from foldwise.cli import sync, terminal
 from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError, redact
-from foldwise.report.mlflow import server, stores, upkeep, views, writer
+from foldwise.report.mlflow import server, stores, subjects, upkeep, views, writer
 from foldwise.store import files, lock, references
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
@@ -61,6 +61,9 @@ def _links(
     ids = {one.name: one.experiment_id for one in stores.experiments(client)}
     shown = chosen or results[-1:]
     places = list(dict.fromkeys(ids[one.summary.name] for one in shown if one.summary.name in ids))
+    if campaign and Result(campaign).has("summary.json") and subjects.BENCHMARKS in ids:
+        view = views.leaderboard(subjects.of(Result(campaign)).id, "benchmark")
+        return {"the benchmark": views.link([ids[subjects.BENCHMARKS]], view.key)}
     if campaign and places:
         return {"the campaign": views.link(places, views.campaign(campaign.name).key)}
     boards = {

@@ -245,10 +245,12 @@ class Campaign(Section):
     entries: tuple[Entry, ...]
     axes: tuple[dict[str, Any], ...]
     command: str
+    # For a benchmark, or studies of several families: the key whose values are compared.
+    by: str | None = None
 
     @property
     def id(self) -> str:
-        return digest([entry.key for entry in self.entries], self.axes, length=12)
+        return digest([entry.key for entry in self.entries], self.axes, *filter(None, [self.by]), length=12)
 
 
 class Invocation(Section):

@@ -121,6 +121,15 @@ class Carried(Section):
     params: dict[str, Any]
 
 
+class Member(Section):
+    """An experiment's place in a benchmark, or a study's among those of other families."""
+
+    # The key whose values are the methods.
+    by: str
+    method: str
+    dataset: str
+
+
 class Request(Section):
     """One experiment or study. Written out as a result's config.yaml, from which `verify` runs it again."""
 
@@ -154,6 +163,9 @@ class Request(Section):
     # This experiment's value for each setting that its campaign sweeps.
     axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()
+    member: Member | None = None
+    # In a benchmark, the other methods' families. A model.PARAM may be meant for one of those alone.
+    rivals: tuple[Family, ...] = ()
     labels: Labels = Field(default_factory=Labels)
 
     @property

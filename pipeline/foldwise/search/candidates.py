@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from foldwise.config import limits
@@ -37,14 +38,24 @@ def resolve(request: Request, development: Dataset) -> Request:
         raise InputError(f"No family of model=auto suits this {task} table: name a model.")
     for family in families:
         _check(family, request, development)
-    params = {name: axis for name, axis in request.params.items() if _takers(name, families, task)}
+    everyone, own = (*families, *_usable(request.rivals, task)), {family.name for family in families}
+    params = {name: axis for name, axis in request.params.items() if own & set(_takers(name, everyone, task))}
     for name in request.params:
-        if name not in params and name not in request.preset_params:
-            known = sorted({f"model.{other}" for family in families for other in _names(family, task)})
+        if not _takers(name, everyone, task) and name not in request.preset_params:
+            known = sorted({f"model.{other}" for family in everyone for other in _names(family, task)})
             error = unknown("key", f"model.{name}", known)
-            raise InputError(f"{error} (Parameters of {', '.join(family.name for family in families)}.)")
+            raise InputError(f"{error} (Parameters of {', '.join(family.name for family in everyone)}.)")
     settings = request.settings
     drawn = any(axis.drawn for family in families for axis in (family.grid | params).values())
+    if request.rivals:  # as the run of this method alone would be given
+        foreign = {f"model.{name}" for name in request.params.keys() - params.keys()}
+        if not drawn and not settings.search.budgeted:
+            foreign.add("search.samples")
+            settings = settings.model_copy(
+                update={"search": settings.search.model_copy(update={"samples": None})}
+            )
+        words = tuple(word for word in request.overrides if word.partition("=")[0] not in foreign)
+        request = request.model_copy(update={"overrides": words, "rivals": ()})
     if settings.search.samples and not drawn and not settings.search.budgeted:
         raise InputError(
             "search.samples needs an axis to draw from, such as 'model.C=tag(log,interval(0.01,100))'."
@@ -54,6 +65,14 @@ def resolve(request: Request, development: Dataset) -> Request:
         settings = settings.model_copy(update={"ensemble": blends})
     resolved = {"families": families, "families_chosen": True, "params": params, "preset_params": ()}
     return request.model_copy(update=resolved | {"settings": settings})
+
+
+def _usable(families: Sequence[Family], task: Task) -> Iterator[Family]:
+    """One that cannot be imported fails by itself."""
+    for family in families:
+        with suppress(InputError, KeyError):
+            _names(family, task)
+            yield family
 
 
 def given_axes(family: Family, request: Request, task: Task) -> dict[str, Axis]:

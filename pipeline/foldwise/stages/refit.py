@@ -71,13 +71,14 @@ def run(
     if len(held):
         plain = scoring.output_on(fitted, held)
         output, truth = fitted._decided(plain), Truth.of(held, plan.positive)
-        write_table(tables.holdout(held, output), predictions)
+        units = Units.of(held, in_order=plan.settings.cv.in_time_order)
+        blocks = {} if units.name == "rows" else {"block": units.codes}
+        write_table(tables.holdout(held, output).assign(**blocks), predictions)
         pictures |= scoring.pictures(truth, output, held.labels) if plan.task == "classification" else {}
         count = looks.count(
             out, plan.entry.id, look, list(filter(None, map(_look_in, earlier_winners))), later
         )
         content = scoring.scored(plan, content, rows, held, plain, output, look, count)
-        units = Units.of(held, in_order=plan.settings.cv.in_time_order)
         made = made and deciding.measured(made, plan, truth, plain, units.codes, "holdout")
     if made:
         content, pictures["thresholds"] = (

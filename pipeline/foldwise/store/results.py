@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # In a copy that a user's workflow asked for: where it came from, and its files.
 _COPIED = ".foldwise.json"
+_OF_BENCHMARKS = ("dataset", "method", "a", "b")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Result:
         result = cls(given.absolute())
         if not isinstance(number := result.summary_json.get("format"), int):
             raise InputError(f"{given} is not a result's folder: foldwise did not write its summary.json.")
+        if result.summary_json.get("kind") == "benchmark":
+            raise InputError(f"{given} is a benchmark. Name one of the results in its scores.csv.")
         if number > FORMAT:
             raise InputError(f"{given} has format {number}, which needs a newer foldwise.")
         _ = result.summary  # raises if it is damaged
@@ -108,7 +111,9 @@ class Result:
 
         if name.endswith(".parquet"):
             return pd.read_parquet(self.folder / name)
-        text = dict.fromkeys(("candidate", "family", "term", "error", "column", "label"), "str")
+        text = dict.fromkeys(
+            ("candidate", "family", "term", "error", "column", "label", *_OF_BENCHMARKS), "str"
+        )
         text |= {"value": "str"} if name == "effects.csv" else {}
         if name == "holdout.csv" and self._has_text_labels():
             text |= {"truth": "str", "prediction": "str"}

@@ -21,14 +21,14 @@ def narrow(request: Request, task: Task) -> tuple[Request, str]:
     """Reduces the request to a single swept setting. Returns it with that setting's name."""
     if len(request.families) != 1 or len(request.preprocess) != 1:
         raise InputError(
-            "A study follows one family under one preprocessing: give a single model and preprocess."
+            "A study follows each family under one preprocessing: name them, and give a single preprocess."
         )
     family = request.families[0]
     axes = candidates.axes_of(family, request, task)
     given = [name for name, axis in request.params.items() if len(axis.values) > 1]
     swept = given or [name for name, axis in axes.items() if len(axis.values) > 1]
     setting = (request.settings.study.setting or "").removeprefix("model.") or (
-        swept[0] if len(swept) == 1 else ""
+        swept[0] if len(swept) == 1 or (swept and request.member) else ""
     )
     if len(given) > 1 or (given and setting != given[0]) or (swept and not setting):
         names = " and ".join(sorted({*swept, setting} - {""}))

@@ -21,10 +21,11 @@ from foldwise.search.incidents import REFIT_ALLOWANCE
 from foldwise.store import files, notes
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
+from foldwise.store.results import Result
 from foldwise.workflow import memo, planning, tracker, training
 from foldwise.workflow.environment import cores_for_a_job
 from foldwise.workflow.order import Order
-from foldwise.workflow.records import Failure, Outcome, Records, campaign_of, campaigns_of
+from foldwise.workflow.records import Failure, Outcome, Records, benchmark_of, campaign_of, campaigns_of
 from foldwise.workflow.serving import Call
 from foldwise.workflow.tracker import Live, Tracker
 from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
@@ -59,10 +60,19 @@ class Chain:
 
     @property
     def exported_files(self) -> dict[str, str]:
-        """Those that every result of this request has, beside its report and model."""
+        """Those that every result of this request has, beside its report."""
+        if self.order.by:
+            return {
+                name.replace(".", "_"): name
+                for name in ("summary.json", "scores.csv", "ranks.csv", "pairs.csv", "table.tex", "table.md")
+            }
         held = ["holdout.csv"] * (self.order.requests[0].settings.holdout.kind != "none")
         own = ["trials.csv", "sizes.csv"] if self.is_study else ["leaderboard.csv", *held]
         return {Path(name).stem: name for name in ("summary.json", "config.yaml", "provenance.json", *own)}
+
+    @property
+    def exported_folders(self) -> list[str]:
+        return ["figures" if self.is_study or self.order.by else "model"]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -216,9 +226,13 @@ class Chain:
         for key, outcome, campaign in zip(self._requests, outcomes, campaigns, strict=True):
             if not outcome.error and self._label(key, outcome, campaign) and self.order.tracking.enabled:
                 self._tracker.track(outcome.entry, key)
+        whole = benchmark_of(self.order, [outcome.entry for outcome in outcomes], self.out)
+        if whole and self.order.tracking.enabled:
+            self._tracker.track(whole)
         if not self.by_command:
             show(outcomes, self.order)
-            if failed := [key for key, outcome in found.items() if outcome.error]:
+            # A benchmark shows its failures, and ranks them.
+            if not whole and (failed := [key for key, outcome in found.items() if outcome.error]):
                 for key in failed:  # so that the next run tries them again
                     shutil.rmtree(self.records.folder / key)
                 _stop(f"{len(failed):,} of {len(outcomes):,} experiments failed.")
@@ -238,9 +252,9 @@ class Chain:
 
     def export(self, input: Any) -> None:
         assert self.order.dir
-        Outcome.model_validate(files.read_json(Path(input.outcomes))[0]).result(self.out).copy_to(
-            self.order.dir
-        )
+        entries = [Outcome.model_validate(one).entry for one in files.read_json(Path(input.outcomes))]
+        entry = benchmark_of(self.order, entries, self.out) or entries[0]
+        Result(self.out.root / entry.folder).copy_to(self.order.dir)
 
     @cached_property
     def _workers(self) -> Workers:

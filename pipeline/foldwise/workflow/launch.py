@@ -26,7 +26,7 @@ from foldwise.workflow.environment import cores_for_a_job, one_thread_per_proces
 from foldwise.workflow.importing import uncollected
 from foldwise.workflow.order import Order, invocation_for
 from foldwise.workflow.progress import Listener
-from foldwise.workflow.records import Outcome, Records, campaign_of, campaigns_of
+from foldwise.workflow.records import Outcome, Records, benchmark_of, campaign_of, campaigns_of
 from foldwise.workflow.tracker import Tracker
 
 
@@ -195,6 +195,9 @@ def _is_done(order: Order, out: Out) -> bool:
     for request, entry, campaign in zip(order.requests, entries, campaigns_of(order, entries), strict=True):
         if notes.is_news(Result(out.root / entry.folder), request.labels, campaign):
             return False
+    whole = order.tracking.enabled and benchmark_of(order, entries, out)
+    if whole and not receipts.seen(out, order.tracking.pinned(), {0: whole}):
+        return False
     page = out.campaign(campaign_of(order, entries).id) / "report.html"
     return count == 1 or (
         page.exists()

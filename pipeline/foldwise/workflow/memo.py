@@ -22,9 +22,9 @@ def key_of(requests: Sequence[Request], data_files: Sequence[Path], project: Pat
     ]
     return digest(
         [
-            request.model_dump_json(exclude={"axes", "overrides", "conf", "train_jobs", "labels"}).replace(
-                place, '"'
-            )
+            request.model_dump_json(
+                exclude={"axes", "overrides", "conf", "train_jobs", "labels", "member"}
+            ).replace(place, '"')
             for request in requests
         ],
         list(map(hash_of, data_files)),

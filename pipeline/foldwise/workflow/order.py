@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from foldwise.config.compose.expansion import expand
+from foldwise.config.compose import methods
 from foldwise.config.plan import Entry, Invocation
 from foldwise.config.request import Request
 from foldwise.config.settings import Section, Tracking
@@ -80,13 +80,13 @@ class Order(Section):
             raise InputError(
                 f'{unknown("config key", key, _CONFIG_KEYS)} A setting goes in overrides, as "{key}=...".'
             )
-        if (command := config.get("command", "run")) not in ("run", "study"):
-            raise unknown("command", command, ("run", "study"))
+        if (command := config.get("command", "run")) not in methods.COMMANDS:
+            raise unknown("command", command, methods.COMMANDS)
         paths = {f"{key}.path": [os.fspath(config[key])] for key in ("data", "holdout") if config.get(key)}
         conf = config.get("conf") and os.fspath(config["conf"])
         out, folder = Path(config.get("out", "results")), config.get("dir") and Path(config["dir"])
-        requests = expand("study" if command == "study" else "experiment", _words(config), conf, paths, out)
-        if folder and len(requests) > 1:
+        requests = methods.requests_for(command, _words(config), conf, paths, out)
+        if folder and len(requests) > 1 and command != "benchmark":
             raise InputError(
                 f"dir holds one result, but {' and '.join(requests[0].axes)} sweeps over {len(requests):,}. "
                 "Use a module for each value."
@@ -111,6 +111,10 @@ class Order(Section):
             dir=folder,
             tracking=requests[0].settings.tracking,
         )
+
+    @property
+    def by(self) -> str | None:
+        return member.by if (member := self.requests[0].member) else None
 
     @cached_property
     def keys(self) -> tuple[str, ...]:

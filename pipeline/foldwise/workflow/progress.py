@@ -1,6 +1,7 @@
 """Follows the chain's events: how far the work is, and how it ended."""
 
 import logging
+import time
 from collections.abc import Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -39,7 +40,7 @@ class Listener(logging.Handler):
         self._show, self.say, self._on_outcomes = show, say, on_outcomes
         self._pending: dict[str, Entry] = {}
         self._done: dict[tuple[str, str], float] = {}
-        self._total, self._text = 0.0, ""
+        self._total, self._text, self._began = 0.0, "", 0.0
         self.tracker: Tracker | None = None
         self.failures: dict[str | None, Failure] = {}
         # Set as soon as every result is there, while MLflow may still be catching up.
@@ -50,6 +51,7 @@ class Listener(logging.Handler):
 
     def planned(self, pending: list[tuple[str, Entry]]) -> None:
         self._pending = {key: entry for key, entry in pending if not entry.refusal}
+        self._began = time.monotonic()
         cells = counted(sum(entry.cells for entry in self._pending.values()), "cell")
         self._text = (
             "searching"
@@ -73,7 +75,17 @@ class Listener(logging.Handler):
             weight = _TRAINING / len(entry.blocks) * job.isdigit()
         self._total += weight * (share - self._done.get((key, job), 0))
         self._done[key, job] = share
-        self._show(self._total / len(self._pending), self._text)
+        self._show(self._total / len(self._pending), self._of_campaign() or self._text)
+
+    def _of_campaign(self) -> str | None:
+        done, count = (
+            sum(self._done.get((key, "report"), 0) == 1 for key in self._pending),
+            len(self._pending),
+        )
+        if not 0 < done < count:
+            return None
+        left = (time.monotonic() - self._began) * max(0, count / self._total - 1)
+        return f"{done:,} of {count:,} done, about {timedelta(seconds=round(left))} left"
 
     def searched(self, key: str, status: "Status") -> None:
         best = "no score yet" if status.best is None else f"best {status.metric} {number(status.best)}"

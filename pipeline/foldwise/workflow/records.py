@@ -72,7 +72,22 @@ class Records:
 
 def campaign_of(order: Order, entries: list[Entry]) -> Campaign:
     axes = tuple(request.axes for request in order.requests)
-    return Campaign(entries=tuple(entries), axes=axes, command=order.invocation.command)
+    return Campaign(entries=tuple(entries), axes=axes, command=order.invocation.command, by=order.by)
+
+
+def benchmark_of(order: Order, entries: list[Entry], out: Out) -> Entry | None:
+    """An entry that stands for the benchmark's own folder, if there is one."""
+    folder = out.campaign(campaign_of(order, entries).id)
+    names = {"id": folder.name, "key": f"{folder.name}-all", "folder": str(folder.relative_to(out.root))}
+    return entries[0].model_copy(update=names) if order.by and (folder / "summary.json").exists() else None
+
+
+def products(order: Order, outcomes: list[Outcome], out: Out) -> list[dict[str, Any]]:
+    """The `path` and `cells` of each result, or else of the one benchmark."""
+    each = [(one.entry, one.cell_counts(out)) for one in outcomes if not one.error]
+    if whole := benchmark_of(order, [one.entry for one in outcomes], out):
+        each = [(whole, {kind: sum(cells[kind] for _, cells in each) for kind in ("computed", "reused")})]
+    return [{"path": str(out.root / entry.folder), "cells": cells} for entry, cells in each]
 
 
 def campaigns_of(order: Order, entries: list[Entry]) -> list[dict[str, dict[str, Any]]]:
@@ -84,5 +99,7 @@ def campaigns_of(order: Order, entries: list[Entry]) -> list[dict[str, dict[str,
 def write_campaign(out: Out, order: Order, outcomes: list[Outcome], planned_id: str) -> None:
     from foldwise.report import campaign  # runs in a worker, and imports Matplotlib
 
-    errors = {outcome.entry.key: outcome.error for outcome in outcomes if outcome.error}
-    campaign.write(out, campaign_of(order, [outcome.entry for outcome in outcomes]), errors, planned_id)
+    errors = {at: outcome.error for at, outcome in enumerate(outcomes) if outcome.error}
+    campaign.write(
+        out, campaign_of(order, [outcome.entry for outcome in outcomes]), order.requests, errors, planned_id
+    )

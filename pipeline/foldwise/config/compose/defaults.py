@@ -10,6 +10,8 @@ _CORPORA = ("rcv1", "reuters")
 
 def complete(config: dict[str, Any]) -> None:
     data, holdout, cv = (_section(config, name) for name in ("data", "holdout", "cv"))
+    if (metric := data.pop("metric", None)) and config.get("metric") is None:  # from a file in conf/data
+        config["metric"] = metric
     for section in (data, holdout):
         if section.get("path") is not None:
             section["path"] = str(Path(str(section["path"])).expanduser().absolute())

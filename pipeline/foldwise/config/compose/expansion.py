@@ -37,7 +37,7 @@ def expand(
 
     `out` is where search.after looks for an id.
     """
-    conf = _user_folder(named_conf)
+    conf = user_folder(named_conf)
     library = Library(conf)
     typed, deleted = overrides.split(words, keys), overrides.deleted(words)
     if after := carrying.folder_for(typed.get("search.after"), out):
@@ -112,7 +112,7 @@ def _check_size(request: Request, outer: dict[str, list[Any]]) -> None:
         limits.check("cells", cells, limits.CELLS, "Use fewer candidates, folds or experiments.")
 
 
-def _user_folder(named: str | None) -> Path | None:
+def user_folder(named: str | None) -> Path | None:
     folder = Path(named or "conf").expanduser().absolute()
     if named and not folder.is_dir():
         raise InputError(f"--conf: {folder} is not a folder.")

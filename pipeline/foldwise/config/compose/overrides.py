@@ -40,7 +40,7 @@ def word(key: str, values: list[Any]) -> str:
     if key in LIST_KEYS and values != [None]:
         return f"{key}={','.join(map(list_text, values))}"
     if is_literal(key) and values != [None]:
-        plain = len(values) == 1 and not re.match(r"""null$|['"]|choice\(""", values[0])
+        plain = len(values) == 1 and not re.match(r"""null$|['"]|choice\(|glob\(""", values[0])
         return f"{key}={values[0] if plain else f'choice({list_text(values)[1:-1]})'}"
     return f"{key}={','.join(map(_text, values))}"
 
@@ -69,6 +69,8 @@ def values(key: str, text: str, options: Sequence[str] = ()) -> sweeps.Sweep:
     if key in LIST_KEYS:
         inner = text[7:-1].strip() if text.startswith("choice([") and text.endswith("])") else text
         return [_list(key, one) for one in (_ONE_LIST.findall(inner) if _LISTS.fullmatch(inner) else [text])]
+    if key.endswith(".path") and text.startswith("glob(") and text.endswith(")"):
+        return sweeps.files(key, text)
     if text.startswith("choice(") and text.endswith(")"):
         return _items(text.removeprefix("choice(")[:-1]) or sweeps.parse(key, text)
     return [_unquoted(text)]

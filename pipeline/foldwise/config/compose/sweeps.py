@@ -1,10 +1,13 @@
 """Hydra's sweep syntax, turned into lists of values."""
 
 import math
+import os
 import random
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
+from glob import glob
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -47,6 +50,20 @@ def parse(key: str, text: str, options: Sequence[str] = ()) -> Sweep:
     if not values:
         raise InputError(f"{key}={text} is an empty sweep: it gives no value.")
     return list({repr(value): value for value in values}.values())
+
+
+def files(key: str, text: str) -> list[str]:
+    """The paths that a glob(...) matches, in order."""
+    try:
+        wanted: Any = _parser().parse_override(f"key={text}").value()
+    except HydraException:  # a path may hold signs that Hydra's grammar does not allow
+        wanted = Glob([text.removeprefix("glob(")[:-1]])
+    found = {path for pattern in wanted.include for path in glob(os.path.expanduser(pattern), recursive=True)}  # noqa: PTH111, PTH207
+    # Excel leaves a ~$ file beside a workbook that is open.
+    unwanted = ["~$*", *wanted.exclude]
+    if kept := sorted(path for path in found if not any(Path(path).match(pattern) for pattern in unwanted)):
+        return kept
+    raise InputError(f"{key}={text} matches no file.")
 
 
 def to_axis(key: str, sweep: Sweep, search: Search, seed: int) -> Axis:

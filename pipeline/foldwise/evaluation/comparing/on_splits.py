@@ -43,19 +43,28 @@ def compare(results: Sequence[Result], metric: str | None) -> Comparison:
     return Comparison(metric=name, **found, rows=winners[0]["row"].nunique(), on="validation", notes=notes)
 
 
-def on_holdout(results: Sequence[Result], metric: str | None) -> Comparison:
-    """For two results that share their holdout. Its table does not say which rows belong together."""
-    contestants.check(results)
+def on_holdouts(a: Sequence[Result], b: Sequence[Result]) -> Comparison:
+    """Pairs two methods on the holdouts that they share, one for each seed. A row counts once in all."""
+    held = [[one.experiment.holdout and one.experiment.holdout.rows_key for one in own] for own in (a, b)]
+    if not a or held[0] != held[1] or not all(held[0]):
+        raise InputError(f"A and B do not share their holdout. {REMEDY}")
+    contestants.check(results := [a[0], b[0]])
+    tables = [pd.concat(_holdout(one).assign(fold=at) for at, one in enumerate(own)) for own in (a, b)]
     units = {tested.unit if (tested := result.experiment.tested_on) else None for result in results}
-    if units != {"rows"} or results[0].summary.task == "multilabel":
-        raise InputError(f"A and B share only their holdout, whose rows are not independent. {REMEDY}")
-    tables = [result.table("holdout.csv").assign(fold=0) for result in results]
-    tables = [table.map(lambda cell: unguarded(cell) if isinstance(cell, str) else cell) for table in tables]
-    spread, sign = _of_rows(results, tables, metric)
+    if a[0].summary.task == "multilabel" or (
+        units != {"rows"} and not any("block" in table for table in tables)
+    ):
+        raise InputError(f"A and B share only their holdout, whose rows cannot be paired. {REMEDY}")
+    spread, sign = _of_rows(results, [table.reset_index(drop=True) for table in tables], None)
     found: dict[str, Any] = dict(zip("ab", sign * spread.gains, strict=True)) | paired(spread)
-    notes = contestants.metric_note(results, metric)
-    return Comparison(
-        metric=metric or results[0].summary.metric, **found, rows=len(tables[0]), on="holdout", notes=notes
+    rows, notes = tables[0]["row"].nunique(), contestants.metric_note(results, None)
+    return Comparison(metric=a[0].summary.metric, **found, rows=rows, on="holdout", notes=notes)
+
+
+def _holdout(result: Result) -> pd.DataFrame:
+    table = result.table("holdout.csv")
+    return table.assign(
+        **{key: table[key].map(unguarded) for key in table.select_dtypes(exclude=["number", "bool"])}
     )
 
 

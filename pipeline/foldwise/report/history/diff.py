@@ -95,9 +95,10 @@ def _tested(a: Result, b: Result) -> dict[str, Any]:
     if held[0] == held[1] or not all(held) or a.summary.rows == b.summary.rows:
         from foldwise.evaluation.comparing import on_splits  # imports pandas and scikit-learn
 
-        for test in (on_splits.compare, on_splits.on_holdout)[: 1 + (all(held) and held[0] == held[1])]:
+        tests = [lambda: on_splits.compare([a, b], None), lambda: on_splits.on_holdouts([a], [b])]
+        for test in tests[: 1 + (all(held) and held[0] == held[1])]:
             try:
-                found = test([a, b], None)
+                found = test()
                 return {"comparison": files.plain(found), "verdict": " ".join(found.lines())}
             except InputError as error:
                 reason = str(error).removesuffix(on_splits.REMEDY).strip()

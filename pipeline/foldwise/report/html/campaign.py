@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
 
 from foldwise.config.plan import describe
 from foldwise.report.html import canvas, ticks
@@ -88,6 +89,44 @@ def charts(members: list[Member]) -> list[Chart]:
             varied = [key for key in group[0].axes if len(distinct(one.axes[key] for one in group)) > 1]
             keys = [key for key in varied if key != "seed"] or varied or list(group[0].axes)[:1]
             drawn += [_by_axis(group, key, metric) for key in keys[: _MOST_CHARTS - len(drawn)]]
+    return drawn
+
+
+def learning_curves(folder: Path, campaign: dict[str, Any]) -> list[Chart]:
+    """For studies of several families."""
+    drawn = []
+    for at, group in enumerate(campaign["leads"][:_MOST_CHARTS]):
+        studies = {name: Result(folder / _TO_OUT / path).study for name, path in group["studies"].items()}
+        metric, top = next(iter(studies.values())).metric, 0.15 + 0.17 * -(-len(studies) // 3)
+        axes, entries = canvas.plot("training rows", metric, (5.4, 3.3 + top), (0.76, 0.52, 0.16, top)), []
+        for series, (name, study) in enumerate(studies.items()):
+            curve = pd.DataFrame(study.sizes).astype({"score_low": float, "score_high": float})
+            (line,) = axes.plot(curve["size"], curve["score_mean"], **canvas.look(series))
+            axes.fill_between(
+                curve["size"],
+                curve["score_low"],
+                curve["score_high"],
+                color=line.get_color(),
+                alpha=0.15,
+                linewidth=0,
+            )
+            entries.append((line, canvas.shortened(name, 20)))
+        for change in group["changes"]:
+            axes.axvline(
+                np.sqrt(np.prod(change["between"])),
+                color=canvas.GREY,
+                linewidth=1,
+                linestyle="-" if change["clear"] else ":",
+            )
+        size_axis(axes, [size["size"] for study in studies.values() for size in study.sizes])
+        ticks.scores(axes.yaxis, [size["score_mean"] for study in studies.values() for size in study.sizes])
+        canvas.legend(axes, entries, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, ncols=3)
+        caption = (
+            f"{group['verdict']} Bands are 95% intervals. Each trial takes a family's best setting "
+            "on its test rows, which flatters the wider grids."
+        )
+        stem = folder / "figures" / f"learning_curves{f'_{at + 1}' * bool(at)}"
+        drawn.append(canvas.chart(axes, f"Learning curves {group['place']}".strip(), caption, stem, pdf=True))
     return drawn
 
 

@@ -33,6 +33,7 @@ _MOST_VECTOR_POINTS = 300
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "foldwise",
     "text.parse_math": False,
     "font.size": 9,
@@ -124,7 +125,7 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
-def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None) -> Chart:
+def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None, *, pdf: bool = False) -> Chart:
     """The figure for a page and, given a `stem`, also as PNG and SVG files."""
     figure, buffer = axes.figure, io.StringIO()
     assert isinstance(figure, Figure)
@@ -135,6 +136,9 @@ def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None) -
         files.write_text(stem.with_suffix(".svg"), buffer.getvalue())
         with files.atomic(stem.with_suffix(".png")) as temporary:
             figure.savefig(temporary, dpi=160, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    if stem and pdf:
+        with files.atomic(stem.with_suffix(".pdf")) as temporary:
+            figure.savefig(temporary, metadata={"CreationDate": None})
     body = buffer.getvalue().partition("<svg ")[2]
     # Drop group ids, which would clash between figures, and decimals too fine to see.
     body = re.sub(r'<g id="[^"]*"', "<g", re.sub(r">\s*\n\s*<", "><", body))

@@ -55,7 +55,7 @@ def write_campaign(folder: Path) -> None:
     summary = files.read_json(folder / "campaign.json")
     members = campaign.members(folder, summary)
     with canvas.style():
-        charts = campaign.charts(members)
+        charts = campaign.learning_curves(folder, summary) or campaign.charts(members)
     _write(
         folder / "report.html",
         "campaign",
@@ -68,6 +68,10 @@ def write_campaign(folder: Path) -> None:
     )
 
 
+def write_benchmark(folder: Path, **parts: Any) -> None:
+    _write(folder / "report.html", "benchmark", axes=None, campaign_id=None, **parts)
+
+
 def write_forward(folder: Path, campaign_id: str) -> None:
     """A page that leads on to a campaign's report."""
     _write(folder / "report.html", "forward", campaign_id=campaign_id)
@@ -75,7 +79,12 @@ def write_forward(folder: Path, campaign_id: str) -> None:
 
 def warm_up() -> None:
     """Compiles an experiment's templates, and has Matplotlib load its fonts and its backend."""
-    for name in {*_templates().list_templates()} - {"campaign.html", "forward.html", "study.html"}:
+    for name in {*_templates().list_templates()} - {
+        "benchmark.html",
+        "campaign.html",
+        "forward.html",
+        "study.html",
+    }:
         _templates().get_template(name)
     with canvas.style():
         canvas.chart(canvas.plot("x", "y"), "")

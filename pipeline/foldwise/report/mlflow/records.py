@@ -72,7 +72,7 @@ def common_tags(provenance: dict[str, Any], metric: str, seed: int) -> dict[str,
     tags = {
         "mlflow.source.name": "foldwise",
         "mlflow.source.git.commit": provenance["git_commit"],
-        "mlflow.user": _user(),
+        "mlflow.user": user(),
         "foldwise.version": provenance["versions"].get("foldwise"),
         "foldwise.metric": metric,
         "foldwise.seed": str(seed),
@@ -91,7 +91,7 @@ def _steps(result: Result) -> int:
     return result.config.get("search", {}).get("steps") or 0
 
 
-def _user() -> str:
+def user() -> str:
     with suppress(KeyError, OSError):  # a container's user may have no name
         return getpass.getuser()
     return "unknown"
@@ -131,8 +131,8 @@ def parent(result: Result, links: dict[str, str]) -> Record:
         "parent",
         summary.kind,
         f"{title(summary)} ({summary.id})",
-        _params(config | facts | {"metric": summary.metric, "task": summary.task}),
-        _metrics(scores, _steps(result)),
+        params_of(config | facts | {"metric": summary.metric, "task": summary.task}),
+        metrics_of(scores, _steps(result)),
         tags | {"foldwise.warnings": codes or "none"},
         description=f"{' · '.join(first)}  \n{as_markdown(summary.verdict)}\n{warnings}",
     )
@@ -170,7 +170,7 @@ def _candidate(row: dict[Any, Any], metrics: list[tuple[str, float, int]], faile
         row["candidate"],
         "candidate",
         short_name(row["family"], params, row["candidate"]),
-        _params({"family": row["family"], **params}, keep_none=True),
+        params_of({"family": row["family"], **params}, keep_none=True),
         metrics,
         {"foldwise.candidate": row["candidate"], "foldwise.settings": _settings(row["family"], params)},
         failed,
@@ -181,11 +181,11 @@ def _candidate(row: dict[Any, Any], metrics: list[tuple[str, float, int]], faile
 def model(result: Result) -> Record:
     summary = result.experiment
     name = re.sub(r"[^\w -]", "_", f"{summary.name[:100]} {summary.winner.family} {summary.id}")
-    params = _params({"family": summary.winner.family, **summary.winner.params, "metric": summary.metric})
+    params = params_of({"family": summary.winner.family, **summary.winner.params, "metric": summary.metric})
     scores = {
         key: found.score for key in ("corrected", "nested", "holdout") if (found := getattr(summary, key))
     }
-    metrics = _metrics(
+    metrics = metrics_of(
         {"winner_cv_mean": summary.winner.cv_mean} | {f"{key}_score": v for key, v in scores.items()},
         _steps(result),
     )
@@ -203,14 +203,14 @@ def children(result: Result) -> Iterator[Record]:
     for record in _candidates(result):
         if row := searched.pop(record.unit, None):
             record.tags["foldwise.fate"] = row["fate"]
-            record.metrics += _metrics({"step": row["step"]})
+            record.metrics += metrics_of({"step": row["step"]})
         yield record
     yield from map(_not_a_finalist, searched.values())
 
 
 def _not_a_finalist(row: dict[Any, Any]) -> Record:
     """It has no cv_mean, since a mean over fewer folds must not be sorted among the others."""
-    metrics = _metrics({"step": row["step"], "folds_seen": row["folds"], "mean_so_far": row["mean"]})
+    metrics = metrics_of({"step": row["step"], "folds_seen": row["folds"], "mean_so_far": row["mean"]})
     record = _candidate(row, metrics, row["fate"] == "failed")
     return replace(
         record, name=f"({row['fate']}) {record.name}", tags=record.tags | {"foldwise.fate": row["fate"]}
@@ -222,7 +222,7 @@ def _candidates(result: Result) -> Iterator[Record]:
     columns = {name: folds[column].to_numpy() for column, name in _FOLD_METRICS.items() if column in folds}
     rows_of = folds.groupby("candidate").indices
     for row in result.table("leaderboard.csv").to_dict("records"):
-        metrics = _metrics({key: row.get(key) for key in _LEADERBOARD_METRICS})
+        metrics = metrics_of({key: row.get(key) for key in _LEADERBOARD_METRICS})
         for name, values in columns.items():
             metrics += [
                 (name, value, fold)
@@ -239,18 +239,18 @@ def _sizes(result: Result) -> Iterator[Record]:
     trials = result.table("trials.csv")
     risk = result.table("risk.csv") if result.study.regret else None
     for size in result.study.sizes:
-        metrics = _metrics(size)
+        metrics = metrics_of(size)
         for row in trials[trials["size"].between(size["smallest"], size["largest"])].to_dict("records"):
             metrics += [
                 ("trial_best", float(row["best"]), row["trial"]),
                 ("trial_score", row["score"], row["trial"]),
             ]
         if risk is not None:
-            metrics += _metrics(
+            metrics += metrics_of(
                 {"regret": risk[risk["size"] == size["size"]].set_index("strategy")["regret_mean"].to_dict()}
             )
         yield Record(
-            str(size["size"]), "size", f"size {size['size']:,}", _params({"size": size["size"]}), metrics
+            str(size["size"]), "size", f"size {size['size']:,}", params_of({"size": size["size"]}), metrics
         )
 
 
@@ -268,7 +268,7 @@ def _key(name: str) -> str:
     return name if safe == name else f"{safe}_{digest(name, length=6)}"
 
 
-def _params(content: dict[str, Any], keep_none: bool = False) -> dict[str, str]:
+def params_of(content: dict[str, Any], keep_none: bool = False) -> dict[str, str]:
     return {
         key: str(value)[:_LONGEST_VALUE]
         for key, value in _flat(content, ".")
@@ -276,6 +276,6 @@ def _params(content: dict[str, Any], keep_none: bool = False) -> dict[str, str]:
     }
 
 
-def _metrics(content: dict[str, Any], step: int = 0) -> list[tuple[str, float, int]]:
+def metrics_of(content: dict[str, Any], step: int = 0) -> list[tuple[str, float, int]]:
     numbers = ((key, value) for key, value in _flat(content, "_") if isinstance(value, int | float))
     return [(key, float(value), step) for key, value in numbers if math.isfinite(value)]

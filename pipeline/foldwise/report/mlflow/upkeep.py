@@ -10,10 +10,9 @@ from mlflow.entities import RunTag
 
 from foldwise.config.settings import Tracking
 from foldwise.errors import InputError
-from foldwise.report.mlflow import backup, edits, embedded, live, stores, uploads, writer
+from foldwise.report.mlflow import backup, edits, embedded, live, stores, subjects, uploads, writer
 from foldwise.store import lock, notes
 from foldwise.store.layout import Out
-from foldwise.store.results import Result
 
 
 def catch_up(out: Out, tracking: Tracking, *, quickly: bool = False) -> None:
@@ -21,15 +20,15 @@ def catch_up(out: Out, tracking: Tracking, *, quickly: bool = False) -> None:
     with writer.explained():
         client = stores.connect(out, tracking.store)
         live.mark_killed(client, lock.abandoned(out.owners(tracking.store_key)))
-        for (name, result_id), runs in (
-            embedded.logged(out).items() if stores.is_embedded(client, out) else ()
-        ):
+        logged = embedded.logged(out) if stores.is_embedded(client, out) else {}
+        for (name, _), runs in logged.items():
             with suppress(InputError):  # its folder is damaged or gone
-                said = notes.read(result := Result(out.result(name, result_id)))
-                if not edits.are_settled(said, runs) or any(
+                stored = subjects.stored_at(out, name, next(iter(runs.values())).tags)
+                is_open = any(
                     run.status in ("RUNNING", "KILLED") and not run.deleted for run in runs.values()
-                ):
-                    writer.log(out, tracking, Result.at(result.folder))
+                )
+                if is_open or not edits.are_settled(notes.read(stored), runs):
+                    writer.log(out, tracking, stored)
         backup.update(out, tracking, if_any=quickly)
 
 

@@ -43,6 +43,15 @@ def send_for_comparing(client: MlflowClient, result: Result, parent: Run) -> Non
     _attach(client, parent, [path for path in result.folder.iterdir() if path.name in _WITH_THE_MODEL])
 
 
+def send_benchmark(client: MlflowClient, folder: Path, parent: Run) -> None:
+    """Its files hold no rows. Its page's links to the results would blank MLflow's viewer."""
+    _attach(
+        client,
+        parent,
+        [path for path in folder.iterdir() if path.name not in (*_NOT_COPIED, "campaign.json")],
+    )
+
+
 def dataset(result: Result) -> Dataset:
     summary, data = result.summary, result.config["data"]
     source, profile = {"uri": data["path"] or data["source"]}, {"num_rows": summary.rows["sample"]}
@@ -85,6 +94,7 @@ def _attach(client: MlflowClient, run: Run, paths: list[Path]) -> None:
         if path.is_dir():
             client.log_artifacts(run.info.run_id, str(path), path.name)
         elif path.name == "report.html":
-            client.log_text(run.info.run_id, _TO_CAMPAIGN.sub("", path.read_bytes().decode()), path.name)
+            page = _TO_CAMPAIGN.sub("", path.read_bytes().decode())
+            client.log_text(run.info.run_id, page.replace('<a href="../../', '<a data-folder="'), path.name)
         else:
             client.log_artifact(run.info.run_id, str(path))

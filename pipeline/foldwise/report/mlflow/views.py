@@ -67,11 +67,19 @@ def campaign(campaign_id: str, params: Iterable[str] = ()) -> View:
 
 
 def leaderboard(result_id: str, kind: str) -> View:
+    query = f"tags.`foldwise.id` = '{result_id}' and tags.`foldwise.unit` != 'parent'"
+    if kind == "benchmark":
+        place = tuple(f"params.`{key}`" for key in ("dataset", "method", "seed"))
+        return View(
+            f"leaderboard-{result_id}",
+            query,
+            (*place, "tags.`foldwise.metric`", "metrics.`score`", "metrics.`seconds`"),
+            place[0],
+        )
     study = kind == "study"
     metrics = (
         ("size", "best_mean", "best_sd", "score_mean", "score_sd") if study else ("rank", "cv_mean", "cv_sd")
     )
     tags = ("metric",) if study else ("winner", "metric", "settings")
     columns = (*(f"metrics.`{key}`" for key in metrics), *(f"tags.`foldwise.{key}`" for key in tags))
-    query = f"tags.`foldwise.id` = '{result_id}' and tags.`foldwise.unit` != 'parent'"
     return View(f"leaderboard-{result_id}", query, columns, columns[0])

@@ -19,8 +19,9 @@ from mlflow.entities import (
 
 from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError, explain
-from foldwise.report.mlflow import descriptions, edits, embedded, records, stores, uploads, views
+from foldwise.report.mlflow import descriptions, edits, embedded, stores, subjects, uploads
 from foldwise.report.mlflow.records import Record
+from foldwise.report.mlflow.subjects import CAMPAIGN
 from foldwise.store import notes
 from foldwise.store.layout import Out
 from foldwise.store.notes import Notes
@@ -29,10 +30,8 @@ from foldwise.store.results import Result
 # Tags that the UI does not show: the id that a run was planned under, and how far its curve goes.
 PLANNED, STEPS = "mlflow.foldwise.planned", "mlflow.foldwise.steps"
 _DONE = ("FINISHED", "FAILED")
-_CAMPAIGN, _CURVE = "foldwise.campaign", "best_so_far"
-_ON_EVERY_RUN = ("mlflow.user", "foldwise.version", "foldwise.metric", "foldwise.seed")
+_CURVE = "best_so_far"
 _FOR_TRAINING = InputTag("mlflow.data.context", "training")
-_TO_LEADERBOARD = "Open the leaderboard"
 
 
 def log(
@@ -77,11 +76,10 @@ def explained() -> Iterator[None]:
 class _Writer:
     def __init__(self, out: Out, tracking: Tracking, result: Result) -> None:
         self._client, self._rows = stores.connect(out, tracking.store), tracking.sends_rows(out.root)
-        self._out, self._tracking, self._result, self._id = out, tracking, result, result.summary.id
+        self._out, self._tracking, self._result, self._subject = out, tracking, result, subjects.of(result)
         self._is_embedded = stores.is_embedded(self._client, out)
-        self._dataset = uploads.dataset(result)
         # A fixed timestamp lets MLflow deduplicate a metric that is logged twice.
-        self._time = records.start_of(result.provenance)
+        self._time = self._subject.started
 
     def write(self, on_progress: Callable[[float], None] = lambda share: None) -> int:
         existing, said = self.runs(), notes.read(self._result)
@@ -93,7 +91,13 @@ class _Writer:
             existing |= self._adopted()
         if not existing and self._is_embedded:
             stores.remove_orphans(self._out, self._place, self._result.folder)
-        record, children = self._records(said)
+        record, *children = self._subject.records(self._place.experiment_id, said)
+        for one in (record, *children):
+            one.tags |= {
+                "foldwise.id": self._subject.id,
+                "foldwise.kind": one.kind,
+                "foldwise.unit": one.unit,
+            }
         own_lines = {one.unit: one.description for one in (record, *children)}
         logged = {unit: self._as_logged(run, own_lines.get(unit, "")) for unit, run in existing.items()}
         said = edits.merge(self._client, self._result, logged, own_lines)
@@ -103,19 +107,21 @@ class _Writer:
         is_done = parent is not None and parent.info.status == "FINISHED"
         if not parent or not is_done:
             parent = self._fill(self._labelled(record, said), parent)
-            self._client.log_inputs(parent.info.run_id, [DatasetInput(self._dataset, [_FOR_TRAINING])])
+            self._add_dataset(parent, _FOR_TRAINING)
         added = self._write_children(children, existing, parent, said, on_progress)
-        self._add_views(said, record)
+        for key, value in (view.tag for view in self._subject.views(said, record)):
+            if key not in self._place.tags:
+                self._client.set_experiment_tag(self._place.experiment_id, key, value)
         if is_done:  # it may have joined a campaign, or be an earlier release's
-            has_joined = parent.data.tags.get(_CAMPAIGN) != record.tags.get(_CAMPAIGN)
+            has_joined = parent.data.tags.get(CAMPAIGN) != record.tags.get(CAMPAIGN)
             tags = {key: value for key, value in record.tags.items() if key.startswith("foldwise.")}
             self._retag(
                 parent, tags | (edits.tags_for(said.result, record.description) if has_joined else {})
             )
         if not is_done or (self._rows and parent.data.tags.get(uploads.ROWS) == "false"):
-            uploads.send(self._client, self._result, parent, self._rows)
+            self._subject.send_files(self._client, parent, self._rows)
         if not is_done:
-            if curve := records.curve(self._result):
+            if curve := self._subject.curve():
                 extend_curve(self._client, parent.info.run_id, curve, self._time + record.milliseconds)
             # Finish the parent last, so that a finished parent means all its child runs are complete.
             self._finish(record, parent)
@@ -134,7 +140,7 @@ class _Writer:
 
     def runs(self) -> dict[str, Run]:
         """By unit. A run that is in use is preferred to a deleted one."""
-        query = f"tags.`foldwise.id` = '{self._id}'"
+        query = f"tags.`foldwise.id` = '{self._subject.id}'"
         found = stores.runs(self._client, [self._place.experiment_id], query)
         found.sort(key=lambda run: run.info.lifecycle_stage != "deleted")
         return {run.data.tags["foldwise.unit"]: run for run in found}
@@ -142,14 +148,14 @@ class _Writer:
     @cached_property
     def _place(self) -> Experiment:
         """To read from. It may be one that was deleted."""
-        return self._client.get_experiment_by_name(self._result.summary.name) or self._opened()
+        return self._client.get_experiment_by_name(self._subject.name) or self._opened()
 
     def _opened(self) -> Experiment:
-        return stores.experiment_for(self._client, self._out, self._tracking, self._result.summary.name)
+        return stores.experiment_for(self._client, self._out, self._tracking, self._subject.name)
 
     def _adopted(self) -> dict[str, Run]:
         """The run that was opened when it was planned."""
-        query = f"tags.`{PLANNED}` = '{self._result.provenance.get('planned')}'"
+        query = f"tags.`{PLANNED}` = '{self._subject.planned}'"
         found = self._client.search_runs([self._place.experiment_id], query)
         return {run.data.tags["foldwise.unit"]: run for run in found if "foldwise.id" not in run.data.tags}
 
@@ -162,29 +168,12 @@ class _Writer:
             links = [
                 line
                 for line in logged.tags.get(descriptions.TAG, "").splitlines()
-                if line.startswith(f"[{_TO_LEADERBOARD}]")
+                if line.startswith(f"[{subjects.TO_LEADERBOARD}]")
             ]
             logged.tags[descriptions.OWN_LINES] = descriptions.marks_of([*links, *own_lines.splitlines()])
             if not logged.deleted:
                 self._client.set_tag(logged.id, descriptions.OWN_LINES, logged.tags[descriptions.OWN_LINES])
         return logged
-
-    def _records(self, said: Notes) -> tuple[Record, list[Record]]:
-        summary, provenance, here = self._result.summary, self._result.provenance, [self._place.experiment_id]
-        links = {_TO_LEADERBOARD: views.link(here, views.leaderboard(self._id, summary.kind).key)}
-        links |= {
-            f"Campaign {one}": views.link(here, views.campaign(one).key) for one in list(said.campaigns)[-2:]
-        }
-        parent, children = records.parent(self._result, links), list(records.children(self._result))
-        shared = {key: value for key, value in parent.tags.items() if key in _ON_EVERY_RUN}
-        shared |= {"foldwise.id": self._id} | (
-            {_CAMPAIGN: " ".join(said.campaigns)} if said.campaigns else {}
-        )
-        seconds = provenance.get("fit_seconds", {}) | {"parent": provenance.get("seconds", 0)}
-        for record in (parent, *children):
-            record.tags |= shared | {"foldwise.kind": record.kind, "foldwise.unit": record.unit}
-            record.milliseconds = round(1000 * seconds.get(record.unit, 0))
-        return parent, children
 
     @staticmethod
     def _labelled(record: Record, said: Notes) -> Record:
@@ -210,10 +199,10 @@ class _Writer:
         for count, child in enumerate(one_by_one):
             on_progress(count / len(one_by_one))
             if (run := existing.get(child.unit)) and run.info.status in _DONE:
-                self._retag(run, {key: child.tags[key] for key in (*under, _CAMPAIGN) if key in child.tags})
+                self._retag(run, {key: child.tags[key] for key in (*under, CAMPAIGN) if key in child.tags})
                 continue
             added, run = added + bool(run), self._fill(self._labelled(child, said), run)
-            self._client.log_inputs(run.info.run_id, [DatasetInput(self._dataset)])
+            self._add_dataset(run)
             self._finish(child, run)
         return added
 
@@ -226,18 +215,13 @@ class _Writer:
         self._client.log_batch(run.info.run_id, metrics, params)
         return run
 
+    def _add_dataset(self, run: Run, *tags: InputTag) -> None:
+        if self._subject.dataset:
+            self._client.log_inputs(run.info.run_id, [DatasetInput(self._subject.dataset, list(tags))])
+
     def _retag(self, run: Run, tags: dict[str, str]) -> None:
         if changed := [RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value]:
             self._client.log_batch(run.info.run_id, tags=changed)
 
     def _finish(self, record: Record, run: Run) -> None:
         self._client.set_terminated(run.info.run_id, record.status, self._time + record.milliseconds)
-
-    def _add_views(self, said: Notes, parent: Record) -> None:
-        wanted = [views.results(), views.leaderboard(self._id, parent.kind)]
-        for campaign, axes in said.campaigns.items():
-            keys = (key + end for key in axes for end in ("", ".kind", ".source"))
-            wanted.append(views.campaign(campaign, [key for key in keys if key in parent.params]))
-        for key, value in (view.tag for view in wanted):
-            if key not in self._place.tags:
-                self._client.set_experiment_tag(self._place.experiment_id, key, value)
