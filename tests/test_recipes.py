@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from commands import BIN, ROOT
 from shared_data import shared
+from sklearn.datasets import load_iris, load_wine
 
 pytestmark = pytest.mark.slow
 
@@ -65,3 +66,13 @@ def test_the_tutorial(tmp_path):
     assert "models:/digits@champion is now version 2." in printed
     predicted = pd.read_csv(tmp_path / "predicted.csv")
     assert len(predicted) == 500 and (predicted["prediction"] == predicted["target"]).mean() > 0.9
+
+
+def test_from_a_folder_of_tables_to_the_diagram(tmp_path):
+    (tmp_path / "tables").mkdir()
+    for name, load in (("wine", load_wine), ("iris", load_iris)):
+        load(as_frame=True).frame.to_csv(tmp_path / f"tables/{name}.csv", index=False)
+    first, ablation, ranking = shell_blocks((ROOT / "docs/benchmarks.md").read_text())
+    run_blocks([first, ranking, ablation], tmp_path)
+    assert len(list(tmp_path.glob("results/campaigns/*/figures/critical_difference.pdf"))) == 2
+    assert len(list(tmp_path.glob("results/campaigns/*/table.tex"))) == 3

@@ -190,7 +190,9 @@ def test_tags_and_notes_change_no_id_and_can_be_edited(ids):
     assert (result.tags, result.note) == ({"a.b": "007", "d": "=1"}, "-5% worse")
     for word in ("mlflow.user=me", "a(b)=1", "nothing", f"a={'x' * 1001}"):
         foldwise("tag", "latest", word, status=2)
-    assert len(result.tags) == 2
+    published("results", *words)
+    assert (len(result.tags), result.note) == (2, "-5% worse")
+    assert not listed("--tag", "a.b=7") and len(listed("--tag", "a.b=007", "--where", "created>2020")) == 1
 
 
 def test_a_preset_may_have_tags_and_a_typed_note_is_not_interpolated(tmp_path):
@@ -218,9 +220,20 @@ def test_rm_asks_and_keeps_the_looks_counted(ids):
 
 
 @pytest.mark.parametrize(
-    "other", [".", "results", "results/calls", "results/cache", "table.csv", "kept", "fffffff"]
+    "other",
+    [
+        ".",
+        "results",
+        "results/calls",
+        "results/cache",
+        "table.csv",
+        "kept",
+        "fffffff",
+        "results/calls/backup",
+    ],
 )
 def test_rm_refuses_what_is_not_a_result_and_then_removes_nothing(ids, other):
     shutil.copytree(f"results/calls/{ids['weak']}", "kept")
-    foldwise("rm", "latest", other, "--yes", status=2)
-    assert len(package.results()) == 6 and os.listdir("kept")  # noqa: PTH208
+    shutil.copytree("kept", "results/calls/backup")
+    foldwise("rm", ids["other"], other, "--yes", status=2)
+    assert len(package.results()) == 7 and os.listdir("kept")  # noqa: PTH208

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from commands import foldwise, run, run_statuses, study, words
+from commands import ROOT, foldwise, run, run_statuses, snakemake, study, words
 from in_process import write_conf
 from processes import started, wait_until
 
@@ -76,3 +76,23 @@ def test_the_reason_for_a_refused_job_is_shown(tmp_path):
     flags = ("--profile", "slurm", "--", "--default-resources", "slurm_partition=nowhere")
     said = foldwise("run", "data=iris", "tracking=off", *flags, status=1, cwd=tmp_path).stderr
     assert "invalid partition" in said.lower()
+
+
+def test_a_benchmark_gives_the_same_table_on_slurm(tmp_path):
+    words = ("data=wine", "model=knn,tree", "explain=false", "tracking=off")
+    (local,), (queued,) = (
+        run(tmp_path / name, *words, *more, command="benchmark")
+        for name, more in (("local", ()), ("slurm", ("--profile", "slurm")))
+    )
+    assert text(local, "table.tex") == text(queued, "table.tex")
+
+
+def test_a_module_runs_under_the_users_own_profile(tmp_path):
+    foldwise("init", tmp_path)
+    edit = (
+        (tmp_path / "Snakefile").read_text().replace('"model=mine,logistic"', '"model=mine", "train.jobs=1"')
+    )
+    (tmp_path / "Snakefile").write_text(f"localrules: prepare, predict\n{edit}")
+    before = len(queued_jobs())
+    snakemake(tmp_path, "--profile", ROOT / "profiles/slurm", "--slurm-status-command", "squeue")
+    assert (tmp_path / "predictions.csv").exists() and len(queued_jobs()) - before == 2

@@ -47,7 +47,7 @@ def _send(result: Result, tracking: Tracking) -> None:
 
         try:
             with lock.hold_store(out := result.out, terminal.say):
-                writer.log(out, tracking, result)
+                writer.update(out, tracking, result)
                 upkeep.catch_up(out, tracking, quickly=True)
         except RunError as error:
             terminal.say(

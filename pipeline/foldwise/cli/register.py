@@ -48,7 +48,7 @@ def main(arguments: Namespace) -> int:
         if found and holder:
             said = [f"A is version {holder.version}, which held @{alias}, and B is this one.", *found.lines()]
             facts = files.plain(found) | {"against": str(holder.version), "file": file.name, "alias": alias}
-            registry.record(version, result, facts, said)
+            registry.record(version, facts, said)
             lines += said
         moves = bool(alias) and not holds and (found is None or found.better == "b")
         if moves:

@@ -40,12 +40,15 @@ def main(arguments: Namespace) -> int:
 def _own_folder(given: str, out: Path | None) -> Path:
     folder = references.folder_of(given, out).resolve()
     try:
-        return references.original(Result.at(folder)).folder
+        own = references.original(Result.at(folder)).folder
     except InputError:
         is_damaged = folder.is_dir() and layout.has_id(folder) and layout.is_result(folder)
         if is_damaged and (home := Out(folder.parent.parent)).lock.exists() and folder in home.results():
             return folder
         raise
+    if own.resolve() != folder:
+        raise InputError(f"Nothing was removed: {given} is a copy of {terminal.shown_path(own)}.")
+    return folder
 
 
 def _has_store(out: Out, tracking: Tracking) -> bool:
@@ -63,6 +66,10 @@ def _check_not_registered(folder: Path, tracking: Tracking) -> None:
             raise RunError(
                 f"Nothing was removed, since MLflow's registry could not be checked ({error})."
             ) from None
+    _check_saved_registry(out, folder)
+
+
+def _check_saved_registry(out: Out, folder: Path) -> None:
     if versions := registered.versions_of(out, folder):
         raise InputError(
             f"Nothing was removed: {terminal.shown_path(folder)} is registered as {' and '.join(versions)}. "
@@ -81,6 +88,7 @@ def _remove(folder: Path, name: str, tracking: Tracking) -> int:
     """The runs go first: after a kill, a result can still be named, and `sync` can log it again."""
     runs = 0
     with lock.hold_store(out := Out(folder.parent.parent), terminal.say):
+        _check_saved_registry(out, folder)  # it may have been registered while the question waited
         looks.add_missing(out)
         receipts.forget(out, folder.name)
         if _has_store(out, tracking):

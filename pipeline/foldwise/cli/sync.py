@@ -49,17 +49,22 @@ def sync(out: Out, tracking: Tracking, results: list[Result]) -> int:
     with hold_store(out, terminal.say):
         _note_campaigns(out)
         try:
-            added = sum(writer.log(out, tracking, result) for result in results)
-            benchmarks = (path.parent for path in out.root.glob("campaigns/*/scores.csv"))
-            added += sum(
-                writer.log(out, tracking, Result(folder))
-                for folder in benchmarks
-                if Result(folder).has("summary.json")
+            benchmarks = (Result(path.parent) for path in out.root.glob("campaigns/*/scores.csv"))
+            added = sum(
+                _logged(out, tracking, one) for one in (*results, *benchmarks) if one.has("summary.json")
             )
             upkeep.catch_up(out, tracking)
         except RunError as error:
             raise RunError(f"MLflow could not be written to ({error}).") from None
     return added
+
+
+def _logged(out: Out, tracking: Tracking, stored: Result) -> int:
+    try:
+        return writer.log(out, tracking, stored)
+    except InputError as error:
+        terminal.say(f"warning: {error}")
+        return 0
 
 
 def _note_campaigns(out: Out) -> None:

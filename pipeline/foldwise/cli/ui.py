@@ -11,7 +11,7 @@ from foldwise.config.settings import Tracking
 from foldwise.errors import InputError, RunError, redact
 from foldwise.report.mlflow import server, stores, subjects, upkeep, views, writer
 from foldwise.store import files, lock, references
-from foldwise.store.layout import Out
+from foldwise.store.layout import Out, folder_name
 from foldwise.store.results import Result
 
 # The UI shows no more at once.
@@ -58,9 +58,9 @@ def _links(
 ) -> dict[str, str]:
     """By what each shows, the most wanted first."""
     client = stores.connect(out, tracking.store)
-    ids = {one.name: one.experiment_id for one in stores.experiments(client)}
+    ids = {stores.folder_of(one): one.experiment_id for one in stores.experiments(client)}
     shown = chosen or results[-1:]
-    places = list(dict.fromkeys(ids[one.summary.name] for one in shown if one.summary.name in ids))
+    places = list(dict.fromkeys(ids[name] for one in shown if (name := folder_name(one.summary.name)) in ids))
     if campaign and Result(campaign).has("summary.json") and subjects.BENCHMARKS in ids:
         view = views.leaderboard(subjects.of(Result(campaign)).id, "benchmark")
         return {"the benchmark": views.link([ids[subjects.BENCHMARKS]], view.key)}
@@ -80,7 +80,7 @@ def _links(
     running = client.search_runs(
         list(ids.values()), "attributes.status = 'RUNNING' and tags.`foldwise.unit` = 'parent'"
     )
-    names = dict.fromkeys(result.summary.name for result in reversed(results))
+    names = dict.fromkeys(folder_name(result.summary.name) for result in reversed(results))
     every = list(
         dict.fromkeys(
             [*(run.info.experiment_id for run in running), *(ids[name] for name in names if name in ids)]

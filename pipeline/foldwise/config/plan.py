@@ -119,6 +119,7 @@ class Entry(Section):
     searches: bool = False
     # Hashes of its table's files and columns. Tables that share none only happen to have the same target.
     table_keys: tuple[str, ...] = ()
+    metric: str = ""
     # Why it could not be planned. Such an entry never runs, and the rest of its campaign goes on.
     refusal: str | None = None
 

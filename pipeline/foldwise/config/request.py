@@ -164,9 +164,26 @@ class Request(Section):
     axes: dict[str, Any] = Field(default_factory=dict)
     overrides: tuple[str, ...] = ()
     member: Member | None = None
-    # In a benchmark, the other methods' families. A model.PARAM may be meant for one of those alone.
+    # In a benchmark, the other methods' families. They bear on the metric, and may own a model.PARAM.
     rivals: tuple[Family, ...] = ()
     labels: Labels = Field(default_factory=Labels)
+
+    def with_setting(self, key: str, value: str) -> "Request":
+        """As if the command had given it."""
+        section, _, name = key.rpartition(".")
+        change = (
+            {section: getattr(self.settings, section).model_copy(update={name: value})}
+            if section
+            else {name: value}
+        )
+        words = (*self.overrides, f"{key}={value}")
+        return self.model_copy(
+            update={"settings": self.settings.model_copy(update=change), "overrides": words}
+        )
+
+    @property
+    def is_ablation(self) -> bool:
+        return bool(self.member and self.member.by in ("data.drop", "data.features", "data.text"))
 
     @property
     def searches(self) -> bool:

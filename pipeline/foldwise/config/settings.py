@@ -126,7 +126,7 @@ class Data(Dialect):
     positive: str | None = None
     label_separator: str | None = None
     trust: Names = ()
-    copies: Literal["auto", "together", "independent"] = "auto"
+    copies: Literal["auto", "together", "independent", "all_columns"] = "auto"
 
     def trusts(self, column: str | None) -> bool:
         return column in self.trust or ALL in self.trust

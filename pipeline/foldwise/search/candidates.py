@@ -38,7 +38,10 @@ def resolve(request: Request, development: Dataset) -> Request:
         raise InputError(f"No family of model=auto suits this {task} table: name a model.")
     for family in families:
         _check(family, request, development)
-    everyone, own = (*families, *_usable(request.rivals, task)), {family.name for family in families}
+    everyone, own = (
+        (*families, *(rivals := tuple(_usable(request.rivals, task)))),
+        {family.name for family in families},
+    )
     params = {name: axis for name, axis in request.params.items() if own & set(_takers(name, everyone, task))}
     for name in request.params:
         if not _takers(name, everyone, task) and name not in request.preset_params:
@@ -55,7 +58,7 @@ def resolve(request: Request, development: Dataset) -> Request:
                 update={"search": settings.search.model_copy(update={"samples": None})}
             )
         words = tuple(word for word in request.overrides if word.partition("=")[0] not in foreign)
-        request = request.model_copy(update={"overrides": words, "rivals": ()})
+        request = request.model_copy(update={"overrides": words, "rivals": rivals})
     if settings.search.samples and not drawn and not settings.search.budgeted:
         raise InputError(
             "search.samples needs an axis to draw from, such as 'model.C=tag(log,interval(0.01,100))'."

@@ -39,10 +39,19 @@ class Notes(BaseModel):
     deleted: list[str] = Field(default_factory=list)
     # By MLflow's run id, what a run held when it was last seen. That tells which side has changed since.
     seen: dict[str, Labels] = Field(default_factory=dict)
+    # When foldwise last wrote to each of those runs. One that says an earlier time is from a restored backup.
+    written: dict[str, int] = Field(default_factory=dict)
+    # What runs of it have been given. Giving it again does not undo an edit made since.
+    given: Labels = Field(default_factory=Labels)
 
     def with_labels(self, given: Labels, campaigns: dict[str, dict[str, Any]]) -> "Notes":
-        labels = Labels(tags=self.result.tags | given.tags, note=given.note or self.result.note)
-        return self.model_copy(update={"result": labels, "campaigns": self.campaigns | campaigns})
+        tags = {key: value for key, value in given.tags.items() if self.given.tags.get(key) != value}
+        note = "" if given.note == self.given.note else given.note
+        labels = {
+            name: Labels(tags=own.tags | tags, note=note or own.note)
+            for name, own in (("result", self.result), ("given", self.given))
+        }
+        return self.model_copy(update=labels | {"campaigns": self.campaigns | campaigns})
 
 
 def checked(tags: dict[str, str], note: str = "") -> Labels:
@@ -91,7 +100,7 @@ def add(result: Result, given: Labels, campaigns: dict[str, dict[str, Any]]) -> 
         return False
     with editing(result) as notes:
         added = notes.with_labels(given, campaigns)
-        notes.result, notes.campaigns = added.result, added.campaigns
+        notes.result, notes.given, notes.campaigns = added.result, added.given, added.campaigns
     return True
 
 

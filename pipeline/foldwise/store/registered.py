@@ -15,7 +15,7 @@ class Version(Record):
     # The folder of its result, relative to --out; or else where MLflow has its model.
     result: str | None
     source: str | None
-    # If none of these runs is in the store, that is a new one.
+    # If none of these runs is in a store of the user's, that is a new one.
     run_id: str | None
     description: str
     tags: dict[str, str]
@@ -30,7 +30,9 @@ class Model(Record):
 
 class Backup(BaseModel, defer_build=True):
     models: dict[str, Model] = Field(default_factory=dict)
-    # By name, an experiment's tags, among which are its description and its saved views.
+    # When it was last saved from the store inside --out, which has the same time unless it is behind.
+    written: int = 0
+    # By its folder, an experiment's tags, among which are its description and its saved views.
     experiments: dict[str, dict[str, str]] = Field(default_factory=dict)
 
 

@@ -90,7 +90,10 @@ class Result:
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
-        return self._json("provenance.json")
+        found = self._json("provenance.json")
+        for key in {"created", "data_hash", "data_files", "versions", "user_code"} - found.keys():
+            raise self.damaged("provenance.json", f"it has no {key}")
+        return found
 
     @cached_property
     def plot_data(self) -> dict[str, Any]:

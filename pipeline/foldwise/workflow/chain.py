@@ -147,7 +147,8 @@ class Chain:
                 self._workers.run(call, then_end=self.memory_mb(job) > _LARGE_MB)
 
     def search(self, job: Any, input: Any, output: Any, log: Any, cores: int) -> None:
-        began = self.order.began if job.key == self.pending[0] else None
+        # Start-up counts against the first budget, unless that would be unfair to a benchmark's first method.
+        began = self.order.began if job.key == self.pending[0] and not self.order.by else None
         with self._job("search", job, input, output, log) as call:
             if call:
                 from foldwise.workflow import searching  # imports NumPy and Optuna

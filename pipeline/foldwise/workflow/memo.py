@@ -29,6 +29,7 @@ def key_of(requests: Sequence[Request], data_files: Sequence[Path], project: Pat
         ],
         list(map(hash_of, data_files)),
         code,
+        [request.is_ablation for request in requests],
         fingerprints.versions(),
         fingerprints.of_files(fingerprints.all_code()),
     )

@@ -37,4 +37,20 @@ def plan(
     # What was hashed must be what was read, or a rerun would find another table's result.
     for path in (path for path, before in stamps.items() if memo.stamp(path) != before):
         raise InputError(f"{path} changed while it was being read. Run the command again.")
-    return [order.finished.get(at) or planned[at] for at in range(len(order.requests))]
+    entries = [order.finished.get(at) or planned[at] for at in range(len(order.requests))]
+    _check_metrics(order, entries)
+    return entries
+
+
+def _check_metrics(order: Order, entries: list[Entry]) -> None:
+    first: dict[str, str] = {}
+    for request, entry in zip(order.requests, entries, strict=True):
+        if (
+            request.member
+            and entry.metric
+            and first.setdefault(name := request.member.dataset, entry.metric) != entry.metric
+        ):
+            raise InputError(
+                f"On '{name}', the methods would be scored by {first[name]} and by {entry.metric}. "
+                "Give one as metric=NAME."
+            )

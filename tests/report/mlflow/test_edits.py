@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -133,6 +134,32 @@ def test_a_deleted_experiment_stays_deleted_until_it_is_restored(store):
     store.client.restore_experiment(experiment)
     store.rebuild()
     assert len(store.runs("")) == 4
+
+
+def test_a_store_from_a_backup_erases_nothing(store):
+    name = """Bob's "best\""""
+    store.give("register", "latest", "--name", name, "--alias", "champion")
+    shutil.copy(store.out / "mlflow.db", store.out / "backup")
+    store.give("tag", "latest", "stage=final", "new=1")
+    run(store.out, *WORDS, "seed=1")
+    store.give("register", "latest", "--name", name, "--alias", "champion")
+    before = registry(store.client)
+    (store.out / "backup").replace(store.out / "mlflow.db")
+    store.give("sync")
+    assert registry(store.client) == before and before[1][name][0] == {"champion": 2}
+    assert own(store.runs("tags.new = '1'")[0].data.tags) == {"stage": "final", "gone": "1", "new": "1"}
+
+
+def test_a_renamed_experiment_and_a_damaged_result_stop_nothing(store):
+    (other,) = run(store.out, "data=wine", "model=tree", "explain=false")
+    store.give("register", other["path"], "--name", "wine")
+    store.client.rename_experiment((parent := store.runs()[0]).info.experiment_id, "flowers")
+    store.client.set_tag(parent.info.run_id, "owner", "ui")
+    assert "0 runs added" in store.give("sync").stdout
+    Path(other["path"], "leaderboard.csv").unlink()
+    (store.out / "mlflow.db").unlink()
+    assert "damaged" in store.give("sync").stderr
+    assert store.runs()[0].data.tags["owner"] == "ui" and store.client.get_model_version("wine", "1")
 
 
 def test_a_removed_result_can_be_run_again(store):

@@ -89,7 +89,7 @@ def test_a_search_is_followed_killed_resumed_and_extended_in_one_run(project, se
         expected = steps["mean"].where(steps["folds"] == 5).cummin().ffill()
         assert [step for step, _ in curve(client, one)] == list(steps["step"])
         assert [value for _, value in curve(client, one)] == pytest.approx(list(expected))
-        assert (one.info.status, one.data.tags["team"]) == ("FINISHED", "a")
+        assert (one.info.status, one.data.tags.get("team")) == ("FINISHED", "a" if summary is short else None)
         assert one.data.metrics["winner_cv_mean"] == summary["winner"]["cv_mean"]
         children = client.search_runs(
             [one.info.experiment_id], f"tags.mlflow.parentRunId = '{one.info.run_id}'"

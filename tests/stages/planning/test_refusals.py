@@ -78,7 +78,7 @@ def test_an_experiment_is_refused(folder, words, message):
     [
         ("study.sizes=100,500", "brackets"),
         ("study.sizes=[5000]", "No size can be studied"),
-        ("model=knn,tree", "each family"),
+        ("preprocess=auto,none", "each family"),
         ("model=svm model.C=1,2 model.gamma=1,2", "one setting"),
         ("model=svm model.kernel=rbf,poly", "not numbers"),
         ("study.strategies=[kfld]", "Did you mean 'kfold'"),

@@ -83,6 +83,8 @@ def assembled(by: str, each: Mapping[str, list[Request]]) -> list[Request]:
     """In order of data set and seed, so that each table is finished before the next is begun."""
     if by == "seed":
         raise InputError("Seeds are repeats of a method, so by=seed has nothing to compare.")
+    if by == "metric":
+        raise InputError("Scores of different metrics cannot be ranked, so by=metric has nothing to compare.")
     if len(each) < 2:
         raise InputError(
             f"A benchmark needs two methods or more: give {by}=A,B, or name another swept key in by=KEY."
@@ -102,7 +104,7 @@ def assembled(by: str, each: Mapping[str, list[Request]]) -> list[Request]:
             update={
                 "member": Member(by=by, method=method, dataset=name if are_distinct else place),
                 "rivals": tuple(one for _, other in row if other is not request for one in other.families)
-                if by == "model" and (request.params or request.settings.search.samples)
+                if by == "model"
                 else (),
                 "axes": request.axes | {by: request.axes.get(by, method)},
             }

@@ -19,6 +19,7 @@ from foldwise.store.summary import ExperimentSummary
 SCORES = ("validation", "corrected", "holdout")
 FACTS = ("id", "created", "name", "winner", "metric", *SCORES, "warnings", "note", "campaign")
 _ALSO_CALLED = {"date": "created", "score": "holdout", "holdout.score": "holdout", "cv_mean": "validation"}
+_TEXT = ("id", "created", "name", "note", "campaign")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -62,7 +63,7 @@ def rows(
 def row_of(folder: Path) -> Row:
     try:
         summary, said = (result := Result.at(folder)).summary, notes.read(result)
-        facts = {"id": summary.id, "created": result.provenance["created"], "name": summary.name}
+        facts = {"id": folder.name, "created": result.provenance["created"], "name": summary.name}
         facts |= {"winner": title(summary), "metric": summary.metric, **scores_of(result)}
         facts |= {"warnings": list(dict.fromkeys(warning.code for warning in summary.warnings))}
         facts |= {"note": said.result.note, "campaign": list(said.campaigns)}
@@ -118,13 +119,14 @@ def _test(condition: str, keys: list[str]) -> Callable[[Row], bool]:
         # `holdout` is the kind of split, as on the command line, unless it is compared with a number.
         value = row.settings.get(key) if key == "holdout" and (text or "").isalpha() else row.get(key)
         if sign in _ORDERINGS:
-            own, bound = _comparable(value), _comparable(text)
+            own, bound = map(str if key in _TEXT else _comparable, (value, text))
             return value is not None and type(own) is type(bound) and _ORDERINGS[sign](own, bound)
         if not sign:
             return value is not None
         parts = value.split(",") if key == "model" and value else value if isinstance(value, list) else []
         parts = [value.split()[0]] if key == "winner" and value else parts
-        equal = _comparable(text) in map(_comparable, [value, settings.spelled(value).strip("[]"), *parts])
+        as_value = settings.spelled if key in _TEXT or key.startswith("tags.") else _comparable
+        equal = as_value(text) in map(as_value, [value, settings.spelled(value).strip("[]"), *parts])
         return equal == (sign == "=")
 
     return test

@@ -53,8 +53,14 @@ def _critical_difference(ranking: Ranking, figures: Path) -> Chart:
             1 - beyond if is_left else count + beyond,
         )
         axes.plot([rank, rank, end], [0, y, y], color=canvas.GREY, linewidth=0.9, clip_on=False)
-        text = f"{name}  {rank:.2f} " if is_left else f" {rank:.2f}  {name}"
-        axes.text(end, y, text, ha="right" if is_left else "left", va="center")
+        text = f"{name} ({rank:.2f})"
+        axes.text(
+            end + (-beyond if is_left else beyond) / 2,
+            y,
+            text,
+            ha="right" if is_left else "left",
+            va="center",
+        )
     for at, bar in enumerate(bars):
         ends = ranks[list(bar)] + np.array([-0.01, 0.01]) * (count - 1)
         axes.plot(

@@ -1,5 +1,6 @@
 """Keeps the tags and notes of a result's runs the same as its notes.json, whichever of the two was edited."""
 
+import time
 from dataclasses import dataclass
 
 from mlflow import MlflowClient
@@ -12,6 +13,7 @@ from foldwise.store.results import Result
 
 # The note once more, by itself, for a column in the table of runs.
 NOTE = "foldwise.note"
+_WRITTEN = "mlflow.foldwise.written"
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,14 @@ def are_settled(said: Notes, runs: dict[str, Logged]) -> bool:
 
 
 def _is_settled(said: Notes, unit: str, run: Logged) -> bool:
-    seen = said.seen.get(run.id) or Labels()
+    seen = _seen(said, run)
     return run.labels(seen) == seen == of_unit(said, unit)
+
+
+def _seen(said: Notes, run: Logged) -> Labels:
+    """Nothing, if the store has gone back in time: what it lacks was then not deleted."""
+    is_behind = int(run.tags.get(_WRITTEN, 0)) < said.written.get(run.id, 0)
+    return Labels() if is_behind else said.seen.get(run.id) or Labels()
 
 
 def of_unit(said: Notes, unit: str) -> Labels:
@@ -65,19 +73,26 @@ def merge(client: MlflowClient, result: Result, runs: dict[str, Logged], own_lin
         )
         changed = {unit: run for unit, run in runs.items() if not _is_settled(said, unit, run)}
         for unit, run in changed.items():
-            seen = said.seen.get(run.id) or Labels()
+            seen = _seen(said, run)
             labels = _merged(seen, of_unit(said, unit), theirs := run.labels(seen))
             said.seen[run.id] = theirs
-            said.result, said.children = (
-                (labels, said.children) if unit == "parent" else (said.result, said.children | {unit: labels})
-            )
+            if unit == "parent":
+                said.result = labels
+            else:
+                said.children[unit] = labels
+    now = time.time_ns()
     written = {
-        run.id: _write(client, run, of_unit(said, unit), own_lines.get(unit, ""))
+        run.id: _write(client, run, of_unit(said, unit), own_lines.get(unit, ""), now)
         for unit, run in changed.items()
         if not run.deleted
     }
     with notes.editing(result) as said:
         said.seen = {run: labels for run, labels in (said.seen | written).items() if labels}
+        said.written = {
+            run: when
+            for run, when in (said.written | dict.fromkeys(written, now)).items()
+            if run in said.seen
+        }
         said.children = {unit: labels for unit, labels in said.children.items() if labels}
     return said
 
@@ -93,14 +108,14 @@ def _merged(seen: Labels, ours: Labels, theirs: Labels) -> Labels:
     return Labels(tags=tags, note=both if new else seen.note)
 
 
-def _write(client: MlflowClient, run: Logged, labels: Labels, own_lines: str) -> Labels:
+def _write(client: MlflowClient, run: Logged, labels: Labels, own_lines: str, now: int) -> Labels:
     """Returns what the run holds then."""
     wanted = tags_for(labels, own_lines)
     if descriptions.note_in(run.tags) == labels.note:  # Markdown that was typed in the UI stays as it is
         wanted = {key: value for key, value in wanted.items() if not key.startswith("mlflow.")}
     else:
         wanted.setdefault(descriptions.TAG, "")
-    client.log_batch(run.id, tags=[RunTag(*tag) for tag in wanted.items()])
+    client.log_batch(run.id, tags=[RunTag(*tag) for tag in (wanted | {_WRITTEN: str(now)}).items()])
     for key in ({*run.labels(labels).tags, NOTE} & run.tags.keys()) - wanted.keys():
         client.delete_tag(run.id, key)
     return Labels(tags=labels.tags, note=descriptions.note_in(run.tags | wanted))

@@ -38,6 +38,8 @@ _COLUMNS = {
     "latest_metrics": "key value timestamp step is_nan run_uuid",
     "inputs": "input_uuid source_type source_id destination_type destination_id step",
 }
+# A tag of an experiment: the folder under --out that holds its results.
+FOLDER = "mlflow.foldwise.folder"
 _NO_SOURCE = ("UNKNOWN", "", "")
 
 
@@ -107,13 +109,15 @@ def add_runs(out: Out, experiment: Experiment, parent: str, records: Sequence[Re
 def logged(out: Out) -> dict[tuple[str, str], dict[str, Logged]]:
     """Every result's runs, by its name and id, and then by unit. The client takes far longer."""
     query = """
-        SELECT e.name, run_uuid, r.status, r.lifecycle_stage = 'deleted', json_group_object(key, value)
+        SELECT coalesce((SELECT f.value FROM experiment_tags f WHERE f.experiment_id = e.experiment_id
+                         AND f.key = ?), e.name),
+               run_uuid, r.status, r.lifecycle_stage = 'deleted', json_group_object(key, value)
         FROM runs r JOIN experiments e USING (experiment_id) JOIN tags USING (run_uuid)
         WHERE value != ? GROUP BY run_uuid ORDER BY r.lifecycle_stage DESC
     """
     found: dict[tuple[str, str], dict[str, Logged]] = defaultdict(dict)
     with closing(sqlite3.connect(out.database, timeout=60)) as connection:
-        for name, run, status, deleted, text in connection.execute(query, [ABOUT_FOLDS]):
+        for name, run, status, deleted, text in connection.execute(query, [FOLDER, ABOUT_FOLDS]):
             if {"foldwise.id", "foldwise.unit"} <= (tags := json.loads(text)).keys():
                 found[name, tags["foldwise.id"]][tags["foldwise.unit"]] = Logged(
                     run, status, bool(deleted), tags

@@ -56,7 +56,7 @@ def begin(
     before = _result_of(out, entry.name, run) if run else None
     if before:
         writer.log(out, tracking, before)  # for what was typed on its run
-    note = (run and descriptions.note_in(run.data.tags)) or ""
+    note = descriptions.note_in(run.data.tags) if run and not before else ""
     tags = records.common_tags(plan.provenance, plan.metric, plan.settings.seed) | {
         "foldwise.kind": entry.kind,
         "foldwise.unit": "parent",
@@ -69,12 +69,18 @@ def begin(
     tags |= edits.tags_for(labels, f"Started by: {_in_one_line(plan.provenance['reproduce'])}")
     if not run:
         return client.create_run(experiment, records.start_of(plan.provenance), tags).info.run_id
+    if before:  # first, or what is cleared below would count as deleted from that result
+        client.delete_tag(run.info.run_id, "foldwise.id")
     client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in tags.items()])
     client.update_run(run.info.run_id, "RUNNING")
-    if before:  # the shorter search's result moves to a run of its own
+    if before:  # the shorter search's result moves to a run of its own, with its labels
+        for key in {
+            *edits.Logged.of(run).labels(labels).tags,
+            edits.NOTE,
+        } & run.data.tags.keys() - tags.keys():
+            client.delete_tag(run.info.run_id, key)
         for model in uploads.models_of(client, run):
             client.delete_logged_model(model.model_id)
-        client.delete_tag(run.info.run_id, "foldwise.id")
         writer.log(out, tracking, before, on_progress)
     return run.info.run_id
 
@@ -108,6 +114,9 @@ def mark_killed(client: MlflowClient, owners: Sequence[Path]) -> None:
         query = f"tags.`{OWNER}` = '{owner.name}' and attributes.status = 'RUNNING'"
         for run in stores.runs(client, [one.experiment_id for one in stores.experiments(client)], query):
             if run.info.lifecycle_stage != "deleted":
+                under = f"tags.mlflow.parentRunId = '{run.info.run_id}' and attributes.status = 'RUNNING'"
+                for child in client.search_runs([run.info.experiment_id], under):
+                    client.set_terminated(child.info.run_id, "KILLED")
                 command = _in_one_line(run.data.tags["foldwise.reproduce"])
                 _end(client, run, "KILLED", f"**Stopped.** To carry on: {command}")
         owner.unlink(missing_ok=True)
@@ -127,7 +136,7 @@ def _is_free(client: MlflowClient, out: Out, run: Run, owners: Path) -> bool:
     if "foldwise.id" not in run.data.tags:
         owner = owners / run.data.tags[OWNER]
         return run.info.status != "RUNNING" or (owner.exists() and not lock.is_held(owner))
-    result = _result_of(out, client.get_experiment(run.info.experiment_id).name, run)
+    result = _result_of(out, stores.folder_of(client.get_experiment(run.info.experiment_id)), run)
     registered = client.search_model_versions(f"run_id = '{run.info.run_id}'")
     return run.info.status == "FINISHED" and result is not None and not registered
 

@@ -114,16 +114,17 @@ class Registry:
                 model_id=model.model_id,
             ), True
 
-    def record(self, version: ModelVersion, result: Result, facts: dict[str, Any], lines: list[str]) -> None:
-        """Puts a comparison on the version: as tags, and below the verdict in its description."""
+    def record(self, version: ModelVersion, facts: dict[str, Any], lines: list[str]) -> None:
+        """Puts a comparison on the version: as tags, and at the end of its description."""
         name, number = version.name, version.version
         with writer.explained():
             for key, value in facts.items():
                 if key in (*_TAGGED, "against", "file", "alias"):
                     text = value if isinstance(value, str) else json.dumps(value)
                     self._client.set_model_version_tag(name, number, f"foldwise.comparison.{key}", text)
-            described = descriptions.as_markdown("\n\n".join([result.summary.verdict, *lines]))
-            self._client.update_model_version(name, number, described)
+            before, added = version.description or "", descriptions.as_markdown("\n\n".join(lines))
+            if added not in before:
+                self._client.update_model_version(name, number, f"{before}\n\n{added}".strip())
 
     def point(self, alias: str, version: ModelVersion) -> None:
         with writer.explained():

@@ -20,7 +20,7 @@ from foldwise.errors import RunError, redact
 from foldwise.report.mlflow import embedded, views
 from foldwise.store import registered
 from foldwise.store.keys import digest
-from foldwise.store.layout import Out
+from foldwise.store.layout import Out, folder_name
 
 KIND = ("mlflow.experimentKind", "custom_model_development")
 
@@ -51,15 +51,35 @@ def is_embedded(client: MlflowClient, out: Out) -> bool:
     return client.tracking_uri == f"sqlite:///{out.database.name}"
 
 
-def experiment_for(client: MlflowClient, out: Out, tracking: Tracking, name: str) -> Experiment:
+def experiment_named(client: MlflowClient, name: str) -> Experiment | None:
+    """It may have been renamed in the UI."""
     found = client.get_experiment_by_name(name)
+    if found is None:
+        return next(
+            iter(
+                client.search_experiments(
+                    ViewType.ALL, filter_string=f"tags.`{embedded.FOLDER}` = '{folder_name(name)}'"
+                )
+            ),
+            None,
+        )
+    if embedded.FOLDER not in found.tags and found.lifecycle_stage != "deleted":
+        client.set_experiment_tag(found.experiment_id, embedded.FOLDER, folder_name(name))
+    return found
+
+
+def folder_of(experiment: Experiment) -> str:
+    return experiment.tags.get(embedded.FOLDER) or folder_name(experiment.name)
+
+
+def experiment_for(client: MlflowClient, out: Out, tracking: Tracking, name: str) -> Experiment:
+    found = experiment_named(client, name)
     if found is None:
         served = client.tracking_uri.startswith(("http", "databricks"))
         folder = _artifacts_of(out, name, *([] if is_embedded(client, out) else [client.tracking_uri]))
         location = None if served else folder.as_uri()
-        tags = dict([KIND, views.results().tag]) | registered.read(out, tracking.store_key).experiments.get(
-            name, {}
-        )
+        typed = registered.read(out, tracking.store_key).experiments.get(folder_name(name), {})
+        tags = dict([KIND, views.results().tag, (embedded.FOLDER, folder_name(name))]) | typed
         return client.get_experiment(client.create_experiment(name, location, tags))
     if found.lifecycle_stage == "deleted":  # MLflow never frees a deleted experiment's name
         # Restoring it revives every run in it, whoever deleted them and whenever.

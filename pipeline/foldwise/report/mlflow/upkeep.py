@@ -36,7 +36,7 @@ def remove(out: Out, tracking: Tracking, name: str, result_id: str) -> int:
     """Deletes a result's runs, its model and their files under --out. Returns how many runs."""
     with writer.explained():
         client = stores.connect(out, tracking.store)
-        found = client.get_experiment_by_name(name)
+        found = stores.experiment_named(client, name)
         runs = (
             stores.runs(client, [found.experiment_id], f"tags.`foldwise.id` = '{result_id}'") if found else []
         )

@@ -42,6 +42,15 @@ def log(
         return _Writer(out, tracking, result).write(on_progress)
 
 
+def update(out: Out, tracking: Tracking, result: Result) -> None:
+    """Only if the store has its run already."""
+    with explained():
+        if stores.experiment_named(stores.connect(out, tracking.store), result.summary.name):
+            writer = _Writer(out, tracking, result)
+            if "parent" in writer.runs():
+                writer.write()
+
+
 def logged_model(out: Out, tracking: Tracking, result: Result) -> LoggedModel:
     """For the registry: sends the model whatever `tracking.rows` says, and what a comparison needs."""
     with explained():
@@ -91,7 +100,10 @@ class _Writer:
             existing |= self._adopted()
         if not existing and self._is_embedded:
             stores.remove_orphans(self._out, self._place, self._result.folder)
-        record, *children = self._subject.records(self._place.experiment_id, said)
+        try:
+            record, *children = self._subject.records(self._place.experiment_id, said)
+        except (OSError, ValueError, KeyError) as error:
+            raise self._result.damaged("", explain(error)) from None
         for one in (record, *children):
             one.tags |= {
                 "foldwise.id": self._subject.id,
@@ -148,7 +160,7 @@ class _Writer:
     @cached_property
     def _place(self) -> Experiment:
         """To read from. It may be one that was deleted."""
-        return self._client.get_experiment_by_name(self._subject.name) or self._opened()
+        return stores.experiment_named(self._client, self._subject.name) or self._opened()
 
     def _opened(self) -> Experiment:
         return stores.experiment_for(self._client, self._out, self._tracking, self._subject.name)

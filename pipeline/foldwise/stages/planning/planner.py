@@ -1,5 +1,6 @@
 """Turns requests into plans and writes them to disk."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,12 @@ def plan_all(
             entries |= {position: Entry.refused(requests[position], str(error)) for position in positions}
             continue
         copied = copies.find(dataset, always=settings.data.copies == "together")
+        is_ablation = requests[positions[0]].is_ablation and settings.data.copies == "auto"
+        if is_ablation or settings.data.copies == "all_columns":
+            own, copied = copied, _copies_in_all_columns(settings, uses, copied)
+            if is_ablation and not np.array_equal(own, copied):  # type: ignore[arg-type]
+                for position in positions:
+                    requests[position] = requests[position].with_setting("data.copies", "all_columns")
         dataset = dataset if settings.data.copies == "independent" else replace(dataset, copies=copied)
         in_files = (invocation.data_files.get(str(path), "")[:8] for path in sources.files(settings)[:2])
         keys = (*filter(None, in_files), *identity.of_columns(dataset))
@@ -76,6 +83,14 @@ def plan_all(
     if questions:
         raise unanswered(questions, named=len({request.settings.name for request in requests}) > 1)
     return [entries[position] for position in range(len(requests))]
+
+
+def _copies_in_all_columns(settings: Settings, uses: Any, otherwise: np.ndarray | None) -> np.ndarray | None:
+    """They do not depend on which columns are used, so an ablation's methods get the same splits."""
+    whole = settings.data.model_copy(update={"drop": (), "features": None, "text": ()})
+    with suppress(InputError):  # a column may have been dropped because it cannot be read
+        return copies.find(loading.load(whole, settings.holdout, *uses)[0])
+    return otherwise
 
 
 def _written(
@@ -117,6 +132,8 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     scoring.check_metric(metric, development, held)
     resolved = own_metric.directed(resolved, metric, Truth.of(development, positive))
     metric = own_metric.chosen(resolved, task, classes, default)
+    if resolved.rivals and default == "balanced_accuracy":  # by itself, it might have had log_loss
+        resolved = resolved.with_setting("metric", default)
     scoring.check_log_target(request, development, held)
     notes += [*positive_notes, *_on_rows(source.dataset, sample, development, held, settings)]
     findings = [
@@ -176,6 +193,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         table_keys=source.keys,
         dataset=digest(source.digest, repr(source.dataset.reading)),
         searches=searched is not None,
+        metric=metric.name,
     )
     user_code = [candidates.code_of(family, request) for family in request.families]
     columns = [

@@ -34,7 +34,7 @@ def default_metric(request: Request, development: Dataset) -> tuple[str, list[st
         if share >= _DOMINANT
         else "a decision rests on probabilities"
     )
-    if all(_gives_probabilities(family, request) for family in request.families):
+    if all(_gives_probabilities(family, request) for family in (*request.families, *request.rivals)):
         return "log_loss", [f"The metric is log_loss, since {why}; metric=accuracy changes that."]
     return "balanced_accuracy", [
         f"The metric is balanced_accuracy, since {why} and a model gives no probabilities."
@@ -170,8 +170,11 @@ def implied_task(request: Request) -> Task | None:
     if settings.metric and not settings.metric_modules:
         with suppress(InputError):  # reported later
             tasks &= {own_metric.chosen(request, "", (), "").task}
-    for family in request.families if request.families_chosen else ():
-        tasks &= tasks if family.auto else set(family.estimator)
+    families = (*request.families, *request.rivals) if request.families_chosen else ()
+    # One classifier among a benchmark's methods does not make classes of every table's prices.
+    is_mixed = bool(request.rivals) and any("regression" in family.estimator for family in families)
+    for family in families:
+        tasks &= tasks if family.auto else {*family.estimator, *["regression"] * is_mixed}
     if settings.decision.coverage or any(variant.target == "log" for variant in request.preprocess):
         tasks &= {"regression"}
     return tasks.pop() if len(tasks) == 1 else None
