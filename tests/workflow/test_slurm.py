@@ -20,6 +20,16 @@ class Waits(GaussianNB):
 """
 
 
+@pytest.fixture(scope="module")
+def profile(tmp_path_factory):
+    """The shipped one, but it asks after its jobs every second."""
+    folder = tmp_path_factory.mktemp("profile")
+    (folder / "config.yaml").write_text(
+        (ROOT / "profiles/slurm/config.yaml").read_text().replace("checks: 5", "checks: 1")
+    )
+    return folder
+
+
 def queued_jobs():
     words = ["squeue", "--noheader", "--states=all", "--format=%T"]
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
@@ -29,9 +39,9 @@ def text(summary, name):
     return (Path(summary["path"]) / name).read_text()
 
 
-def test_a_campaign_gives_the_same_leaderboards_on_slurm(tmp_path):
+def test_a_campaign_gives_the_same_leaderboards_on_slurm(tmp_path, profile):
     words, before = ("data=wine,diabetes", "seed=0,1"), len(queued_jobs())
-    local, queued = run(tmp_path / "local", *words), run(tmp_path / "on slurm", *words, "--profile", "slurm")
+    local, queued = run(tmp_path / "local", *words), run(tmp_path / "on slurm", *words, "--profile", profile)
     assert len(queued) == 4
     for ours, theirs in zip(local, queued, strict=True):
         assert ours | {"path": None} == theirs | {"path": None}
@@ -40,19 +50,19 @@ def test_a_campaign_gives_the_same_leaderboards_on_slurm(tmp_path):
     assert run_statuses(tmp_path / "on slurm") == run_statuses(tmp_path / "local")
 
 
-def test_a_study_gives_the_same_trials_on_slurm(tmp_path):
+def test_a_study_gives_the_same_trials_on_slurm(tmp_path, profile):
     (local,), (queued,) = (
         study(tmp_path / "local"),
-        study(tmp_path / "slurm", "train.jobs=2", "--profile", "slurm"),
+        study(tmp_path / "slurm", "train.jobs=2", "--profile", profile),
     )
     assert text(local, "trials.csv") == text(queued, "trials.csv")
 
 
-def test_a_search_is_one_job_with_all_the_cores(tmp_path):
+def test_a_search_is_one_job_with_all_the_cores(tmp_path, profile):
     words = ("data=diabetes", "search.steps=6", "--cores", 2)
     (local,), (queued,) = (
         run(tmp_path / "local", *words),
-        run(tmp_path / "slurm", *words, "--profile", "slurm"),
+        run(tmp_path / "slurm", *words, "--profile", profile),
     )
     assert local | {"path": None} == queued | {"path": None}
     assert text(local, "search.csv") == text(queued, "search.csv")
@@ -78,21 +88,21 @@ def test_the_reason_for_a_refused_job_is_shown(tmp_path):
     assert "invalid partition" in said.lower()
 
 
-def test_a_benchmark_gives_the_same_table_on_slurm(tmp_path):
+def test_a_benchmark_gives_the_same_table_on_slurm(tmp_path, profile):
     words = ("data=wine", "model=knn,tree", "explain=false", "tracking=off")
     (local,), (queued,) = (
         run(tmp_path / name, *words, *more, command="benchmark")
-        for name, more in (("local", ()), ("slurm", ("--profile", "slurm")))
+        for name, more in (("local", ()), ("slurm", ("--profile", profile)))
     )
     assert text(local, "table.tex") == text(queued, "table.tex")
 
 
-def test_a_module_runs_under_the_users_own_profile(tmp_path):
+def test_a_module_runs_under_the_users_own_profile(tmp_path, profile):
     foldwise("init", tmp_path)
     edit = (
         (tmp_path / "Snakefile").read_text().replace('"model=mine,logistic"', '"model=mine", "train.jobs=1"')
     )
     (tmp_path / "Snakefile").write_text(f"localrules: prepare, predict\n{edit}")
     before = len(queued_jobs())
-    snakemake(tmp_path, "--profile", ROOT / "profiles/slurm", "--slurm-status-command", "squeue")
+    snakemake(tmp_path, "--profile", profile, "--slurm-status-command", "squeue")
     assert (tmp_path / "predictions.csv").exists() and len(queued_jobs()) - before == 2
