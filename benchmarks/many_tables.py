@@ -105,9 +105,18 @@ def main():
             f"a fifth family: {more.seconds:.0f} s, {after}; the first four had {sum(before.values())} cells",
             flush=True,
         )
+        bare = foldwise(
+            "benchmark",
+            (*words, f"model={FAMILIES}", "explain=false", "tracking=off", "--out", "bare"),
+            folder,
+            seconds_between_looks=5,
+        )
         theirs = measure([sys.executable, __file__, "--peer"], folder, 5)
         both = pd.read_csv(f"{ours.printed[0]['path']}/scores.csv").merge(pd.DataFrame(theirs.printed))
     print(f"GridSearchCV: {theirs.seconds:.0f} s: {theirs.seconds / ours.seconds:.2f}x")
+    print(
+        f"with no importances or MLflow, like the loop: {bare.seconds:.0f} s: {theirs.seconds / bare.seconds:.2f}x"
+    )
     both["equal"] = np.isclose(both["score"], both["theirs"], rtol=1e-9)
     print(
         "Equal holdout scores, of three:",

@@ -96,15 +96,15 @@ def test_a_search_killed_midway_resumes_to_the_same_result(searched, tmp_path, s
 def test_a_timed_search_is_remembered_replayed_and_extended(tmp_path):
     failed = foldwise("run", "data=diabetes", "search.time=0.2", "--out", tmp_path / "out", status=1)
     assert "search.time=0.2 is too short" in failed.stderr
-    (timed,) = run(tmp_path / "out", "data=diabetes", "search.time=30")
+    (timed,) = run(tmp_path / "out", "data=diabetes", "search.time=10")
     steps = timed["search"]["steps"]
     assert timed["search"]["stopped_by"] == "time"
     reproduce = json.loads((Path(timed["path"]) / "provenance.json").read_text())["reproduce"]
     assert reproduce == f"foldwise run data=diabetes search.steps={steps}"
-    (again,) = run(tmp_path / "out", "data=diabetes", "search.time=30")
+    (again,) = run(tmp_path / "out", "data=diabetes", "search.time=10")
     assert (again["id"], again["cells"]["computed"]) == (timed["id"], 0)
     assert figures(run(tmp_path / "other", *reproduce.split()[2:], "--cores", 3)[0]) == figures(timed)
-    (longer,) = run(tmp_path / "out", "data=diabetes", "search.time=60")
+    (longer,) = run(tmp_path / "out", "data=diabetes", "search.time=22")
     assert longer["search"]["steps"] > steps
     assert longer["cells"]["reused"] >= table(timed, "search.csv")["folds"].sum()
     before, after = (table(one, "search.csv")[["candidate", "folds", "mean"]] for one in (timed, longer))

@@ -44,3 +44,7 @@ def test_it_runs_where_it_is_installed(tmp_path, source):
     assert summary["winner"]["family"] in Path(summary["path"], "report.html").read_text()
     assert [path.name for path in folder.iterdir()] == ["results"]
     assert (folder / "results/mlflow.db").exists()
+    if source == "wheel":
+        subprocess.run([environment / "bin/foldwise", "init", project := tmp_path / "project"], check=True)
+        subprocess.run([environment / "bin/snakemake", "--cores", "2"], cwd=project, check=True)
+        assert (project / "predictions.csv").exists() and (project / ".gitignore").exists()

@@ -43,10 +43,12 @@ def versions() -> dict[str, str]:
     return {"python": python} | {name: metadata.version(name) for name in COMPUTING_LIBRARIES}
 
 
+@cache
 def all_code() -> list[Path]:
     return _python_files(installation.PACKAGE)
 
 
+@cache
 def deciding_code() -> list[Path]:
     """The modules that a result's id covers."""
     return [

@@ -10,7 +10,7 @@ from typing import Any
 
 from foldwise.config import limits
 from foldwise.config.compose import carrying, defaults, families, interpolation, overrides, sweeps
-from foldwise.config.compose.library import GROUPS, Library
+from foldwise.config.compose.library import GROUPS, Library, library_for
 from foldwise.config.compose.literals import is_literal
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
@@ -38,7 +38,7 @@ def expand(
     `out` is where search.after looks for an id.
     """
     conf = user_folder(named_conf)
-    library = Library(conf)
+    library = library_for(conf)
     typed, deleted = overrides.split(words, keys), overrides.deleted(words)
     if after := carrying.folder_for(typed.get("search.after"), out):
         typed["search.after"] = [after]

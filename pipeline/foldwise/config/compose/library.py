@@ -1,5 +1,6 @@
 """The YAML files of conf/. The user's files take precedence over the packaged ones."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -53,10 +54,14 @@ class Library:
 
         Its ${...} are left as they are.
         """
+        return copy.deepcopy(self._composed(tuple(choices.items())))
+
+    @cache  # noqa: B019
+    def _composed(self, choices: tuple[tuple[str, str], ...]) -> tuple[dict[str, Any], dict[str, str | None]]:
         # A user's config.yaml need not list the groups.
         defaults = self.as_written("config").get("defaults", [])
         listed = {group for item in defaults if isinstance(item, dict) for group in item}
-        words = [f"{'' if group in listed else '+'}{group}='{option}'" for group, option in choices.items()]
+        words = [f"{'' if group in listed else '+'}{group}='{option}'" for group, option in choices]
         folders = ",".join(repr(f"file://{folder}") for folder in self.folders)
         with (
             _explained(f"the config in {self.folders[0]}"),
@@ -70,6 +75,17 @@ class Library:
             composed = _plain(config)
         composed["sweep"] = swept | (composed.get("sweep") or {})
         return composed, chosen
+
+
+def library_for(user_folder: Path | None) -> Library:
+    """The same one for as long as its files are, since a benchmark composes them for each method."""
+    found = sorted(user_folder.rglob("*.yaml")) if user_folder else []
+    return _library(user_folder, tuple((path, path.read_bytes()) for path in found if path.is_file()))
+
+
+@cache
+def _library(user_folder: Path | None, contents: tuple[tuple[Path, bytes], ...]) -> Library:
+    return Library(user_folder)
 
 
 def _plain(config: DictConfig) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from foldwise.config import limits
 from foldwise.config.compose import expansion, overrides
-from foldwise.config.compose.library import Library
+from foldwise.config.compose.library import library_for
 from foldwise.config.request import Kind, Member, Request
 from foldwise.errors import InputError
 
@@ -59,7 +59,7 @@ def methods_of(by: str, expand: Expand, typed: Any, conf: str | None) -> dict[st
         chosen = [one.name for one in first.families if first.families_chosen and not one.auto]
         values: Any = chosen if by == "model" else list(axis.values) if axis else []
     else:
-        options = [name for name in Library(expansion.user_folder(conf)).options(by) if name != "auto"]
+        options = [name for name in library_for(expansion.user_folder(conf)).options(by) if name != "auto"]
         values = overrides.values(by, typed, options) if isinstance(typed, str) else typed
     if not isinstance(values, list):
         raise InputError(f"by={by} needs a list of values, not an interval.")
