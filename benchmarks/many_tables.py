@@ -114,9 +114,7 @@ def main():
         theirs = measure([sys.executable, __file__, "--peer"], folder, 5)
         both = pd.read_csv(f"{ours.printed[0]['path']}/scores.csv").merge(pd.DataFrame(theirs.printed))
     print(f"GridSearchCV: {theirs.seconds:.0f} s: {theirs.seconds / ours.seconds:.2f}x")
-    print(
-        f"with no importances or MLflow, like the loop: {bare.seconds:.0f} s: {theirs.seconds / bare.seconds:.2f}x"
-    )
+    print(f"with no importances or MLflow: {bare.seconds:.0f} s: {theirs.seconds / bare.seconds:.2f}x")
     both["equal"] = np.isclose(both["score"], both["theirs"], rtol=1e-9)
     print(
         "Equal holdout scores, of three:",
