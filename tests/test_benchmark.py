@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 import foldwise as package
 from foldwise import InputError
 from foldwise.config.compose.methods import requests_for
+from foldwise.stages.planning.scoring import implied_task
 
 QUICK = ("cv.folds=2", "explain=false")
 WORDS = ("data.path=glob(tables/*.csv)", "data.target=sale", "model.max_depth=1,3", "seed=0,1", *QUICK)
@@ -171,6 +172,13 @@ def test_any_key_can_be_the_method_and_all_get_one_budget():
         ("null", (None,)),
     ]
     assert {one.settings.search.steps for one in requests_for("benchmark", ["model=auto,knn"], None)} == {20}
+
+
+@pytest.mark.parametrize(
+    ("models", "task"), [("lasso,forest", None), ("logistic,forest", None), ("lasso,linear", "regression")]
+)
+def test_one_method_does_not_decide_the_task(models, task):
+    assert {implied_task(one) for one in requests_for("benchmark", [f"model={models}"], None)} == {task}
 
 
 def test_a_parameter_that_no_method_has_is_refused(tmp_path):

@@ -73,6 +73,6 @@ def test_from_a_folder_of_tables_to_the_diagram(tmp_path):
     for name, load in (("wine", load_wine), ("iris", load_iris)):
         load(as_frame=True).frame.to_csv(tmp_path / f"tables/{name}.csv", index=False)
     first, ablation, ranking = shell_blocks((ROOT / "docs/benchmarks.md").read_text())
-    run_blocks([first, ranking, ablation], tmp_path)
+    run_blocks([first, "cp results/campaigns/*/scores.csv .\n", ranking, ablation], tmp_path)
     assert len(list(tmp_path.glob("results/campaigns/*/figures/critical_difference.pdf"))) == 2
     assert len(list(tmp_path.glob("results/campaigns/*/table.tex"))) == 3

@@ -48,7 +48,11 @@ class Benchmark:
     def _table(self, name: str) -> pd.DataFrame:
         table = results.Result(self.path).table(name)
         return table.assign(
-            **{key: table[key].map(unguarded) for key in ("dataset", "method", "a", "b") if key in table}
+            **{
+                key: table[key].map(unguarded, na_action="ignore")
+                for key in ("dataset", "method", "a", "b", "better")
+                if key in table
+            }
         )
 
     def __fspath__(self) -> str:

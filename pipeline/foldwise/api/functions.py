@@ -105,7 +105,8 @@ def job_for(
     objects["families"] = tuple(_families(keys, inputs))
     # Defaults come first, so that the user's own settings override them.
     defaults = _data_keys(table, target, inputs)
-    if len(tasks := {family.tasks for family in objects["families"]}) == 1 and len(only := tasks.pop()) == 1:
+    tasks = {family.tasks for family in objects["families"]}
+    if kind != "benchmark" and len(tasks) == 1 and len(only := tasks.pop()) == 1:
         defaults["data.task"] = only[0]
     if keys.get("holdout", True) in (None, False):
         keys["holdout"] = "none"

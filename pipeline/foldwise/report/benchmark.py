@@ -11,11 +11,12 @@ import pandas as pd
 
 from foldwise.config.request import Request
 from foldwise.data.writing import write_table
-from foldwise.errors import InputError
+from foldwise.errors import InputError, quoted
 from foldwise.evaluation.campaign import Member
 from foldwise.evaluation.comparing import on_splits
 from foldwise.evaluation.ranking import given
 from foldwise.evaluation.ranking.ranking import Ranking
+from foldwise.evaluation.ranking.tests import Test
 from foldwise.report import paper
 from foldwise.report.html import benchmark, canvas, pages
 from foldwise.store import files
@@ -37,26 +38,35 @@ def of_campaign(
     )
     write_table(scores, folder / "scores.csv")
 
-    def on_rows(a: str, b: str) -> float:
+    def on_rows(a: str, b: str) -> Test:
         own = scores[scores["dataset"] == scores.dropna(subset="score")["dataset"].iloc[0]]
         results = [
             [Result(out.root / path) for path in own.loc[own["method"] == one, "result"].dropna()]
             for one in (a, b)
         ]
         try:
-            return on_splits.on_holdouts(*results).p or 0.0
+            found = on_splits.on_holdouts(*results)
         except InputError:
-            return math.nan
+            return Test(math.nan, math.nan, True)
+        return Test(found.p or 0.0, found.p or 0.0, found.better != "b")
 
     warned: dict[str, dict[str, None]] = {}
     for member, name in zip(members, scores["dataset"], strict=True):
         for code in {one.code for one in member.summary.warnings} - _EXPECTED if member.summary else ():
             warned.setdefault(code, {})[name] = None
-    facts = {
+    facts: dict[str, Any] = {
         "by": requests[0].member and requests[0].member.by,
         "warnings": {code: list(warned[code]) for code in sorted(warned)},
     }
-    return _write(folder, Ranking.of(scores, on_rows), scores, command, facts)
+    ranking = Ranking.of(scores, on_rows)
+    holdouts = scores.assign(key=[member.entry.holdout_key for member in members]).groupby(
+        ["dataset", "seed"]
+    )
+    if unshared := list(holdouts["key"].nunique().loc[lambda counts: counts > 1].index.unique("dataset")):
+        facts["verdict"] = (
+            f"{ranking.summary()['verdict']} The methods have different holdouts on {quoted(unshared)}."
+        )
+    return _write(folder, ranking, scores, command, facts)
 
 
 def of_table(out: Out, table: pd.DataFrame, lower_is_better: bool, command: str) -> Path:

@@ -73,9 +73,10 @@ def resolve(request: Request, development: Dataset) -> Request:
 def _usable(families: Sequence[Family], task: Task) -> Iterator[Family]:
     """One that cannot be imported fails by itself."""
     for family in families:
-        with suppress(InputError, KeyError):
-            _names(family, task)
-            yield family
+        with suppress(InputError):
+            if task in family.estimator:
+                _names(family, task)
+                yield family
 
 
 def given_axes(family: Family, request: Request, task: Task) -> dict[str, Axis]:

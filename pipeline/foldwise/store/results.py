@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # In a copy that a user's workflow asked for: where it came from, and its files.
 _COPIED = ".foldwise.json"
-_OF_BENCHMARKS = ("dataset", "method", "a", "b")
+_OF_BENCHMARKS = ("dataset", "method", "a", "b", "better")
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,36 @@ def test_seeds_are_averaged_metrics_keep_their_direction_and_a_failure_ranks_las
     assert "'c' failed on 1 data set" in found.summary()["verdict"]
 
 
+@pytest.mark.parametrize(("wins", "ties", "losses"), [(12, 0, 4), (4, 10, 0)])
+def test_an_approximation_alone_makes_no_pair_differ(wins, ties, losses):
+    table = wide([[1, 0]] * wins + [[0, 0]] * ties + [[0, 1]] * losses)
+    assert stats.wilcoxon(table["m0"], table["m1"]).pvalue < 0.05
+    assert ranked(table).pairs["p"][0] == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
+
+
+def test_the_better_of_a_pair_is_the_one_that_the_test_favours():
+    narrow = [*(0.8 + 0.0001 * np.arange(1, 17)), *(0.7 - 0.01 * np.arange(14))]
+    found = ranked(wide({0: narrow, 1: 0.8}))
+    assert found.methods[0] == "m0" and found.pairs["better"][0] == "m1"
+    assert "'m0' is not shown to be better" in found.summary()["verdict"]
+
+
+def test_other_peoples_tables():
+    rows = [
+        ("p", "a", "accuracy", 0.9),
+        ("p", "b", "accuracy", 0.8),
+        ("q", "a", "RMSE", 1),
+        ("q", "b", "RMSE", 2),
+    ]
+    table = pd.DataFrame(rows, columns=["dataset", "method", "metric", "score"]).assign(error=0.01)
+    assert list(ranked(table).ranks["mean_rank"]) == [1, 2]
+    with pytest.raises(InputError, match="Is higher better for 'WER'"):
+        ranked(table.replace("RMSE", "WER"))
+    assert list(ranked(table.replace("RMSE", "WER"), lower_is_better=True).ranks["mean_rank"]) == [1, 2]
+    tasks = pd.DataFrame({"task": [3, 37, 44, 50], "a": [0.1, 0.2, 0.3, 0.4], "b": 0.5})
+    assert ranked(tasks.query("task != 37")).methods == ["b", "a"]
+
+
 def test_a_bar_joins_only_methods_of_which_no_two_differ():
     differing = {frozenset(pair) for pair in ("ac", "ad", "be", "ae", "ce", "de")}
     assert tests.cliques(list("abcde"), differing) == [(0, 1), (1, 3)]

@@ -89,6 +89,10 @@ def assembled(by: str, each: Mapping[str, list[Request]]) -> list[Request]:
         raise InputError(
             f"A benchmark needs two methods or more: give {by}=A,B, or name another swept key in by=KEY."
         )
+    if len(set(map(len, each.values()))) > 1:
+        raise InputError(
+            f"The values of {by} bring different seeds or data sets. Give those on the command line."
+        )
     rows = [list(zip(each, row, strict=True)) for row in zip(*each.values(), strict=True)]
     limits.check("experiments", len(rows) * len(each), limits.EXPERIMENTS, "Use fewer seeds or data sets.")
     places = [

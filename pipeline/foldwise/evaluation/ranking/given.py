@@ -8,7 +8,7 @@ import pandas as pd
 
 from foldwise.data.reading import ReadOptions, read_table
 from foldwise.data.writing import unguarded
-from foldwise.errors import InputError
+from foldwise.errors import InputError, quoted
 from foldwise.search.metrics import METRICS
 
 _LONG, _TEXT = (
@@ -35,7 +35,7 @@ def read(path: Path, dialect: dict[str, Any]) -> pd.DataFrame:
 def as_scores(table: pd.DataFrame, lower_is_better: bool) -> pd.DataFrame:
     scores = table.copy() if set(table) >= _LONG else _long(table)
     scores = scores.astype({"dataset": str, "method": str})
-    failed = scores["error"].fillna("").ne("") if "error" in scores else False
+    failed = scores["error"].fillna("").ne("") & scores["score"].isna() if "error" in scores else False
     keys = [key for key in ("dataset", "method", "seed") if key in scores]
     if (scores[["dataset", "method"]].fillna("") == "").any(axis=None):
         raise InputError("A row has no name for its data set or its method.")
@@ -59,17 +59,14 @@ def as_scores(table: pd.DataFrame, lower_is_better: bool) -> pd.DataFrame:
         raise InputError(
             "Ranks need two methods or more. Give a row for each data set and a column for each method."
         )
-    scores = scores.assign(
-        score=numbers.mask(np.broadcast_to(failed, len(numbers))), metric=scores.get("metric", "score")
-    )
-    return scores.assign(
-        higher_is_better=[_direction(row, lower_is_better) for row in scores.to_dict("records")]
-    )
+    reasons = scores["error"].where(failed) if "error" in scores else None
+    scores = scores.assign(score=numbers, error=reasons, metric=scores.get("metric", "score"))
+    return scores.assign(higher_is_better=_directions(scores, lower_is_better))
 
 
 def _long(table: pd.DataFrame) -> pd.DataFrame:
     """The data sets' names are the first column, or else the index."""
-    is_named = not isinstance(table.index, pd.RangeIndex) and all(
+    is_named = (table.index.name or table.index.dtype.kind != "i") and all(
         map(pd.api.types.is_numeric_dtype, table.dtypes)
     )
     wide = table if is_named else table.set_index(table.columns[0])
@@ -84,15 +81,24 @@ def _is_decimal(text: str) -> bool:
     return bool(point) and (whole + part).isdigit()
 
 
-def _direction(row: dict[Any, Any], lower_is_better: bool) -> bool:
-    stated = {"true": True, "false": False}.get(str(row.get("higher_is_better")).lower())
-    if stated is None and (metric := METRICS.get(row["metric"])):
-        stated = metric.sign > 0
-    if stated and lower_is_better:
+def _directions(scores: pd.DataFrame, lower_is_better: bool) -> pd.Series:
+    """From the table's own column, else from the metric's name, else from `lower_is_better`."""
+    stated = scores.get("higher_is_better", pd.Series("", scores.index)).map(str).str.lower()
+    names = scores["metric"].map(str).str.lower().replace("auc", "roc_auc")
+    known = stated.map({"true": True, "false": False}).fillna(
+        names.map({name: one.sign > 0 for name, one in METRICS.items()})
+    )
+    is_scored = scores["score"].notna()
+    unknown = list(scores.loc[known.isna() & is_scored, "metric"].map(str).unique())
+    if lower_is_better and not unknown and known[is_scored].any():
         raise InputError(
-            f"Higher is better for {row['metric']}, so the table cannot be ranked with lower as better."
+            "Higher is better for this table's metric, so it cannot be ranked with lower as better."
         )
-    return not lower_is_better if stated is None else stated
+    if unknown and names[is_scored].nunique() > 1 and (len(unknown) > 1 or not lower_is_better):
+        raise InputError(
+            f"Is higher better for {quoted(unknown)}? Add a column higher_is_better, with true or false."
+        )
+    return known.fillna(not lower_is_better).astype(bool)
 
 
 def _place(row: dict[Any, Any]) -> str:

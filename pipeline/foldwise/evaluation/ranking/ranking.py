@@ -17,8 +17,8 @@ _WITH_UNITS = ("mse", "rmse", "mae")
 # So that the order in which seeds are added cannot break a tie.
 _DIGITS = 12
 
-# The p of the gap between two methods on the rows of one data set, or NaN.
-RowTest = Callable[[str, str], float]
+# Of two methods on the rows of one data set.
+RowTest = Callable[[str, str], tests.Test]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +70,14 @@ class Ranking:
             else "ranks"
         )
         values = gains if tested_on == "scores" else -places
-        p = {
+        tested = {
             (a, b): on_rows(a, b)
             if on_rows and tested_on == "rows"
             else tests.wilcoxon(values[a].to_numpy(), values[b].to_numpy())
             for a, b in combinations(order, 2)
         }
         ranks = ranks.rename_axis("method").reset_index()
-        found = tests.pairs(gains, p), tests.friedman(gains)
+        found = tests.pairs(gains, tested), tests.friedman(gains)
         return cls(
             means[order], sds[order], gains, metrics, ranks, *found, tested_on, int(cells.size().max())
         )
@@ -118,7 +118,7 @@ class Ranking:
                 f"With {counted(len(self.gains), 'data set')}, no pair can be shown to differ: "
                 f"for {len(self.methods)} methods that takes at least {needed}."
             )
-        beaten = [other for other in others if {first, other} in self.differing]
+        beaten = list(self.pairs.loc[self.pairs["better"] == first, "b"])
         level = [other for other in others if other not in beaten]
         where = "On the holdout's rows, " if self.tested_on == "rows" else ""
         untested = int(self.pairs["p"].isna().sum())
@@ -128,10 +128,10 @@ class Ranking:
                 + f", but not than {quoted(level)}" * bool(level)
             )
         elif self.differing:
-            found = counted(len(self.differing), "other pair")
-            said = f"'{first}' is not shown to be better than another, though {found} did differ"
+            better = list(self.pairs["better"].dropna().unique())
+            said = f"'{first}' is not shown to be better than another. That is shown of {quoted(better)}"
         else:
-            said = "no pair is shown to differ"
+            said = "no pair could be tested" if untested == len(self.pairs) else "no pair is shown to differ"
         said = f"{where}{said}."
         friedman = self.friedman["p"]
         overall = (
@@ -139,7 +139,9 @@ class Ranking:
             if friedman is None or self.differing or friedman >= LEVEL
             else " Friedman's test does find that they are not all equal."
         )
-        lacking = f" {counted(untested, 'pair')} could not be tested on the same rows." * bool(untested)
+        lacking = f" {counted(untested, 'pair')} could not be tested on the same rows." * (
+            0 < untested < len(self.pairs)
+        )
         return said[0].upper() + said[1:] + overall + lacking
 
     def _failures(self) -> str:

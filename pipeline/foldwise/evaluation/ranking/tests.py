@@ -1,6 +1,7 @@
 """Ranks of methods over data sets, and tests of them, after Demšar (JMLR 7, 2006)."""
 
 import math
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from foldwise.evaluation.comparisons import LEVEL
+
+_MOST_FOR_EXACT = 200
 
 
 def ranks_of(gains: pd.DataFrame) -> pd.DataFrame:
@@ -26,11 +29,34 @@ def friedman(gains: pd.DataFrame) -> dict[str, float | None]:
     return {"chi2": float(found.statistic), "p": float(found.pvalue)}
 
 
-def wilcoxon(a: np.ndarray, b: np.ndarray) -> float:
+@dataclass(frozen=True)
+class Test:
+    """Of two methods. Its p is NaN if it could not be made."""
+
+    p: float
+    exact_p: float
+    favours_first: bool
+
+
+def wilcoxon(a: np.ndarray, b: np.ndarray) -> Test:
     """Two-sided, without the ties. A failure loses by more than any score does."""
     with np.errstate(invalid="ignore"):
         differences = np.nan_to_num(a - b, nan=0)
-    return float(stats.wilcoxon(differences).pvalue) if differences.any() else 1.0
+    if not len(unequal := differences[differences != 0]):
+        return Test(1.0, 1.0, True)
+    doubled = (2 * stats.rankdata(np.abs(unequal))).astype(int)
+    ahead, behind = doubled[unequal > 0].sum(), doubled[unequal < 0].sum()
+    p = float(stats.wilcoxon(differences).pvalue)
+    exact = _chance_of_at_most(min(ahead, behind), doubled) if len(unequal) <= _MOST_FOR_EXACT else p / 2
+    return Test(p, min(1.0, 2 * exact), bool(ahead >= behind))
+
+
+def _chance_of_at_most(total: int, ranks: np.ndarray) -> float:
+    """For the sum of those ranks that a coin picks."""
+    chances = np.append(1.0, np.zeros(ranks.sum()))
+    for rank in ranks:
+        chances = (chances + np.roll(chances, rank)) / 2
+    return float(chances[: total + 1].sum())
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -40,7 +66,7 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def pairs(gains: pd.DataFrame, p: dict[tuple[str, str], float]) -> pd.DataFrame:
+def pairs(gains: pd.DataFrame, found: dict[tuple[str, str], Test]) -> pd.DataFrame:
     """`wins` are those of `a`, which is the earlier column."""
     table = pd.DataFrame(
         {
@@ -49,12 +75,19 @@ def pairs(gains: pd.DataFrame, p: dict[tuple[str, str], float]) -> pd.DataFrame:
             "wins": sum(gains[a] > gains[b]),
             "ties": sum(gains[a] == gains[b]),
             "losses": sum(gains[a] < gains[b]),
-            "p": p[a, b],
+            "p": found[a, b].p,
         }
         for a, b in combinations(gains.columns, 2)
     )
-    adjusted = holm(table["p"].to_numpy(dtype=float))
-    return table.assign(p_adjusted=adjusted, differs=adjusted < LEVEL)
+    # With ties on over 13 data sets SciPy approximates, and can then find a difference that is not there.
+    exact = np.array([test.exact_p for test in found.values()])
+    if np.any((holm(table["p"].to_numpy()) < LEVEL) & (holm(exact) >= LEVEL)):
+        table["p"] = exact
+    adjusted = holm(table["p"].to_numpy())
+    favoured = pd.Series([pair[not test.favours_first] for pair, test in found.items()])
+    return table.assign(
+        p_adjusted=adjusted, differs=adjusted < LEVEL, better=favoured.where(adjusted < LEVEL)
+    )
 
 
 def fewest_data_sets(methods: int) -> int:

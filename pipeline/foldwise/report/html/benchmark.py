@@ -23,10 +23,9 @@ def charts(ranking: Ranking, figures: Path) -> list[Chart]:
 
 def matrix(ranking: Ranking) -> dict[tuple[str, str], dict[Any, Any]]:
     """Each pair both ways round."""
-    found = {(row["a"], row["b"]): row | {"ahead": True} for row in ranking.pairs.to_dict("records")}
+    found = {(row["a"], row["b"]): row for row in ranking.pairs.to_dict("records")}
     return found | {
-        (b, a): row | {"wins": row["losses"], "losses": row["wins"], "ahead": False}
-        for (a, b), row in found.items()
+        (b, a): row | {"wins": row["losses"], "losses": row["wins"]} for (a, b), row in found.items()
     }
 
 

@@ -79,10 +79,14 @@ def plan_all(
             )
             limits.check("cells", sum(e.cells for e in entries.values()), limits.CELLS, "Split the campaign.")
         if asked := next((one.questions for one in source.prober.found.values() if one.questions), None):
-            questions.setdefault(settings.name, asked)
+            questions.setdefault(_table_of(requests[positions[0]]), asked)
     if questions:
-        raise unanswered(questions, named=len({request.settings.name for request in requests}) > 1)
+        raise unanswered(questions, named=len(set(map(_table_of, requests))) > 1)
     return [entries[position] for position in range(len(requests))]
+
+
+def _table_of(request: Request) -> str:
+    return request.member.dataset if request.member else request.axes.get("data.path", request.settings.name)
 
 
 def _copies_in_all_columns(settings: Settings, uses: Any, otherwise: np.ndarray | None) -> np.ndarray | None:

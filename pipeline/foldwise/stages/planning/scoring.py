@@ -171,10 +171,9 @@ def implied_task(request: Request) -> Task | None:
         with suppress(InputError):  # reported later
             tasks &= {own_metric.chosen(request, "", (), "").task}
     families = (*request.families, *request.rivals) if request.families_chosen else ()
+    each = [tasks if family.auto else set(family.estimator) for family in families]
     # One classifier among a benchmark's methods does not make classes of every table's prices.
-    is_mixed = bool(request.rivals) and any("regression" in family.estimator for family in families)
-    for family in families:
-        tasks &= tasks if family.auto else {*family.estimator, *["regression"] * is_mixed}
+    tasks = tasks.intersection(*([set().union(*each)] if request.rivals else each))
     if settings.decision.coverage or any(variant.target == "log" for variant in request.preprocess):
         tasks &= {"regression"}
     return tasks.pop() if len(tasks) == 1 else None
