@@ -85,9 +85,8 @@ def _directions(scores: pd.DataFrame, lower_is_better: bool) -> pd.Series:
     """From the table's own column, else from the metric's name, else from `lower_is_better`."""
     stated = scores.get("higher_is_better", pd.Series("", scores.index)).map(str).str.lower()
     names = scores["metric"].map(str).str.lower().replace("auc", "roc_auc")
-    known = stated.map({"true": True, "false": False}).fillna(
-        names.map({name: one.sign > 0 for name, one in METRICS.items()})
-    )
+    by_name = names.map({name: one.sign > 0 for name, one in METRICS.items()}).astype("boolean")
+    known = stated.map({"true": True, "false": False}).astype("boolean").fillna(by_name)
     is_scored = scores["score"].notna()
     unknown = list(scores.loc[known.isna() & is_scored, "metric"].map(str).unique())
     if lower_is_better and not unknown and known[is_scored].any():
