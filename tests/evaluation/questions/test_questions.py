@@ -158,7 +158,7 @@ def test_the_command_stops_a_whole_campaign_with_the_evidence(tmp_path):
     done = command("run", "data.path=choice(plain.csv,visits.csv)", "data.target=y", status=2, cwd=tmp_path)
     said = " ".join(done.stderr.split())
     assert re.search(
-        r"visits: 'who' .* is (0\.9\d|1\.00) with random splits, and 0\.[3-6]\d on unseen values", said
+        r"visits.csv: 'who' .* is (0\.9\d|1\.00) with random splits, and 0\.[3-6]\d on unseen values", said
     )
     assert "plain" not in said and not list(tmp_path.glob("results/*/*/summary.json"))
 
