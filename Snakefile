@@ -1,7 +1,7 @@
 # The chain. Each rule passes its named files to the module of that name in pipeline/foldwise/stages/.
 #
-#   an experiment: plan -> sample -> holdout -> folds -> [search] -> train -> aggregate -> [decide, members] -> refit
-#   a study:       plan -> sample -> holdout -> trials -> train_trials -> summarise
+#   an experiment: plan -> sample -> [embed] -> holdout -> folds -> [search] -> train -> aggregate -> [decide, members] -> refit
+#   a study:       plan -> sample -> [embed] -> holdout -> trials -> train_trials -> summarise
 #   then, for both: report -> publish -> track, and gather -> [export]
 #
 # It runs under `foldwise run`, as a module of your own workflow (docs/workflow.md), or by itself:
@@ -57,10 +57,34 @@ rule sample:
         CHAIN.run("sample", wildcards, input, output, log)
 
 
-rule holdout:
+# With preprocess.embed: the table again, with a vector for each of the sample's strings.
+rule embed:
     input:
         plans=rules.plan.output.plans,
         tables=rules.plan.output.tables,
+        sample=rules.sample.output.sample,
+    output:
+        with_vectors=temp(f"{JOB}/embedded.pkl"),
+    log:
+        f"{LOGS}/{{key}}/embed.log",
+    threads: ALL_CORES
+    resources:
+        mem_mb=CHAIN.memory_mb,
+        runtime=240,
+    run:
+        CHAIN.run("embed", wildcards, input, output, log, out=CHAIN.out, cores=threads)
+
+
+TABLE = {
+    "tables": rules.plan.output.tables,
+    "embedded": CHAIN.only_if(lambda request: request.embeds, rules.embed.output.with_vectors),
+}
+
+
+rule holdout:
+    input:
+        **TABLE,
+        plans=rules.plan.output.plans,
         sample=rules.sample.output.sample,
     output:
         development=temp(f"{JOB}/development.pkl"),
@@ -232,7 +256,7 @@ else:
     rule members:
         input:
             **PLAN,
-            tables=rules.plan.output.tables,
+            **TABLE,
             sample=rules.sample.output.sample,
             development=rules.holdout.output.development,
             folds=rules.folds.output.folds,
@@ -252,7 +276,7 @@ else:
     rule refit:
         input:
             **PLAN,
-            tables=rules.plan.output.tables,
+            **TABLE,
             sample=rules.sample.output.sample,
             development=rules.holdout.output.development,
             holdout=rules.holdout.output.holdout,

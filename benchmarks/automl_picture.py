@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from automl import by_system, geometric_mean
 from matplotlib.figure import Figure
 
 
 def draw(record, path):
-    ours, theirs = (
-        pd.Series({table: run["error"] for table, run in record[system].items()})
-        for system in ("foldwise", "autogluon")
-    )
-    ratios = (ours / theirs).sort_values(ascending=False)
-    ratios = pd.concat([pd.Series({"geometric mean": np.exp(np.log(ratios).mean())}), ratios])
+    errors = by_system(record, "error")
+    ratios = (errors["foldwise"] / errors["autogluon"]).dropna().groupby("table").agg(geometric_mean)
+    ratios = ratios.sort_values(ascending=False)
+    ratios = pd.concat([pd.Series({"geometric mean": geometric_mean(ratios)}), ratios])
     change = 100 * (ratios - 1)
-    figure = Figure(figsize=(7, 3.2), layout="constrained")
+    figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     colours = ["#222222", *np.where(change.iloc[1:] < 0, "#0072b2", "#d55e00")]
     axes.bar_label(axes.barh(change.index, change, color=colours), fmt="{:+.1f}%", padding=3)

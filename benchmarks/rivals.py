@@ -6,6 +6,7 @@ rivals.py RIVAL TASK TRAIN.parquet TEST.parquet PREDICTIONS.parquet SECONDS
 import json
 import sys
 import time
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -18,11 +19,12 @@ BOOSTERS = ("lightgbm", "catboost", "xgboost")
 LIBRARIES = {"autogluon": (*BOOSTERS, "torch", "fastai"), "flaml": BOOSTERS, "optuna": ("lightgbm",)}
 
 
-def autogluon(task, train, test, seconds):
+def autogluon(task, train, test, seconds, best=False):
     from autogluon.tabular import TabularPredictor
 
     predictor = TabularPredictor("target", problem_type=task, eval_metric=METRICS[task], verbosity=0)
-    predictor.fit(train, time_limit=seconds, num_bag_folds=5, num_stack_levels=0, num_cpus=CORES)
+    how = {"presets": "best_quality_v150"} if best else {"num_bag_folds": 5, "num_stack_levels": 0}
+    predictor.fit(train, time_limit=seconds, num_cpus=CORES, **how)
     print(json.dumps({"tried": predictor.model_names()}))
     return predictor.predict(test) if task == "regression" else predictor.predict_proba(test)
 
@@ -105,9 +107,16 @@ def read(path):
 
 if __name__ == "__main__":
     rival, task, train, test, target, seconds = sys.argv[1:]
-    if missing := [library for library in LIBRARIES[rival] if find_spec(library) is None]:
+    if missing := [
+        library for library in LIBRARIES[rival.removesuffix("_best")] if find_spec(library) is None
+    ]:
         sys.exit(f"{rival} needs {', '.join(missing)} for its default models")
-    fit = {"autogluon": autogluon, "flaml": flaml, "optuna": optuna}[rival]
+    fit = {
+        "autogluon": autogluon,
+        "autogluon_best": partial(autogluon, best=True),
+        "flaml": flaml,
+        "optuna": optuna,
+    }[rival]
     predicted = fit(task, read(train), read(test), float(seconds))
     if task == "regression":
         pd.DataFrame({"prediction": np.asarray(predicted)}).to_parquet(target)

@@ -6,6 +6,7 @@ families:
   mlp: {share: 3.5}
   extra_trees: {share: 1.5, max_rows: 100000}  # beyond that, the saved forest takes gigabytes
   kernel_ridge: {share: 1.5, max_rows: 5000}  # beyond that, one fit costs as much as several others
-  logistic: {share: 0.7, text_share: 6}
-  ridge: {share: 0.7, text_share: 6, tasks: [regression]}
+  sparse_linear: {share: 1.2, text_share: 2.5}
+  logistic: {share: 0.3}
+  ridge: {share: 0.3, tasks: [regression]}
   okapi_knn: {tasks: [multilabel]}

@@ -1,6 +1,7 @@
 estimator:
   classification: sklearn.ensemble.HistGradientBoostingClassifier
   regression: sklearn.ensemble.HistGradientBoostingRegressor
+sparse: false
 params:
   early_stopping: false  # its hidden validation split ignores groups and time
 grid:

@@ -8,7 +8,7 @@ from foldwise.store import files
 from foldwise.store.layout import Out
 from foldwise.workflow import scratch
 
-_CACHES = ("cells", "searches", "requests", "questions", "tracked", "locks")
+_CACHES = ("cells", "searches", "embeddings", "requests", "questions", "tracked", "locks")
 
 
 def main(arguments: Namespace) -> int:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from foldwise.config.request import ENCODED_INPUTS, Axis, EstimatorObject, Growth, Kind, Request
+from foldwise.config.request import ENCODED_INPUTS, GENERATE, Axis, EstimatorObject, Growth, Kind, Request
 from foldwise.config.settings import Preprocess, Section, Settings, Task
 from foldwise.store.keys import digest
 from foldwise.store.layout import folder_name
@@ -31,6 +31,10 @@ class Candidate(Section):
     code: str = ""
     key: str = ""
     object: EstimatorObject | None = None
+    # Whether it gets text as a few columns even where the words are counted.
+    compact_text: bool = False
+    # The key of its embedding model.
+    embed: str | None = None
 
     @property
     def label(self) -> str:
@@ -47,7 +51,20 @@ class Candidate(Section):
     @property
     def preprocessing(self) -> tuple[Any, ...]:
         """Candidates that agree on this share one preprocessor fit per split."""
-        return (*self.preprocessor_arguments, *(["log"] if self.logs_target else []))
+        more = (self.logs_target and "log", self.compact_text and "compact", self.embed, self.generate)
+        return (*self.preprocessor_arguments, *filter(None, more))
+
+    @property
+    def is_enriched(self) -> bool:
+        """Whether its input can hold columns for text and generated ones."""
+        plain = self.input in ("counts", "nothing") or (
+            self.input == "features" and self.preprocess.kind == "none"
+        )
+        return not plain and not self.object
+
+    @property
+    def generate(self) -> str | None:
+        return self.preprocess.generate if self.is_enriched and self.preprocess.generate != "none" else None
 
     @property
     def preprocessor_arguments(self) -> tuple[Any, ...]:
@@ -73,7 +90,12 @@ class Candidate(Section):
 
     def with_params(self, params: dict[str, Any]) -> Self:
         shown = dict(sorted((self.params | params).items()))
-        return self.model_copy(update={"params": shown, "arguments": self.arguments | shown}).keyed()
+        arguments = self.arguments | shown
+        generate = arguments.pop(GENERATE, self.preprocess.generate)
+        preprocess = self.preprocess.model_copy(update={"generate": generate})
+        return self.model_copy(
+            update={"params": shown, "arguments": arguments, "preprocess": preprocess}
+        ).keyed()
 
 
 def describe(family: str, params: dict[str, Any]) -> str:
@@ -217,6 +239,8 @@ class Plan(Section):
     search: SearchPlan | None = None
     # The columns that serve as features, as judged on the development rows.
     features: tuple[str, ...]
+    # Those that serve as free text.
+    texts: tuple[str, ...] = ()
     positive: int | None
     # Names the folder of cells that these development rows, seed and versions share.
     context: str

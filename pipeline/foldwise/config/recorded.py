@@ -25,6 +25,9 @@ def write(path: Path, request: Request, project: Path) -> None:
         "code_folder": request.code_folder,
     }
     config = _with_paths(config, partial(locating.stored, project=project))
+    for variant in config["preprocess"]:
+        if Path(variant["embed"] or "").is_absolute():
+            variant["embed"] = {"path": locating.stored(variant["embed"], project=project)}
     files.write_text(
         path, yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
     )
@@ -34,6 +37,9 @@ def request_of(result: Result, moved: dict[str, str] | None = None) -> Request:
     """The request that made the result, with its files where they are now. `moved` may give a `data.path`."""
     config = _with_paths(result.config, lambda path: str(locating.found(result, path)))
     config = _with_defaults_of_its_time(config, result)
+    for variant in config["preprocess"]:
+        if isinstance(variant.get("embed"), dict):
+            variant["embed"] = str(locating.found(result, variant["embed"]["path"]))
     for key, path in (moved or {}).items():
         config[key.removesuffix(".path")]["path"] = str(Path(path).expanduser().absolute())
     if config.get("code_folder") and not Path(config["code_folder"]).is_dir():
@@ -61,6 +67,8 @@ def _with_paths(config: dict[str, Any], change: Callable[[str], str]) -> dict[st
 def _with_defaults_of_its_time(config: dict[str, Any], result: Result) -> dict[str, Any]:
     """A config that lacks a key was written before the key existed, and gets the value that acts alike."""
     config = {"explain": False} | config
+    if config["data"].get("text"):
+        config["preprocess"] = [{"text": "words"} | variant for variant in config["preprocess"]]
     data, cv = config["data"], config["cv"]
     if "copies" in data:
         return config

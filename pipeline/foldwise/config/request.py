@@ -12,16 +12,18 @@ from foldwise.store.notes import Labels
 Kind = Literal["experiment", "study"]
 
 DEFAULT_FAMILIES: dict[str, tuple[str, ...]] = {
-    "classification": ("logistic", "knn", "tree"),
-    "regression": ("ridge", "knn", "tree"),
-    "text classification": ("logistic", "okapi_knn"),
-    "text regression": ("ridge",),
+    "classification": ("logistic", "knn", "tree", "lightgbm"),
+    "regression": ("ridge", "knn", "tree", "lightgbm"),
+    "text classification": ("logistic", "okapi_knn", "lightgbm"),
+    "text regression": ("ridge", "lightgbm"),
     "text multilabel": ("okapi_knn",),
 }
 
 
 # The values of `Family.input` that estimators/encoder.py prepares.
 ENCODED_INPUTS = ("native", "encoded")
+# The one setting of preprocessing that a family's file may vary like its own parameters.
+GENERATE = "preprocess.generate"
 
 
 class Interval(Section):
@@ -97,7 +99,9 @@ class Family(Section):
     params: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, Axis] = Field(default_factory=dict)
     simpler: dict[str, Literal["lower", "higher"]] = Field(default_factory=dict)
-    input: Literal["features", "counts", "native", "encoded"] = "features"
+    input: Literal["features", "counts", "native", "encoded", "sparse"] = "features"
+    # Whether its estimator takes a sparse matrix, and so the words of declared text.
+    sparse: bool = True
     # For a budgeted search: the axes to use instead of `grid`, and the settings to try first.
     space: dict[str, Axis] = Field(default_factory=dict)
     portfolio: tuple[dict[str, Any], ...] = ()
@@ -112,6 +116,14 @@ class Family(Section):
     def modules(self) -> tuple[str, ...]:
         paths = self.object.modules if self.object else self.estimator.values()
         return tuple(sorted({re.split("[.:]", path)[0] for path in paths}))
+
+
+class EmbeddingModel(Section):
+    # A hash of its files.
+    key: str
+    graph: str
+    tokenizer: str
+    first_token: bool
 
 
 class Carried(Section):
@@ -167,6 +179,8 @@ class Request(Section):
     # In a benchmark, the other methods' families. They bear on the metric, and may own a model.PARAM.
     rivals: tuple[Family, ...] = ()
     labels: Labels = Field(default_factory=Labels)
+    # By the name in preprocess.embed. Planning finds them.
+    embedders: dict[str, EmbeddingModel] = Field(default_factory=dict)
 
     def with_setting(self, key: str, value: str) -> "Request":
         """As if the command had given it."""
@@ -184,6 +198,25 @@ class Request(Section):
     @property
     def is_ablation(self) -> bool:
         return bool(self.member and self.member.by in ("data.drop", "data.features", "data.text"))
+
+    def enriches(self, family: Family) -> bool:
+        """Whether a family's input can hold columns for text and generated ones."""
+        prepared = family.input != "features" or any(variant.kind == "auto" for variant in self.preprocess)
+        return prepared and family.input != "counts" and not family.object
+
+    @property
+    def counts_words(self) -> bool:
+        """Whether text is also taken as one bag of words for each row."""
+        for_okapi = self.families_chosen and any(
+            one.input == "counts" and not one.auto for one in self.families
+        )
+        return (
+            bool(self.settings.data.text) or for_okapi or any(one.text == "words" for one in self.preprocess)
+        )
+
+    @property
+    def embeds(self) -> bool:
+        return any(variant.embed for variant in self.preprocess)
 
     @property
     def searches(self) -> bool:

@@ -15,6 +15,7 @@ Task = Literal["classification", "regression", "multilabel"]
 Strategy = Literal[
     "half_split", "kfold", "repeated_kfold", "smoothed", "size_aware", "smoothed_half", "size_aware_half"
 ]
+Generation = Literal["none", "arithmetic", "targets", "crosses", "all"]
 Source = Literal[
     "file",
     "frame",
@@ -118,7 +119,8 @@ class Data(Dialect):
     target: str | None = None
     features: Names | None = None
     drop: Names = ()
-    text: Names = ()
+    # Unset, the columns of free text are found.
+    text: Names | None = None
     group: str | None = None
     time: str | None = None
     weight: str | None = None
@@ -127,6 +129,10 @@ class Data(Dialect):
     label_separator: str | None = None
     trust: Names = ()
     copies: Literal["auto", "together", "independent", "all_columns"] = "auto"
+
+    @property
+    def declared_text(self) -> tuple[str, ...]:
+        return self.text or ()
 
     def trusts(self, column: str | None) -> bool:
         return column in self.trust or ALL in self.trust
@@ -189,6 +195,10 @@ class Preprocess(Section):
     scale: bool = True
     max_categories: Count = 100
     target: Annotated[Literal["none", "log"], BeforeValidator(lambda value: value or "none")] = "none"
+    text: Literal["auto", "words"] = "auto"
+    embed: str | None = None
+    # Unset, a budgeted search may try them.
+    generate: Generation | None = None
 
 
 class Gains(Section):

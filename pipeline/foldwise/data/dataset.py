@@ -1,5 +1,6 @@
 """A data set, separated into features, target, groups and times."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,35 +10,46 @@ import pandas as pd
 from foldwise.config.settings import Task
 from foldwise.data.documents import Documents, count_terms
 from foldwise.data.raw import Raw, count_rows
+from foldwise.data.text import Text
 
 _PER_ROW = ("y", "rows", "groups", "times", "marked", "weights", "copies")
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Columns by name (float64, datetime64 or pd.Categorical), and the term counts of any text."""
+    """Columns by name (float64, datetime64 or pd.Categorical), and text, by column or as counts."""
 
     columns: dict[str, Any]
     documents: Documents | None = None
     raw: Raw | None = None
+    # Short strings that recur, such as job titles, are among the columns too.
+    texts: dict[str, Text] = field(default_factory=dict)
 
     @classmethod
     def from_frame(
-        cls, frame: pd.DataFrame, names: list[str], text: list[str], vocabulary: tuple[str, ...] | None = None
+        cls,
+        frame: pd.DataFrame,
+        names: list[str],
+        text: list[str],
+        vocabulary: tuple[str, ...] | None = None,
+        uncounted: Sequence[str] = (),
     ) -> "Features":
+        """The words of `text` are counted. Those of the `uncounted` text are not."""
         columns = {
             name: frame[name].to_numpy() if frame[name].dtype.kind in "fM" else pd.Categorical(frame[name])
             for name in names
         }
-        if not text:
-            return cls(columns)
-        texts = (" ".join(parts) for parts in zip(*(frame[name].fillna("") for name in text), strict=True))
-        return cls(columns, count_terms(texts, vocabulary))
+        texts = {name: Text.of(frame[name]) for name in dict.fromkeys([*text, *uncounted])}
+        return cls(
+            columns, _documents([texts[name] for name in text], vocabulary) if text else None, texts=texts
+        )
 
     def count_rows(self) -> int:
         if self.raw:
             return count_rows(self.raw.X)
-        return self.documents.counts.shape[0] if self.documents else len(next(iter(self.columns.values())))
+        if self.documents:
+            return self.documents.counts.shape[0]
+        return len(next(iter((self.columns or self.texts).values())))
 
     def take(self, rows: np.ndarray) -> "Features":
         columns = {
@@ -45,7 +57,14 @@ class Features:
             for name, column in self.columns.items()
         }
         documents = self.documents and replace(self.documents, counts=self.documents.counts[rows])
-        return Features(columns, documents, self.raw and self.raw.take(rows))
+        texts = {name: text.take(rows) for name, text in self.texts.items()}
+        return Features(columns, documents, self.raw and self.raw.take(rows), texts)
+
+
+def _documents(texts: Iterable[Text], vocabulary: tuple[str, ...] | None = None) -> Documents:
+    """The words of all the text columns together."""
+    columns = (text.strings[text.codes] for text in texts)
+    return count_terms(map(" ".join, zip(*columns, strict=True)), vocabulary)
 
 
 def is_category(column: Any) -> bool:
@@ -98,6 +117,20 @@ class Dataset:
         columns = {name: self.features.columns[name] for name in names}
         return replace(self, features=replace(self.features, columns=columns))
 
+    def with_texts(self, names: tuple[str, ...], counted: bool) -> "Dataset":
+        """Takes these columns as text. If `counted`, their words are counted too, as declared text's are."""
+        features, reading = self.features, self.reading
+        texts = {
+            name: features.texts[name] if name in features.texts else Text.of(features.columns[name])
+            for name in names
+        }
+        if counted and texts and not features.documents:
+            features, reading = (
+                replace(features, documents=_documents(texts.values())),
+                reading | {"text": list(names)},
+            )
+        return replace(self, features=replace(features, texts=texts), reading=reading)
+
     def with_log_target(self) -> "Dataset":
         y, raw = np.log(self.y), self.features.raw
         return replace(self, y=y, features=replace(self.features, raw=raw and replace(raw, y=y)))
@@ -123,6 +156,7 @@ class Dataset:
         if documents := self.features.documents:
             parts += [documents.counts.data, documents.counts.indices, documents.counts.indptr]
             parts.append(documents.vocabulary)
+        parts += [(name, text.hashes) for name, text in self.features.texts.items()]
         if self.features.raw:
             parts += [self.features.raw.key, self.rows]
         return parts if self.weights is None else [*parts, self.weights]

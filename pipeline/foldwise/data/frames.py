@@ -97,7 +97,7 @@ class FrameSource:
             )
         ]
         options = ReadOptions(**{key: getattr(data, key) for key in Dialect.model_fields})
-        options = options.model_copy(update={"categories": (*data.categories, *data.text)})
+        options = options.model_copy(update={"categories": (*data.categories, *data.declared_text)})
         read = read_frame(frame[strict], options, [holdout.column] if holdout.column else [])
         columns = {column.name: column for column in read.columns}
         values = dict(read.frame.items())

@@ -14,8 +14,10 @@ _NEIGHBOURS = 20
 _GLANCE = 2_000
 
 
-def unusable(development: Dataset, data: Data, target_encoded: bool = False) -> dict[str, str]:
-    """Columns that cannot help a model, with the reason.
+def unusable(
+    development: Dataset, data: Data, target_encoded: bool = False, texts: tuple[str, ...] = ()
+) -> dict[str, str]:
+    """Columns that cannot help a model as a number or a category, with the reason.
 
     Target encoding can use a category whose values seldom repeat, which one-hot encoding cannot.
     """
@@ -34,7 +36,7 @@ def unusable(development: Dataset, data: Data, target_encoded: bool = False) -> 
                 reasons[name] = "identifier"
     numbers = counters(rows, data)
     # With nothing else to learn from, 1, 2, 3 is the x of a curve.
-    if rows.features.documents or rows.features.columns.keys() - {*reasons, *numbers}:
+    if texts or rows.features.documents or rows.features.columns.keys() - {*reasons, *numbers}:
         reasons |= dict.fromkeys(numbers, "identifier")
     return reasons
 

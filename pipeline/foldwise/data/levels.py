@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from foldwise.config.settings import Data, Holdout
@@ -32,10 +33,13 @@ def of(features: Features) -> dict[str, list[str]]:
 def merged(table: Table, data: Data, holdout: Holdout) -> Table:
     """Gives the spellings of each category their commonest form, except in data.categories."""
     frame, notes = table.frame.copy(deep=False), list(table.notes)
-    used = {*(frame if data.features is None else data.features), data.group} - {*data.drop, *data.text}
+    used = {*(frame if data.features is None else data.features), data.group} - {
+        *data.drop,
+        *data.declared_text,
+    }
     used.add(data.target)
     for name in [column.name for column in table.columns if column.kind == "text" and column.name in used]:
-        if len(counts := frame[name].value_counts()) > _MOST_LEVELS:
+        if len(counts := frame[name].value_counts()) > _MOST_LEVELS or _is_prose(name, counts, data):
             continue
         groups = _grouped(counts.index.tolist(), _folded).values()
         renamed = {old: one[0] for one in groups if _are_one(one) for old in one[1:]}
@@ -54,8 +58,13 @@ def merged(table: Table, data: Data, holdout: Holdout) -> Table:
     return replace(table, frame=frame, notes=tuple(notes))
 
 
-def matched(frame: pd.DataFrame, levels: Mapping[str, Collection[str]]) -> tuple[pd.DataFrame, list[str]]:
-    """Restores respelled categories and booleans, and codes that lost their zeros. Describes the rest."""
+def matched(
+    frame: pd.DataFrame, levels: Mapping[str, Collection[str]], open_ended: Collection[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """Restores respelled categories and booleans, and codes that lost their zeros. Describes the rest.
+
+    New values are to be expected in the `open_ended` columns.
+    """
     changed, doubts = {}, []
     for name, known in levels.items():
         if name not in frame or not (new := frame[name].notna() & ~frame[name].isin(known)).any():
@@ -65,13 +74,18 @@ def matched(frame: pd.DataFrame, levels: Mapping[str, Collection[str]]) -> tuple
         options = {value: meanings[meaning(value)] for value in frame[name][new].unique()}
         renamed = {old: fits[0] for old, fits in options.items() if len(fits) == 1 and _are_one([old, *fits])}
         changed[name] = _renamed(frame[name], renamed)
-        if len(unseen := frame[name][new & ~frame[name].isin(renamed)]):
+        if name not in open_ended and len(unseen := frame[name][new & ~frame[name].isin(renamed)]):
             doubts.append(
                 f"Column {show(name)} has a value that training never saw in "
                 f"{counted(len(unseen), 'row')}, such as "
                 f"{show(unseen.iloc[0])}. The model knows nothing about such values."
             )
     return frame.assign(**changed), doubts
+
+
+def _is_prose(name: str, counts: pd.Series, data: Data) -> bool:
+    seldom_repeats = name not in (data.target, data.group) and len(counts) > counts.sum() / 2
+    return seldom_repeats and np.mean([value.count(" ") for value in counts.index[:1_000]]) >= 3
 
 
 def _renamed(values: pd.Series, renamed: dict[str, str]) -> pd.Series:

@@ -69,7 +69,7 @@ def _with_table_as_raw(dataset: Dataset, frame: pd.DataFrame) -> Dataset:
 
 def _dialect(data: Data) -> dict[str, Any]:
     dialect = {key: getattr(data, key) for key in Dialect.model_fields}
-    return dialect | {"categories": (*data.categories, *data.text)}
+    return dialect | {"categories": (*data.categories, *data.declared_text)}
 
 
 def _read(path: Path, data: Data, holdout: Holdout, implied: Task | None) -> Table:
@@ -104,11 +104,11 @@ def _from_table(
     assert data.target is not None
     kind = columns[data.target].kind
     reading = {
-        "columns": [asdict(replace(columns[name], missing={})) for name in (*names, *data.text)],
+        "columns": [asdict(replace(columns[name], missing={})) for name in (*names, *data.declared_text)],
         "file_columns": list(columns),
         "had_header": table.has_header,
         "options": _dialect(data) | table.options.model_dump(include={"decimal", "thousands"}),
-        "text": list(data.text),
+        "text": list(data.declared_text),
         "target": data.target,
         "numeric_labels": kind == "number",
     }
@@ -119,7 +119,7 @@ def _from_table(
     marked = _marked(table, holdout) if holdout.column else None
     notes, in_file = list(table.notes), frame
     if holdout.path:
-        used = list(dict.fromkeys([*names, *data.text, data.target, *filter(None, [data.weight])]))
+        used = list(dict.fromkeys([*names, *data.declared_text, data.target, *filter(None, [data.weight])]))
         extra = _holdout_file(Path(holdout.path), table, reading, used, data)
         notes += [f"In the holdout's file: {note}" for note in extra.doubts]
         used = list(dict.fromkeys([*used, *extra.frame.columns]))
@@ -150,7 +150,7 @@ def _from_table(
     ):
         reading["boolean_labels"] = True
     _check_complete(data, groups, times, target.present)
-    features = Features.from_frame(frame, names, list(data.text))
+    features = Features.from_frame(frame, names, list(data.declared_text))
     if raw:
         own, reading["raw"] = raw
         if target.merged and task == "classification":
@@ -287,7 +287,7 @@ def _holdout_file(path: Path, table: Table, reading: dict[str, Any], names: list
         verbatim=[data.target],
         optional={name: known[name] for name in (data.group, data.time) if name},
     )
-    texts = [name for name in extra.frame if known[name].kind == "text" and name not in data.text]
+    texts = [name for name in extra.frame if known[name].kind == "text" and name not in data.declared_text]
     seen = {name: table.frame[name].dropna().unique().tolist() for name in texts if name != data.target}
     frame, _ = levels.matched(extra.frame, seen)  # a holdout is bound to bring some new values
     absent = [

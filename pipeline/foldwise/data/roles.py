@@ -10,7 +10,7 @@ def mentioned(data: Data, holdout: Holdout) -> list[tuple[str, str]]:
     """(config key, column) for every column that the settings name."""
     single = {"data.target": data.target, "data.group": data.group, "data.time": data.time}
     single["data.weight"] = data.weight
-    lists = {"data.features": data.features or (), "data.drop": data.drop, "data.text": data.text}
+    lists = {"data.features": data.features or (), "data.drop": data.drop, "data.text": data.declared_text}
     pairs = [(key, name) for key, name in (single | {"holdout.column": holdout.column}).items() if name]
     return pairs + [(key, name) for key, names in lists.items() for name in names]
 
@@ -33,7 +33,7 @@ def assign(columns: Sequence[str], data: Data, holdout: Holdout) -> dict[str, st
     roles = {
         name: "feature" if data.features is None or name in data.features else "dropped" for name in columns
     }
-    roles |= dict.fromkeys(data.drop, "dropped") | dict.fromkeys(data.text, "text")
+    roles |= dict.fromkeys(data.drop, "dropped") | dict.fromkeys(data.declared_text, "text")
     special = {"weight": data.weight, "group": data.group, "time": data.time, "holdout": holdout.column}
     for role, column in (special | {"target": data.target}).items():
         if column is not None:

@@ -1,7 +1,7 @@
 """Prepares features for tree ensembles and networks, learning from the training rows alone."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ class Encoder:
 
     def fit_transform(self, dataset: Dataset, rows: np.ndarray, seed: int) -> Any:
         """Unlike `transform`, this encodes each row from the targets of other rows only."""
-        features, targets = dataset.features, _targets(dataset, rows)
+        features, targets = dataset.features, target_columns(dataset, rows)
         self._fit_text(features, rows, seed)
         # name -> (levels, their mean targets with the overall mean last, their frequencies)
         self.levels_: dict[str, tuple[pd.Index, np.ndarray, np.ndarray]] = {}
@@ -47,10 +47,8 @@ class Encoder:
                 levels = pd.Index([column.categories[at] if at >= 0 else None for at in present], dtype="str")
                 shares = np.append(np.bincount(codes), 0) / len(rows)
                 self.levels_[name] = (levels, level_means(codes, targets, len(levels)), shares)
-                cross_fitted[name] = np.empty_like(targets)
-                for learn, encode in inner_splits(dataset, rows, seed):
-                    means = level_means(codes[learn], targets[learn], len(levels), targets.mean(axis=0))
-                    cross_fitted[name][encode] = means[codes[encode]]
+                splits = inner_splits(dataset, rows, seed)
+                cross_fitted[name] = cross_fitted_means(codes, targets, len(levels), splits)
         derived, everything = self._derived(features, rows, cross_fitted), np.arange(len(rows))
         if self.kind == "encoded":
             most = min(self.max_categories, MANY_LEVELS)
@@ -123,6 +121,18 @@ def level_means(codes: np.ndarray, targets: np.ndarray, n_levels: int, otherwise
     return (sums + SMOOTHING * overall) / (np.bincount(codes, minlength=n_levels + 1)[:, None] + SMOOTHING)
 
 
+def cross_fitted_means(
+    codes: np.ndarray, targets: np.ndarray, n_levels: int, splits: Iterable[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """For each row, its level's mean targets in the rows that it may learn from."""
+    encoded = np.empty_like(targets)
+    for learn, encode in splits:
+        encoded[encode] = level_means(codes[learn], targets[learn], n_levels, targets.mean(axis=0))[
+            codes[encode]
+        ]
+    return encoded
+
+
 def inner_splits(dataset: Dataset, rows: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Masks of (rows to learn from, rows to encode): earlier times for later ones, or other groups."""
     if dataset.times is not None:
@@ -136,7 +146,7 @@ def inner_splits(dataset: Dataset, rows: np.ndarray, seed: int) -> Iterator[tupl
     return ((folds != fold, folds == fold) for fold in range(_INNER_FOLDS))
 
 
-def _targets(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+def target_columns(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """The columns whose means encode a level: the target, or an indicator for each common class."""
     y = np.asarray(dataset.y[rows])
     if dataset.task == "regression" or len(dataset.labels) == 2:

@@ -61,14 +61,19 @@ def _in_training_types(
     typed: bool,
 ) -> Features:
     """Every route to a prediction passes through here. `given` holds columns from before they were `read`."""
-    read, doubts = levels.matched(read, reading.get("levels", {}))
+    texts = reading.get("texts", [])
+    read, doubts = levels.matched(read, reading.get("levels", {}), open_ended=texts)
     if len(read) >= _ROWS_TO_EXPECT_A_VALUE and (empty := [name for name in read if not read[name].count()]):
         doubts.append(f"There is no value at all in {quoted(empty)}.")
     for doubt in doubts if typed else ():
         warnings.warn(doubt, stacklevel=3)
     text, form = reading["text"], reading.get("raw")
     names = [column["name"] for column in reading["columns"] if column["name"] not in text]
-    features = Features.from_frame(read, names, text, vocabulary) if typed else Features({})
+    features = (
+        Features.from_frame(read, reading.get("features", names), text, vocabulary, texts)
+        if typed
+        else Features({})
+    )
     if not form:
         return features
     if not form.get("names"):

@@ -16,14 +16,17 @@ from foldwise.data.dataset import Dataset, Features
 from foldwise.data.labels import label_values
 from foldwise.data.reading import Column, ReadOptions, Table, read_like
 from foldwise.errors import InputError
-from foldwise.estimators import bundled, inputs, outputs, weighting
+from foldwise.estimators import bundled, enriched, inputs, outputs, weighting
 from foldwise.estimators.decision import Decision
-from foldwise.estimators.encoder import Encoder, category_arguments
+from foldwise.estimators.embedder import Embedder, embedded
+from foldwise.estimators.encoder import category_arguments
 from foldwise.estimators.objects import Steps, in_codes
 from foldwise.estimators.outputs import Output, Shape
 from foldwise.estimators.preprocessor import MISSING
 
 RANKED_LABELS = 5
+# The terms of a row of text take a few kilobytes.
+_TEXTS_AT_ONCE = 20_000
 
 
 def _gives_probabilities(model: "Model") -> bool:
@@ -56,6 +59,8 @@ class Model(BaseEstimator):
     example: dict[str, Any] | None = None
     # The user's own modules that were loaded when it had been fitted and used.
     imported: tuple[str, ...] = ()
+    # The embedding models that it needs, by key.
+    embedders: dict[str, Embedder] | None = None
 
     def __init__(
         self,
@@ -145,7 +150,7 @@ class Model(BaseEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         rows = np.arange(len(target))
         self.reading = self.reading | {"levels": {}}  # the new rows bring their own
-        features = self._features(X)
+        features = embedded(self._features(X), self.embedders or {})
         self._refit(
             Dataset(task, features, target, self.labels, rows, weights=weights),
             self._label_values[target] if self.labels else y,
@@ -220,9 +225,13 @@ class Model(BaseEstimator):
         return table, inputs.of_file(table, reading, self.vocabulary)
 
     def _of_features(self, features: Features, top: int = RANKED_LABELS) -> Output:
-        shape = Shape(self.task, len(self.labels), top)
+        shape, count = Shape(self.task, len(self.labels), top), features.count_rows()
+        features = embedded(features, self.embedders or {})
+        if features.texts and count > _TEXTS_AT_ONCE:
+            parts = np.array_split(np.arange(count), -(-count // _TEXTS_AT_ONCE))
+            return Output.joined([self._of_features(features.take(rows), top) for rows in parts])
         with bundled.code_of(self):
-            return self._decided(self._before_decision(features, np.arange(features.count_rows()), shape))
+            return self._decided(self._before_decision(features, np.arange(count), shape))
 
     def _decided(self, output: Output) -> Output:
         return self.decision.applied(output) if self.decision else output
@@ -239,11 +248,8 @@ class Model(BaseEstimator):
             given_y = dataset.y
         if isinstance(preprocessor, Steps):
             X, y = preprocessor.transform(dataset.features, dataset.rows), given_y
-        elif isinstance(preprocessor, Encoder):
-            X, y = preprocessor.fit_transform(dataset, dataset.rows, 0), dataset.y
         else:
-            X = preprocessor.fit(dataset.features, dataset.rows).transform(dataset.features, dataset.rows)
-            y = dataset.y
+            X, y = enriched.fit_transform(preprocessor, dataset, dataset.rows, 0), dataset.y
         categories = {} if isinstance(preprocessor, Steps) else category_arguments(estimator, X)
         estimator.fit(X, y, **categories, **weighting.arguments(estimator, dataset.weights))
         self.preprocessor, self.estimator = preprocessor, estimator

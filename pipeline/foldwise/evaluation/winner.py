@@ -10,6 +10,7 @@ from foldwise.config.plan import Plan
 from foldwise.data.dataset import Dataset
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.errors import RunError
+from foldwise.estimators import enriched
 from foldwise.estimators.ensemble import Ensemble
 from foldwise.estimators.model import Model
 from foldwise.evaluation.choice import Chosen
@@ -56,6 +57,7 @@ class Winner:
         weights = blend.weights
         if len(models) < len(weights):
             weights = np.divide(weights[: len(models)], sum(weights[: len(models)])).tolist()
+        enriched.share_fits(model.preprocessor for model in models)
         reading = max(
             (model.reading for model in models), key=lambda one: ("raw" in one, len(one["columns"]))
         )

@@ -11,13 +11,15 @@ from sklearn.base import RegressorMixin
 
 from foldwise.config.plan import Candidate, Plan
 from foldwise.config.request import ENCODED_INPUTS
-from foldwise.data.dataset import Dataset
+from foldwise.data.dataset import Dataset, Features
 from foldwise.data.raw import Raw
 from foldwise.errors import InputError, RunError
-from foldwise.estimators import weighting
+from foldwise.estimators import enriched, weighting
 from foldwise.estimators.encoder import Encoder, category_arguments
+from foldwise.estimators.enriched import Enriched
 from foldwise.estimators.objects import Renumbered, Steps
 from foldwise.estimators.preprocessor import Preprocessor
+from foldwise.estimators.sparse_input import SparseInput
 from foldwise.search import boosting, monotone, objects
 from foldwise.store import fingerprints
 
@@ -143,11 +145,21 @@ def preprocess(candidate: Candidate, dataset: Dataset, rows: np.ndarray, seed: i
         steps = Steps([step for _, step in whole.steps[:-1]] if candidate.object.last_step else ())
         np.random.seed(seed)
         return steps, steps.fit_transform(dataset.features.raw.take(rows))
-    if candidate.input in ENCODED_INPUTS:
-        encoder = Encoder(*candidate.preprocessor_arguments)
-        return encoder, encoder.fit_transform(dataset, rows, seed)
-    preprocessor = Preprocessor(*candidate.preprocessor_arguments).fit(dataset.features, rows)
-    return preprocessor, preprocessor.transform(dataset.features, rows)
+    preprocessor = _preprocessor(candidate, dataset.features)
+    return preprocessor, enriched.fit_transform(preprocessor, dataset, rows, seed)
+
+
+def _preprocessor(candidate: Candidate, features: Features) -> Any:
+    as_words = bool(features.documents) and not (candidate.compact_text and features.texts)
+    if candidate.input == "sparse":
+        inner, views = SparseInput(candidate.embed), []
+    else:
+        kind: Any = Encoder if candidate.input in ENCODED_INPUTS else Preprocessor
+        inner = kind(*candidate.preprocessor_arguments)
+        views = [*[None] * (not as_words), *filter(None, [candidate.embed])] if features.texts else []
+    if not candidate.is_enriched or not (views or candidate.generate):
+        return inner
+    return Enriched(inner, tuple(views), candidate.generate, as_words)
 
 
 def fit(

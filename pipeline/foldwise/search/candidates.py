@@ -4,12 +4,12 @@ import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 from foldwise.config import limits
 from foldwise.config.plan import BASELINE, Candidate
-from foldwise.config.request import DEFAULT_FAMILIES, Axis, Family, Request
-from foldwise.config.settings import Preprocess, Task
+from foldwise.config.request import DEFAULT_FAMILIES, GENERATE, Axis, Family, Request
+from foldwise.config.settings import Generation, Preprocess, Task
 from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError, unknown
 from foldwise.search import boosting, building, monotone
@@ -17,6 +17,8 @@ from foldwise.search.ordering import canonical
 from foldwise.store import fingerprints
 
 MOST_ROWS_FOR_DEFAULT_KNN = 50_000
+# In rows x columns x trees: the most for a fit of the default comparison, and the least that a tree costs.
+_DEFAULT_WORK, _LEAST_WORK, _COLUMNS_FOR_TEXT = 6e8, 50_000, 20
 
 _BASELINES = {
     "classification": "sklearn.dummy.DummyClassifier",
@@ -148,19 +150,25 @@ def accepts(family: Family, task: Task, name: str) -> bool:
     return name in family.object.parameters or any(name.startswith(f"{key}__") for key in swept)
 
 
-def template(family: Family, request: Request, task: Task) -> Candidate:
+def template(family: Family, request: Request, task: Task, preprocess: Preprocess | None = None) -> Candidate:
     """The family's candidate with no setting chosen yet."""
-    return Candidate(
+    preprocess = preprocess or request.preprocess[0]
+    plain = Candidate(
         id="",
         family=family.name,
         params={},
         estimator=family.estimator[task],
         arguments=family.params,
-        preprocess=request.preprocess[0],
+        preprocess=preprocess,
         input=family.input,
         code=(family.object.digest if family.object else "") + code_of(family, request).digest,
         object=family.object,
     )
+    if not plain.is_enriched:
+        return plain
+    as_words = (family.input == "features" and family.sparse) or preprocess.text == "words"
+    embed = request.embedders[preprocess.embed].key if preprocess.embed else None
+    return plain.model_copy(update={"compact_text": request.counts_words and not as_words, "embed": embed})
 
 
 def expand(request: Request, task: Task) -> list[Candidate]:
@@ -176,17 +184,16 @@ def expand(request: Request, task: Task) -> list[Candidate]:
     labels = _preprocess_labels(request.preprocess)
     candidates = {}
     for family in request.families:
-        plain = template(family, request, task)
         preprocessed = family.input != "counts" and not family.object
         variants = request.preprocess if preprocessed else {v.target: v for v in request.preprocess}.values()
+        plain = {variant: template(family, request, task, variant) for variant in variants}
         for parts, preprocess in itertools.product(itertools.product(*factors[family.name]), variants):
             params = dict(sorted((name, value) for part in parts for name, value in part.items()))
             swept = labels[preprocess].items()
             shown = params | {
                 key: value for key, value in swept if preprocessed or key == "preprocess.target"
             }
-            changes = {"params": shown, "arguments": family.params | params, "preprocess": preprocess}
-            candidate = plain.model_copy(update=changes).keyed()
+            candidate = plain[preprocess].with_params(params).model_copy(update={"params": shown})
             candidates[candidate.id] = candidate
     # SearchCV breaks ties by the order of its grid.
     in_order = request.scorers and request.scorers.on_cells
@@ -237,13 +244,16 @@ def _check(family: Family, request: Request, development: Dataset) -> None:
             "Name a classifier, or set data.task=regression."
         )
     if family.input == "counts" and development.features.documents is None:
-        raise InputError(f"model={family.name} works on text: name the column in data.text.")
+        raise InputError(f"model={family.name} works on text, and none was found: name it in data.text.")
     names, where = sorted(_names(family, task)), family.name if family.object else f"model/{family.name}.yaml"
     grown = [family.grow.setting, *filter(None, [family.grow.rate])] if family.grow else []
     tried_first = [name for entry in (*family.portfolio, *family.listed) for name in entry]
     for name in (*family.params, *family.grid, *family.simpler, *family.space, *grown, *tried_first):
-        if not accepts(family, task, name):
+        if name != GENERATE and not accepts(family, task, name):
             raise InputError(f"{where}: {unknown('parameter', name, names)}")
+    for kind in (family.grid | family.space).get(GENERATE, Axis()).values:
+        if kind not in get_args(Generation):
+            raise InputError(f"{where}: {unknown(f'value of {GENERATE}', str(kind), get_args(Generation))}")
     unprocessed = any(variant.kind == "none" for variant in request.preprocess)
     if unprocessed and family.input == "features" and not family.object:
         _check_raw_input(family.name, family.estimator[task], development)
@@ -261,10 +271,21 @@ def _defaults(request: Request, development: Dataset) -> tuple[Family, ...]:
             for family in request.families
             if family.name in names and wanted <= building.parameter_names(family.estimator[development.task])
         )
-        names = (min(fitting, key=lambda name: "knn" not in name, default=names[0]),)
+        names = (min(fitting, key=lambda name: ("knn" not in name, name == "lightgbm"), default=names[0]),)
     elif len(development) > MOST_ROWS_FOR_DEFAULT_KNN and "n_neighbors" not in request.params:
         names = tuple(name for name in names if name != "knn")
-    return tuple(family for family in request.families if family.name in names)
+    return tuple(_affordable(family, development) for family in request.families if family.name in names)
+
+
+def _affordable(family: Family, development: Dataset) -> Family:
+    """Fewer boosting rounds where they are slow: on a large table, or with many classes."""
+    if family.name != "lightgbm" or not (rounds := family.grid.get("n_estimators")):
+        return family
+    features, n_classes = development.features, len(development.labels)
+    width = len(features.columns) + _COLUMNS_FOR_TEXT * bool(features.texts)
+    work = max(len(development) * width, _LEAST_WORK) * (n_classes if n_classes > 2 else 1)
+    kept = [count for at, count in enumerate(rounds.values) if at < 2 or count * work <= _DEFAULT_WORK]
+    return family.model_copy(update={"grid": family.grid | {"n_estimators": Axis(values=tuple(kept))}})
 
 
 def _check_raw_input(family: str, estimator: str, development: Dataset) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
+from foldwise.estimators.enriched import innermost
 from foldwise.estimators.polynomial import PolynomialRegression
 from foldwise.estimators.preprocessor import Preprocessor
 
@@ -28,7 +29,7 @@ def equation(
 ) -> Equation | None:
     """None unless the estimator is one linear equation of a readable length. For two classes, it gives the
     score (in logistic regression, the log-odds) of the label that sorts last."""
-    polynomial = isinstance(estimator, PolynomialRegression)
+    polynomial, preprocessor = isinstance(estimator, PolynomialRegression), innermost(preprocessor)
     linear = estimator.linear_ if polynomial else estimator
     if not (
         isinstance(X, np.ndarray) and isinstance(linear, _LINEAR) and isinstance(preprocessor, Preprocessor)

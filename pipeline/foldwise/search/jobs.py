@@ -18,6 +18,8 @@ _MOST_BLOCKS = 10
 # Below this much work, a built-in family's job is over too soon to be worth splitting.
 _WORK_WORTH_SPLITTING = 300_000
 _ENOUGH_USE = 0.9
+# The terms of a column of text are limited to about this many bytes.
+_MOST_FOR_TEXT = 150_000_000
 
 
 def groups(
@@ -68,5 +70,8 @@ def memory_mb(development: Dataset) -> int:
     documents = development.features.documents
     size = (
         8 * len(development) * width + (16 * documents.counts.nnz if documents else 0) + development.y.nbytes
+    )
+    size += sum(
+        min(4 * int(text.lengths.sum()), _MOST_FOR_TEXT) for text in development.features.texts.values()
     )
     return 1_000 + 5 * size // 2**20

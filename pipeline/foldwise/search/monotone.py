@@ -8,6 +8,7 @@ from foldwise.config.request import Request
 from foldwise.data.dataset import Dataset, Features
 from foldwise.errors import InputError, unknown
 from foldwise.estimators.encoder import Encoder
+from foldwise.estimators.enriched import innermost
 from foldwise.estimators.preprocessor import expanded
 from foldwise.search import boosting
 
@@ -56,7 +57,7 @@ def place(estimator: Any, candidate: Candidate, features: Features, preprocessor
         if isinstance(given, list | tuple) and len(given) == len(features.columns):
             given = dict(zip(features.columns, given, strict=True))
         if isinstance(given, dict):
-            names = _names(features, preprocessor)
+            names = _names(features, innermost(preprocessor))
             signs = [given.get(name, 0) for name in names] + [0] * (X.shape[1] - len(names))
             estimator.set_params(
                 **{key: tuple(signs) if boosting.library_of(estimator) == "xgboost" else signs}

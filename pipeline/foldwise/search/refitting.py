@@ -27,19 +27,27 @@ def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
             building.fit(estimator, candidate, X, np.array(dataset.y), raw, dataset.weights, seed)
     except Exception as error:
         raise RunError(f"{candidate.label} failed when refitted: {fitting.reason(error)}") from error
-    needed = [*dataset.reading["text"], *([] if candidate.input == "counts" else features.columns)]
+    used = {"features": list(features.columns), "texts": list(features.texts)}
+    used = {kind: [] for kind in used} if candidate.input == "counts" else used
+    needed = [*dataset.reading["text"], *used["features"], *used["texts"]]
     reading = dataset.reading | {"columns": [c for c in dataset.reading["columns"] if c["name"] in needed]}
     reading = dataset.reading if candidate.object else {k: v for k, v in reading.items() if k != "raw"}
-    reading = reading | {
-        "levels": {name: known for name, known in levels.of(features).items() if name in needed}
-    }
+    reading = (
+        reading
+        | used
+        | {"levels": {name: known for name, known in levels.of(features).items() if name in needed}}
+    )
     vocabulary = features.documents.vocabulary if features.documents else None
     model = Model(dataset.task, dataset.labels, reading, vocabulary, preprocessor, estimator)
     model.fit_seconds, model.log_target = time.perf_counter() - started, candidate.logs_target
     return model
 
 
+def planned_columns(plan: Plan, dataset: Dataset) -> Dataset:
+    return dataset.with_texts(plan.texts, plan.request.counts_words).with_features(plan.features)
+
+
 def whole_sample(plan: Plan, dataset: Dataset, sample: np.ndarray) -> Dataset:
     """The development rows and the holdout together, for refit.include_holdout."""
-    rows = dataset.with_features(plan.features).take(sample)
+    rows = planned_columns(plan, dataset).take(sample)
     return rows.with_labels(np.flatnonzero(rows.label_counts())) if rows.labels else rows

@@ -87,7 +87,11 @@ def run(
         in_logs = all(one.logs_target for one in (blend.members if blend else [best]))
         validation = Validation(scored.pooled_output(selected.winner), scored.rows, scored.folds, in_logs)
     files.write_object(chosen, Chosen(best, content, pictures, blend, validation))
-    columns = [*plan.features, *rows.reading["text"], *filter(None, [plan.settings.data.weight])]
+    columns = [
+        *plan.features,
+        *(plan.texts or rows.reading["text"]),
+        *filter(None, [plan.settings.data.weight]),
+    ]
     key = digest(best.key, columns, plan.rows["development"], length=12)
     look = Look(rows_key=str(plan.entry.holdout_key), winner_key=key, table_keys=plan.entry.table_keys)
     files.write_json(winner, {"look": look, "members": _slowest_first(competition, blend) if blend else []})

@@ -22,7 +22,7 @@ from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.evaluation.summary import refit_rows
 from foldwise.evaluation.units import Units
 from foldwise.evaluation.winner import Winner
-from foldwise.search import candidates, fitting, refitting
+from foldwise.search import candidates, embedding, fitting, refitting
 from foldwise.search.metrics import Truth
 from foldwise.store import files, looks
 from foldwise.store.layout import Out
@@ -96,6 +96,9 @@ def run(
         name for family in plan.request.families for name in candidates.code_of(family, plan.request).sources
     }
     fitted.imported = tuple(sorted(name for name in list(sys.modules) if name.partition(".")[0] in own))
+    needed = {one.embed for one in (choice.blend.members if choice.blend else [choice.winner])}
+    models = (model for model in plan.request.embedders.values() if model.key in needed)
+    fitted.embedders = {model.key: embedding.read(model) for model in models} or None
     fitted.example = typical_row(rows.features, fitted.reading)
     Training.of(fitted, trained).write(trained_rows, trained_columns, trained_values)
     pictures["splits"] = plot_data.split_picture(split_plan, rows, held)

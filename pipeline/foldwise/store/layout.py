@@ -78,6 +78,9 @@ class Out:
     def journal(self, search: str) -> Path:
         return self.cache / "searches" / search
 
+    def embeddings(self, model: str) -> Path:
+        return self.cache / "embeddings" / model
+
     def questions(self, key: str) -> Path:
         return self.cache / "questions" / f"{key}.json"
 

@@ -319,7 +319,7 @@ class Chain:
         plans, searched = paths.pop("plans"), paths.pop("searched", [])
         entry = self._entry(job.key, searched)
         if tables := paths.pop("tables", None):
-            paths["dataset"] = tables / f"{entry.dataset}.pkl"
+            paths["dataset"] = next(iter(paths.pop("embedded", [])), tables / f"{entry.dataset}.pkl")
         paths["plan"] = searched[0] if searched else plans / f"{self.pending.index(job.key)}.json"
         for name in ("cells", "scores", "counts"):
             if isinstance(paths.get(name), list):

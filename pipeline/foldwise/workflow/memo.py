@@ -29,10 +29,17 @@ def key_of(requests: Sequence[Request], data_files: Sequence[Path], project: Pat
         ],
         list(map(hash_of, data_files)),
         code,
+        [hash_of(file) for file in _embedding_files(requests)],
         [request.is_ablation for request in requests],
         fingerprints.versions(),
         fingerprints.of_files(fingerprints.all_code()),
     )
+
+
+def _embedding_files(requests: Sequence[Request]) -> list[Path]:
+    named = {Path(variant.embed) for request in requests for variant in request.preprocess if variant.embed}
+    found = (file for folder in named if folder.is_absolute() for file in folder.rglob("*"))
+    return sorted(file for file in found if file.suffix in (".onnx", ".json"))
 
 
 def stamp(path: Path) -> tuple[int, int, int]:

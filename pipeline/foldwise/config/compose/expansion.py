@@ -310,6 +310,10 @@ def _preprocessing(library: Library, base: dict[str, Any], axes: Axes) -> tuple[
         option = values.pop("preprocess", None)
         content = base | (library.read(f"preprocess/{library.check('preprocess', option)}") if option else {})
         content |= {key.removeprefix("preprocess."): value for key, value in values.items()}
+        if content.get("embed") and (folder := Path(str(content["embed"])).expanduser()).is_dir():
+            content["embed"] = str(folder.absolute())
         variant = validated(Preprocess, content, "preprocess.")
-        variants[Preprocess(kind="none", target=variant.target) if variant.kind == "none" else variant] = None
+        if variant.kind == "none":
+            variant = Preprocess(**variant.model_dump(include={"kind", "target", "embed", "generate"}))
+        variants[variant] = None
     return tuple(variants)

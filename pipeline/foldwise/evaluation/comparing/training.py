@@ -126,6 +126,10 @@ def _hashes(model: Model, rows: Dataset) -> np.ndarray:
     if documents := rows.features.documents:
         weights = np.arange(1, documents.counts.shape[1] + 1, dtype=np.uint64)
         parts.append(documents.counts.astype(np.uint64) @ pd.util.hash_array(weights))
+    counted = model.reading["text"]
+    parts += [
+        rows.features.texts[name].hashes for name in model.reading.get("texts", ()) if name not in counted
+    ]
     if len(parts) <= (rows.y.ndim == 1):
         return np.empty(0, np.uint64)
     hashes = np.zeros(len(rows), np.uint64)

@@ -29,12 +29,11 @@ class Swap:
 
 
 def columns_of(dataset: Dataset) -> list[str]:
-    """The user's own columns. Text columns are joined before a model sees them, and so count as one."""
+    """The user's own columns. Text whose words are counted together counts as one."""
     features = dataset.features
     own = [clean_name(label) for label in _frame(features)]
-    return list(
-        dict.fromkeys([*features.columns, *own, *([_text_name(dataset)] if features.documents else [])])
-    )
+    texts = [_text_name(dataset)] if features.documents else features.texts
+    return list(dict.fromkeys([*features.columns, *own, *texts]))
 
 
 def outputs(model: Model, dataset: Dataset, swaps: Sequence[Swap]) -> Iterator[Output]:
@@ -66,7 +65,11 @@ def _swapped(dataset: Dataset, swaps: Sequence[Swap]) -> Features:
         label: column.iloc[rows_for(clean_name(label))].reset_index(drop=True)
         for label, column in _frame(features).items()
     }
-    return Features(columns, documents, Raw(pd.DataFrame(own)) if own else None)
+    texts = {
+        name: text[rows_for(_text_name(dataset) if documents else name)]
+        for name, text in features.texts.items()
+    }
+    return Features(columns, documents, Raw(pd.DataFrame(own)) if own else None, texts)
 
 
 def _frame(features: Features) -> pd.DataFrame:

@@ -9,12 +9,13 @@ import platform
 import shutil
 import uuid
 from datetime import UTC, datetime
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from foldwise.estimators import serving
+from foldwise.estimators import embedder, serving
 from foldwise.estimators.loading import RECORD
 from foldwise.estimators.model import Model
 from foldwise.store import files, fingerprints, installation
@@ -39,6 +40,7 @@ def save(
     for place, file in more.items():
         _copy(file, folder / "code" / place)
     versions = {name: provenance["versions"][name] for name in _REQUIRED} | code.requirements
+    versions |= {name: metadata.version(name) for name in embedder.LIBRARIES if model.embedders}
     _write_environment(folder, [f"{name}=={version}" for name, version in versions.items()])
     described = _description(model, versions) | {"model_size_bytes": files.size_of(folder)}
     if model.example:

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from foldwise.config.plan import Candidate, Space
-from foldwise.config.request import Axis, Family, Membership, Request
+from foldwise.config.request import GENERATE, Axis, Family, Membership, Request
 from foldwise.data.dataset import Dataset
-from foldwise.search import building, candidates
+from foldwise.search import building, candidates, monotone
 from foldwise.search.ordering import is_number, value_order
 
 
@@ -31,6 +31,9 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
     own = {
         name: axis for name, axis in (family.space or family.grid).items() if not grow or name != grow.setting
     }
+    if generate := own.pop(GENERATE, None):
+        kinds = tuple(kind for kind in generate.values if _can_generate(kind, request, development))
+        own |= {GENERATE: Axis(values=kinds)} if set(kinds) - {"none"} else {}
     axes = {
         name: axis.model_copy(update={"values": tuple(sorted(axis.values, key=value_order))})
         for name, axis in sorted((own | given).items())
@@ -53,7 +56,9 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
     portfolio = [_inside(entry, template, axes) for entry in family.portfolio]
     portfolio = [entry for entry in portfolio if {name: entry[name] for name in axes} not in tried]
     membership = family.auto or Membership()
-    text_share = membership.text_share if development.features.documents else None
+    text_share = (
+        membership.text_share if development.features.documents or development.features.texts else None
+    )
     return Space(
         template=template,
         axes=axes,
@@ -64,6 +69,14 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
     )
 
 
+def _can_generate(kind: str, request: Request, development: Dataset) -> bool:
+    """Not if the user has chosen, or has constraints that a generated column would get round."""
+    if request.preprocess[0].generate or any(map(monotone.is_constraint, request.params)):
+        return False
+    columns = development.features.columns.values()
+    return kind == "none" or sum(kind != "arithmetic" or column.dtype == float for column in columns) >= 2
+
+
 def _inside(params: dict[str, Any], template: Candidate, axes: dict[str, Axis]) -> dict[str, Any]:
     """The nearest settings that the space allows. An axis that they lack gets its middle value."""
     free = {
@@ -72,6 +85,9 @@ def _inside(params: dict[str, Any], template: Candidate, axes: dict[str, Axis]) 
         if name not in template.params
         and not name.startswith("preprocess")
         and (template.object or building.accepts(template.estimator, name))
+    }
+    params = params | {
+        GENERATE: kind if (kind := params.get(GENERATE)) in axes.get(GENERATE, Axis()).values else "none"
     }
     return free | {name: _nearest(axis, params.get(name, ...)) for name, axis in axes.items()}
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from foldwise.config import limits
 from foldwise.config.plan import Entry, Invocation, Plan, names_of
-from foldwise.config.request import ENCODED_INPUTS, Request
+from foldwise.config.request import Request
 from foldwise.config.settings import Settings
-from foldwise.data import copies, identifiers, loading, sources, targets
+from foldwise.data import copies, loading, sources, targets
 from foldwise.data.dataset import Dataset
 from foldwise.data.labels import label_values
 from foldwise.data.splits import holdout
@@ -22,6 +22,7 @@ from foldwise.evaluation.questions.question import Question, unanswered
 from foldwise.search import building, candidates, jobs, monotone, own_metric
 from foldwise.search.metrics import Truth
 from foldwise.stages.planning import experiment, identity, provenance, scoring, search
+from foldwise.stages.planning.columns import Columns, with_embedders
 from foldwise.stages.planning.probing import Prober
 from foldwise.store import files, loaded_code, looks
 from foldwise.store.keys import digest
@@ -91,7 +92,7 @@ def _table_of(request: Request) -> str:
 
 def _copies_in_all_columns(settings: Settings, uses: Any, otherwise: np.ndarray | None) -> np.ndarray | None:
     """They do not depend on which columns are used, so an ablation's methods get the same splits."""
-    whole = settings.data.model_copy(update={"drop": (), "features": None, "text": ()})
+    whole = settings.data.model_copy(update={"drop": (), "features": None, "text": None})
     with suppress(InputError):  # a column may have been dropped because it cannot be read
         return copies.find(loading.load(whole, settings.holdout, *uses)[0])
     return otherwise
@@ -120,14 +121,9 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     sample = holdout.sample_rows(source.dataset, settings)
     development, held = holdout.set_aside(source.dataset, sample, settings, held_columns=())
     _check_target(development)
-    encoded = any(family.input in ENCODED_INPUTS for family in request.families)
-    only_objects = all(family.object for family in request.families)  # they get every column
-    unusable = {} if only_objects else identifiers.unusable(development, settings.data, encoded)
-    features = tuple(name for name in development.features.columns if name not in unusable)
-    if not features and not development.features.documents and not only_objects:
-        reasons = "".join(f" '{name}' is left out ({reason})." for name, reason in unusable.items())
-        raise InputError(f"No feature is left to learn from.{reasons} Text goes in data.text.")
-    every_column, development = development, development.with_features(features)
+    columns, every_column = Columns.of(request, development), development
+    request = with_embedders(request, columns)
+    development = development.with_texts(columns.texts, request.counts_words).with_features(columns.features)
     classes = tuple(label_values(held.labels or development.labels, development.reading).tolist())
     resolved = candidates.resolve(request, development)
     default, notes = scoring.default_metric(resolved, development)
@@ -139,9 +135,9 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
     if resolved.rivals and default == "balanced_accuracy":  # by itself, it might have had log_loss
         resolved = resolved.with_setting("metric", default)
     scoring.check_log_target(request, development, held)
-    notes += [*positive_notes, *_on_rows(source.dataset, sample, development, held, settings)]
+    notes += [*columns.notes, *positive_notes, *_on_rows(source.dataset, sample, development, held, settings)]
     findings = [
-        *setup.left_out(unusable),
+        *setup.left_out(columns.left_out),
         *setup.similar_labels(development, settings.data),
         *setup.copies_apart(settings, source.copies),
         *(setup.counters(every_column, settings.data) if any(f.object for f in request.families) else ()),
@@ -180,7 +176,9 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         searched, search_notes = search.plan(request, development, split_plan, grid, choice)
         notes += [*split_notes, *search_notes]
         result_id = searched.id_after(settings.search.steps or settings.search.time)
-    findings += source.prober.doubts(request, every_column, features).findings
+    findings += source.prober.doubts(
+        request, every_column, tuple(dict.fromkeys(columns.features + columns.found))
+    ).findings
     scored = request.kind == "experiment" and len(held) > 0
     blocks = jobs.blocks(n_units, request, invocation)
     groups = jobs.groups(contenders, len(blocks), cells * len(development), request, invocation)
@@ -200,12 +198,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         metric=metric.name,
     )
     user_code = [candidates.code_of(family, request) for family in request.families]
-    columns = [
-        column.model_copy(update={"role": f"left out ({unusable[column.name]})"})
-        if column.name in unusable
-        else column
-        for column in source.summary.columns
-    ]
+    described = list(map(columns.described, source.summary.columns))
     return Plan(
         entry=entry,
         request=request,
@@ -217,13 +210,16 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         groups=groups,
         study=planned,
         search=searched,
-        features=features,
+        features=columns.features,
+        texts=columns.texts,
         positive=positive,
         context=identity.of_cells(development, settings.seed),
         invocation=invocation.token,
         project=invocation.project,
         rows={"sample": len(sample), "development": len(development), "holdout": len(held)},
-        data=source.summary.model_copy(update={"columns": columns, "notes": [*source.summary.notes, *notes]}),
+        data=source.summary.model_copy(
+            update={"columns": described, "notes": [*source.summary.notes, *notes]}
+        ),
         findings=tuple(findings),
         provenance=provenance.record(request, source.digest, invocation, user_code)
         | {"format": FORMAT, "methods": METHODS, "planned": result_id},

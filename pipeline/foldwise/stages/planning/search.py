@@ -18,7 +18,8 @@ from foldwise.store.keys import digest
 # From this many development rows, one split ranks candidates about as well as five, in a fifth of the time.
 _ROWS_FOR_SINGLE_SPLIT = 200_000
 _SINGLE_SPLIT_SIZE = 0.1
-_TEXT_COLUMNS = 64
+# About how many columns stand for text: as words, and as its terms or its embeddings.
+_FOR_WORDS, _FOR_VIEW = 64, 20
 
 
 def check(request: Request, task: str) -> None:
@@ -80,9 +81,15 @@ def plan(
         train_rows=fmean([split_plan.n_train(fold) for fold in folds]),
         validation_rows=validation_rows,
         informative_rows=validation_rows * min(1, 2 * (1 - commonest)),
-        columns=len(development.features.columns) + (_TEXT_COLUMNS if development.features.documents else 0),
+        columns=len(development.features.columns) + _text_columns(request, development),
         outputs=n_classes if n_classes > 2 else 1,
     )
     left = [old.family for old in request.carried if old.family not in {f.name for f in request.families}]
     note = f"search.after: {counted(len(left), 'candidate')} left out, of {', '.join(sorted(set(left)))}."
     return planned, [note] if left else []
+
+
+def _text_columns(request: Request, development: Dataset) -> int:
+    if development.features.texts and request.preprocess[0].text == "auto":
+        return _FOR_VIEW * (1 + request.embeds)
+    return _FOR_WORDS if development.features.documents else 0
