@@ -19,9 +19,10 @@ from foldwise.estimators.encoder import inner_splits, target_columns
 from foldwise.estimators.terms import Terms
 
 # Shared by the columns.
-DIRECTIONS, _FEWEST_DIRECTIONS = 16, 6
+_DIRECTIONS, _FEWEST_DIRECTIONS = 16, 6
 _ROWS_FOR_DIRECTIONS = 4_000
-_PENALTY, _PENALTY_FOR_VECTORS = 3.0, 1.0
+# For each block of length 1: a vector has one, and terms have two.
+_PENALTIES = np.array([0.5, 1.5, 4.0, 10.0])
 _FITS_AT_ONCE = 32
 _TOLERANCE, _MOST_ITERATIONS = 0.02, 30
 
@@ -76,10 +77,10 @@ class TextFeatures:
         if not self.embed:
             self.terms_ = {name: Terms(text, rows, len(texts)) for name, text in texts.items()}
         matrices = [self._of_strings(name, text)[text.codes[rows]] for name, text in texts.items()]
-        penalty = _PENALTY_FOR_VECTORS if self.embed else _PENALTY
-        coefficients, predicted = _ridge(matrices, dataset, rows, seed, penalty * len(texts) ** 0.5)
+        penalties = _PENALTIES * len(texts) ** 0.5 * (1 if self.embed else 2)
+        coefficients, predicted = _ridge(matrices, dataset, rows, seed, penalties)
         self.n_predictions_ = predicted.shape[1]
-        count = max(_FEWEST_DIRECTIONS, DIRECTIONS // len(texts))
+        count = max(_FEWEST_DIRECTIONS, _DIRECTIONS // len(texts))
         for name, matrix, own in zip(texts, matrices, coefficients, strict=True):
             sample = matrix[:: -(-len(rows) // _ROWS_FOR_DIRECTIONS)]
             directions = randomized_svd(
@@ -109,29 +110,43 @@ class TextFeatures:
 
 
 def _ridge(
-    matrices: list[Any], dataset: Dataset, rows: np.ndarray, seed: int, penalty: float
+    matrices: list[Any], dataset: Dataset, rows: np.ndarray, seed: int, penalties: np.ndarray
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Each matrix's coefficients from all the rows, and each row's prediction from an inner split."""
     targets = target_columns(dataset, rows)
+    targets = targets / (targets.std(axis=0).max() or 1)
     weights = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
-    weights, spread = weights / (weights.mean() or 1), targets.std(axis=0).max() or 1
-    splits = [*inner_splits(dataset, rows, seed), (np.ones(len(rows), bool), np.zeros(len(rows), bool))]
+    weights, splits = weights / (weights.mean() or 1), list(inner_splits(dataset, rows, seed))
+
+    learn, judge = splits[-1]
+    tried = _fits(matrices, targets, [(weights * learn, penalty) for penalty in penalties])
+    truth = _centred(targets, weights * judge)[judge] * weights[judge, None]
+    penalty = penalties[np.argmax([_agreement(fitted[judge], truth) for _, fitted in tried])]
+
     predicted = np.zeros(targets.shape, np.float32)
-    for batch in _batches(splits, max(1, _FITS_AT_ONCE // targets.shape[1])):
-        roots, centred = [], []
-        for learn, _ in batch:
-            own = weights * learn
-            roots.append(np.repeat(np.sqrt(own)[:, None], targets.shape[1], axis=1))
-            centred.append((targets - own @ targets / (own.sum() or 1)) / spread)
-        duals = _solved(matrices, np.hstack(roots, dtype="f4"), np.hstack(centred, dtype="f4"), penalty)
+    fits = _fits(matrices, targets, [*((weights * learn, penalty) for learn, _ in splits), (weights, penalty)])
+    for (_, encode), (_, fitted) in zip(splits, fits, strict=False):
+        predicted[encode] = fitted[encode]
+    return next(fits)[0], predicted
+
+
+def _fits(
+    matrices: list[Any], targets: np.ndarray, wanted: list[tuple[np.ndarray, float]]
+) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
+    """For each of some row weights and a penalty: the matrices' coefficients, and every row's prediction."""
+    width = targets.shape[1]
+    for start in range(0, len(wanted), at_once := max(1, _FITS_AT_ONCE // width)):
+        weights, penalties = zip(*wanted[start : start + at_once], strict=True)
+        roots = np.repeat(np.sqrt(np.column_stack(weights), dtype="f4"), width, axis=1)
+        centred = np.hstack([_centred(targets, own) for own in weights], dtype="f4")
+        duals = _solved(matrices, roots, centred, np.repeat(penalties, width).astype("f4"))
         coefficients = [matrix.T @ duals for matrix in matrices]
         fitted = sum(matrix @ own for matrix, own in zip(matrices, coefficients, strict=True))
-        for (_, encode), part in zip(batch, np.hsplit(fitted, len(batch)), strict=True):
-            predicted[encode] = part[encode]
-    return [own[:, -targets.shape[1] :] for own in coefficients], predicted
+        for at in range(0, duals.shape[1], width):
+            yield [own[:, at : at + width] for own in coefficients], fitted[:, at : at + width]
 
 
-def _solved(matrices: list[Any], roots: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+def _solved(matrices: list[Any], roots: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """The dual solution for each column of `targets`, whose rows are weighted by `roots` squared.
 
     They are solved as one system, because a pass over the text costs little more for many fits than for one.
@@ -140,12 +155,18 @@ def _solved(matrices: list[Any], roots: np.ndarray, targets: np.ndarray, penalty
     def times(flat: np.ndarray) -> np.ndarray:
         duals = flat.reshape(roots.shape)
         weighted = roots * duals
-        return (roots * sum(matrix @ (matrix.T @ weighted) for matrix in matrices) + penalty * duals).ravel()
+        return (roots * sum(matrix @ (matrix.T @ weighted) for matrix in matrices) + penalties * duals).ravel()
 
     system = LinearOperator((roots.size, roots.size), times, dtype=np.float32)
     duals, _ = cg(system, (roots * targets).ravel(), rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
     return roots * duals.reshape(roots.shape)
 
 
-def _batches(items: list[Any], size: int) -> Iterator[list[Any]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def _centred(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return targets - weights @ targets / (weights.sum() or 1)
+
+
+def _agreement(predicted: np.ndarray, truth: np.ndarray) -> float:
+    """In proportion to their correlation, since the model that gets the prediction can rescale it."""
+    spread = np.linalg.norm(predicted - predicted.sum(axis=0) / max(1, len(predicted)))
+    return float((predicted * truth).sum() / (spread or 1))
