@@ -38,3 +38,44 @@ def with_part(frame):
 
 
 HELD = ("holdout.column=part", "holdout.value=test")
+
+
+PRAISE = ["splendid", "lovely", "sturdy", "comfortable", "elegant", "bargain"]
+BLAME = ["awful", "flimsy", "broken", "itchy", "shabby", "refund"]
+FILLER = [
+    "the",
+    "a",
+    "this",
+    "it",
+    "was",
+    "is",
+    "and",
+    "but",
+    "very",
+    "quite",
+    "dress",
+    "coat",
+    "fabric",
+    "colour",
+    "size",
+    "parcel",
+    "came",
+    "today",
+    "my",
+]
+
+
+def reviews(n_rows=400, seed=0):
+    """Only the `review` says whether it was liked, and is right nine times in ten."""
+    generator = np.random.default_rng(seed)
+    liked = generator.random(n_rows) < 0.5
+    said = [
+        " ".join(
+            generator.permutation(
+                [*generator.choice(FILLER, 9), *generator.choice(PRAISE if good else BLAME, 2)]
+            )
+        )
+        for good in liked ^ (generator.random(n_rows) < 0.1)
+    ]
+    numbers = {name: generator.gamma(5, 8, n_rows).round(2) for name in ("age", "price")}
+    return pd.DataFrame(numbers | {"review": said, "liked": np.where(liked, "yes", "no")})

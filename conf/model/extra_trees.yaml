@@ -15,4 +15,4 @@ space:
   preprocess.generate: none,all
 portfolio:
   - {max_features: 0.5, min_samples_leaf: 1}
-  - {max_features: 0.6, min_samples_leaf: 5, preprocess.generate: all}
+  - {max_features: 0.3, min_samples_leaf: 4, preprocess.generate: all}

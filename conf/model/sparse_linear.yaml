@@ -8,8 +8,8 @@ simpler:
   C: lower
 space:
   C: tag(log,interval(0.01,10))
-  preprocess.generate: none,arithmetic,crosses
+  preprocess.generate: none,arithmetic,all
 portfolio:
   - {C: 0.5}
-  - {C: 0.1, preprocess.generate: arithmetic}
+  - {C: 0.1, preprocess.generate: all}
   - {C: 2.0}

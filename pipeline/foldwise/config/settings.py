@@ -242,6 +242,8 @@ class Search(Section):
     steps: Annotated[Count, AfterValidator(_within_limit)] | None = None
     race: bool | None = None
     after: str | None = None
+    # The standard errors by which a single model must lead the ensemble.
+    margin: Annotated[FiniteFloat, Field(ge=0)] = 1.0
 
     @property
     def budgeted(self) -> bool:

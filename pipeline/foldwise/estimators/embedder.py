@@ -1,6 +1,5 @@
 """A sentence-embedding model in ONNX form, held whole, so that a saved model needs no other file."""
 
-import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -45,16 +44,16 @@ class Embedder:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         try:
             import onnxruntime
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
         except ImportError:
             raise InputError(INSTALL) from None
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        cut = {"max_length": _MOST_TOKENS, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
-        settings = json.loads(self.tokenizer) | {"truncation": cut, "padding": None}
         session = onnxruntime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
-        return Tokenizer.from_str(json.dumps(settings)), session
+        tokenizer = Tokenizer.from_str(self.tokenizer)
+        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MOST_TOKENS)
+        return tokenizer.compile(), session
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

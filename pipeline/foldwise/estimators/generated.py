@@ -1,4 +1,4 @@
-"""Columns that are generated from the user's: arithmetic on pairs of numbers, and mean targets.
+"""Columns that are generated from the user's: arithmetic on pairs, and mean targets.
 
 Pairs are chosen on the training rows, by how much they explain of what a small forest gets wrong.
 """
@@ -15,6 +15,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from foldwise.data.dataset import Dataset, Features, is_category
 from foldwise.estimators import sharing
 from foldwise.estimators.encoder import cross_fitted_means, inner_splits, level_means, target_columns
+from foldwise.estimators.nearby import Nearby, best_plane
 
 OPERATIONS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "/": np.divide,
@@ -27,6 +28,8 @@ _MOST_FORMULAS, _MOST_CROSSES, _MOST_MEANS = 12, 6, 60
 _BINS = 8
 # A number with no more distinct values than this is crossed like a category.
 _FEW_VALUES = 12
+# With more than this, it may be one side of a plane.
+_MANY_VALUES, _COLUMNS_FOR_PLANES = 100, 8
 # A number whose values each recur this often may be a code, and gets a mean target too.
 _RECURRING = 8
 
@@ -39,6 +42,7 @@ class Generated:
         self.formulas_: list[tuple[str, str, str]] = []
         # By one column or two: the hashes of their values, and each one's mean targets with the overall last.
         self.means_: dict[tuple[str, ...], tuple[pd.Index, np.ndarray]] = {}
+        self.nearby_: list[Nearby] = []
         # The range of each formula's usual values.
         self.limits_: list[tuple[float, float]] = []
 
@@ -54,7 +58,9 @@ class Generated:
 
     @property
     def nbytes(self) -> int:
-        return sum(means.nbytes for _, means in self.means_.values())
+        return sum(means.nbytes for _, means in self.means_.values()) + sum(
+            2 * one.points.nbytes for one in self.nearby_
+        )
 
     @property
     def names(self) -> list[str]:
@@ -63,14 +69,16 @@ class Generated:
             for names, (_, means) in self.means_.items()
             for at in range(means.shape[1])
         )
-        return [*(f"({' '.join(formula)})" for formula in self.formulas_), *of_means]
+        of_nearby = (name for one in self.nearby_ for name in one.names)
+        return [*(f"({' '.join(formula)})" for formula in self.formulas_), *of_means, *of_nearby]
 
     def transform(self, features: Features, rows: np.ndarray) -> np.ndarray:
         means = [
             table[known.get_indexer(_hashes(features, names, rows))]
             for names, (known, table) in self.means_.items()
         ]
-        return np.column_stack([self._calculated(features, rows), *means])
+        nearby = [one.transform(features, rows) for one in self.nearby_]
+        return np.column_stack([self._calculated(features, rows), *means, *nearby])
 
     def _calculated(self, features: Features, rows: np.ndarray) -> np.ndarray:
         columns = [
@@ -93,7 +101,7 @@ class Generated:
             self.formulas_ = _formulas(features, numbers[:_COLUMNS_TO_PAIR], rows[few], errors)
             self.limits_ = [_limits(_evaluated(features, one, rows)) for one in self.formulas_]
         encoded: list[tuple[str, ...]] = []
-        if self.kind != "arithmetic":
+        if self.kind in ("targets", "all"):
             encoded = [
                 (name,)
                 for name in ranked
@@ -108,6 +116,10 @@ class Generated:
             codes, known = pd.factorize(_hashes(features, names, rows))
             self.means_[names] = pd.Index(known), level_means(codes, targets, len(known))
             columns.append(cross_fitted_means(codes, targets, len(known), splits))
+        fine = [name for name in numbers if distinct[name] > _MANY_VALUES and self.kind in ("crosses", "all")]
+        if plane := best_plane(features, fine[:_COLUMNS_FOR_PLANES], rows[few], errors):
+            self.nearby_ = [Nearby(features, plane, rows, targets)]
+            columns.append(self.nearby_[0].cross_fitted(splits))
         return np.column_stack(columns)
 
 

@@ -124,7 +124,9 @@ def _ridge(
     penalty = penalties[np.argmax([_agreement(fitted[judge], truth) for _, fitted in tried])]
 
     predicted = np.zeros(targets.shape, np.float32)
-    fits = _fits(matrices, targets, [*((weights * learn, penalty) for learn, _ in splits), (weights, penalty)])
+    fits = _fits(
+        matrices, targets, [*((weights * learn, penalty) for learn, _ in splits), (weights, penalty)]
+    )
     for (_, encode), (_, fitted) in zip(splits, fits, strict=False):
         predicted[encode] = fitted[encode]
     return next(fits)[0], predicted
@@ -141,7 +143,7 @@ def _fits(
         centred = np.hstack([_centred(targets, own) for own in weights], dtype="f4")
         duals = _solved(matrices, roots, centred, np.repeat(penalties, width).astype("f4"))
         coefficients = [matrix.T @ duals for matrix in matrices]
-        fitted = sum(matrix @ own for matrix, own in zip(matrices, coefficients, strict=True))
+        fitted: Any = sum(matrix @ own for matrix, own in zip(matrices, coefficients, strict=True))
         for at in range(0, duals.shape[1], width):
             yield [own[:, at : at + width] for own in coefficients], fitted[:, at : at + width]
 
@@ -155,7 +157,9 @@ def _solved(matrices: list[Any], roots: np.ndarray, targets: np.ndarray, penalti
     def times(flat: np.ndarray) -> np.ndarray:
         duals = flat.reshape(roots.shape)
         weighted = roots * duals
-        return (roots * sum(matrix @ (matrix.T @ weighted) for matrix in matrices) + penalties * duals).ravel()
+        return (
+            roots * sum(matrix @ (matrix.T @ weighted) for matrix in matrices) + penalties * duals
+        ).ravel()
 
     system = LinearOperator((roots.size, roots.size), times, dtype=np.float32)
     duals, _ = cg(system, (roots * targets).ravel(), rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)

@@ -98,5 +98,5 @@ class Competition:
         selected = rules.select(settings.selection, self.candidates, scored.gains, drift, rows, simpler)
         if self.ensemble_contends and settings.search.budgeted and settings.selection == "best":
             *singles, ensemble = scored.contenders
-            return rules.on_equal_terms(selected, ensemble, singles, scored.gains)
+            return rules.on_equal_terms(selected, ensemble, singles, scored.gains, settings.search.margin)
         return selected

@@ -65,11 +65,15 @@ def test_patience_is_the_papers_rule(scores, patience):
 
 @pytest.mark.parametrize(
     ("first", "second", "winner"),
-    [([0.9, 0.5, 0.6], [0.5, 0.8, 0.6], 2), ([0.67, 0.67, 0.67], [0.5, 0.6, 0.6], 0)],
-    ids=["a lucky fold", "a steady lead"],
+    [
+        ([0.9, 0.5, 0.6], [0.5, 0.8, 0.6], 2),
+        ([0.67, 0.67, 0.67], [0.5, 0.6, 0.6], 0),
+        ([0.7, 0.62, 0.66], [0.5] * 3, 2),
+    ],
+    ids=["a lucky fold", "a steady lead", "a lead within the noise"],
 )
 def test_a_single_model_must_also_beat_the_ensemble_when_chosen_on_other_folds(first, second, winner):
     by_split = np.array([first, second, [0.65] * 3])
     gains = rules.Gains(by_split, by_split.mean(axis=1), np.ones(3), np.ones(3))
-    selected = rules.on_equal_terms(rules.Selected(0, 0, ""), 2, [0, 1], gains)
+    selected = rules.on_equal_terms(rules.Selected(0, 0, ""), 2, [0, 1], gains, 1)
     assert (selected.winner, selected.plain) == (winner, 0)

@@ -67,18 +67,20 @@ def select(
     return Selected(plain, plain, f"The best candidate is kept: it is not in a numeric sweep of {family}.")
 
 
-def on_equal_terms(selected: Selected, ensemble: int, singles: Sequence[int], gains: Gains) -> Selected:
+def on_equal_terms(
+    selected: Selected, ensemble: int, singles: Sequence[int], gains: Gains, margin: float
+) -> Selected:
     """The ensemble is scored with weights chosen on other folds, but the best of a search's many single
-    models is chosen on the folds that score it. To win, it must also lead when chosen on other folds."""
+    models is chosen on the folds that score it. To win, it must also lead when chosen on other folds,
+    by `margin` standard errors."""
     by_split = gains.by_split[singles]
     if selected.winner == ensemble or by_split.shape[1] < 2:
         return selected
     picks = ordering.first_best(by_split.sum(axis=1, keepdims=True) - by_split)
-    if by_split[picks, np.arange(len(picks))].mean() >= gains.overall[ensemble] - ordering.TIE:
+    leads = by_split[picks, np.arange(len(picks))] - gains.by_split[ensemble]
+    if leads.mean() >= margin * leads.std(ddof=1) / math.sqrt(len(leads)) - ordering.TIE:
         return selected
-    reason = (
-        "The ensemble is ahead once each fold's single model, like its weights, is chosen on other folds."
-    )
+    reason = "No single model is clearly ahead of the ensemble once it too is chosen on other folds."
     return Selected(ensemble, selected.plain, reason)
 
 

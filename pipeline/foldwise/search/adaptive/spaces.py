@@ -74,7 +74,7 @@ def _can_generate(kind: str, request: Request, development: Dataset) -> bool:
     if request.preprocess[0].generate or any(map(monotone.is_constraint, request.params)):
         return False
     columns = development.features.columns.values()
-    return kind == "none" or sum(kind != "arithmetic" or column.dtype == float for column in columns) >= 2
+    return kind == "none" or sum(kind != "arithmetic" or column.dtype == float for column in columns) > 1
 
 
 def _inside(params: dict[str, Any], template: Candidate, axes: dict[str, Axis]) -> dict[str, Any]:

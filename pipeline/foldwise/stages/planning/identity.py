@@ -22,9 +22,8 @@ _ROWS_HASHED, _COLUMNS_HASHED = 1_000, 20
 
 def of_afterwards(request: Request) -> str:
     """The settings that act on the winner. They are hashed apart, so that changing one repeats no search."""
-    return digest(
-        request.settings.model_dump(include=_AFTERWARDS), list(map(str, bundling.files_of(request)))
-    )
+    settings, bundled = request.settings, list(map(str, bundling.files_of(request)))
+    return digest(settings.model_dump(include=_AFTERWARDS), bundled, settings.search.margin)
 
 
 def of_data(dataset: Dataset) -> str:
