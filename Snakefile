@@ -131,6 +131,8 @@ if CHAIN.is_study:
             counts=temp(f"{JOB}/counts/{{block}}.json"),
         log:
             f"{LOGS}/{{key}}/train-{{block}}.log",
+        localrule: CHAIN.uses_dask
+        threads: 0 if CHAIN.uses_dask else 1
         resources:
             mem_mb=CHAIN.memory_mb,
             runtime=240,
@@ -188,7 +190,8 @@ else:
             f"{LOGS}/{{key}}/search.log",
         # In a campaign, one experiment's result comes before the next one's search.
         priority: -1
-        threads: ALL_CORES
+        localrule: CHAIN.uses_dask
+        threads: lambda wildcards: CHAIN.search_cores(wildcards, queued=workflow.non_local_exec)
         resources:
             mem_mb=CHAIN.memory_mb,
             runtime=CHAIN.search_minutes,
@@ -205,6 +208,8 @@ else:
             counts=temp(f"{JOB}/counts/{{block}}.json"),
         log:
             f"{LOGS}/{{key}}/train-{{block}}.log",
+        localrule: CHAIN.uses_dask
+        threads: 0 if CHAIN.uses_dask else 1
         resources:
             mem_mb=CHAIN.memory_mb,
             runtime=240,

@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 from foldwise import InputError, load_model
 from foldwise.estimators.embedder import Embedder
 from foldwise.search import embedding
+from foldwise.store.layout import Out
 
 NEW = tables.reviews(300, seed=1)
 
@@ -179,8 +180,8 @@ def test_each_string_is_embedded_once(tmp_path, tiny_model, monkeypatch):
     monkeypatch.setattr(
         Embedder, "_vector", lambda self, string: asked.append(string) or original(self, string)
     )
-    embedding.vectors(model, ["lovely awful", ""], tmp_path, 1)
-    found = embedding.vectors(model, ["", "superb", "lovely awful"], tmp_path, 2)
+    embedding.vectors(model, ["lovely awful", ""], Out(tmp_path), 1)
+    found = embedding.vectors(model, ["", "superb", "lovely awful"], Out(tmp_path), 2)
     np.testing.assert_allclose(found, [[0, 0, 0], [0, 1, 0], [0, 0.5**0.5, 0.5**0.5]], atol=1e-3)
     assert asked == ["lovely awful", "", "superb"]
 

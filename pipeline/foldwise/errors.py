@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _MOST_NAMES_LISTED = 20
-_USER_AND_PASSWORD = re.compile(r"(?<=://)\S*@")
-_SECRET_PARAMETER = re.compile(r"([?&;][\w-]*(?:password|pwd|token|secret|key|sig)[\w-]*=)[^&\s'\"]+", re.I)
+_USER_AND_PASSWORD = re.compile(r"(?<=://)(?:\S*@|[^\s/:@]+:(?!\d+\b)[^@/\n]*@)")
+_SECRET_PARAMETER = re.compile(
+    r"([?&;][\w-]*(?:passw|pwd|token|secret|key|sig|odbc_connect)[\w-]*=)[^&\s'\"]+", re.I
+)
 
 
 class InputError(ValueError):

@@ -11,7 +11,7 @@ LOGISTIC = "model=logistic model.C=0.1,1"
 
 # Pinned: the names in their tables, summary, config and MLflow runs.
 MAIN = {
-    "default": "run",
+    "default": "run model=logistic,knn,tree",
     "regression": f"run {PRICE} cv.folds=3 cv.train_scores=true"
     " model=linear,polynomial,ridge,lasso,knn,svm,tree,forest,boosting",
     "study": "study data=diabetes model=ridge 'study.sizes=[40,80]' study.trials=3 'study.strategies="
@@ -51,5 +51,5 @@ ALL = MAIN | KEYS | LABELS
 
 
 def words(case):
-    # A name each, so that cases can share a results folder. The default run is left as users give it.
+    # A name each, so that cases can share a results folder. The default run keeps its table's.
     return [*shlex.split(ALL[case]), *([] if case == "default" else [f"name={case}"])]

@@ -47,7 +47,7 @@ class Observer:
     def json_keys(self):
         (result,) = self.results("default")
         (listed,) = [line for line in self.lines("list") if line["id"] == result["id"]]
-        (planned,) = self.lines("run", "--dry-run")
+        (planned,) = self.lines(*cases.words("default"), "--dry-run")
         return {"run": key_paths(result), "list": key_paths(listed), "dry_run": key_paths(planned)}
 
     def names(self, case):

@@ -30,8 +30,8 @@ def test_the_flags_of_run_go_together(tmp_path):
     (planned,) = run(tmp_path / "out", "data=diabetes", *flags, "cv.folds=3")
     assert (planned["name"], planned["finished"]) == ("mine", False)
     assert Path(planned["path"]) == tmp_path / "out" / "mine" / planned["id"]
-    # Seven of ridge, nine of knn, seven of tree and the baseline, on three folds.
-    assert planned["cells"].items() >= {"needed": 72, "cached": 0, "to_compute": 72}.items()
+    # Seven of ridge, nine of knn, seven of tree, ten of lightgbm and the baseline, on three folds.
+    assert planned["cells"].items() >= {"needed": 102, "cached": 0, "to_compute": 102}.items()
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,9 @@ def test_a_failure_has_status_1(tmp_path):
 )
 def test_keys_keep_their_names_and_defaults(then, now, case):
     # For the other cases, the record holds only what differs from the default run.
-    assert now.config(case).items() >= (then["config default"] | then[f"config {case}"]).items()
+    # Text that is not named is now found.
+    expected = then["config default"] | {"data.text": None} | then[f"config {case}"]
+    assert now.config(case).items() >= expected.items()
 
 
 @pytest.mark.slow

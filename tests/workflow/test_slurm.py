@@ -1,10 +1,14 @@
 """Run by: scripts/one-node-slurm uv run --extra slurm pytest -m slurm"""
 
 import subprocess
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
 
+import psutil
 import pytest
 from commands import ROOT, foldwise, run, run_statuses, snakemake, study, words
+from distributed import Client
 from in_process import write_conf
 from processes import started, wait_until
 
@@ -106,3 +110,34 @@ def test_a_module_runs_under_the_users_own_profile(tmp_path, profile):
     before = len(queued_jobs())
     snakemake(tmp_path, "--profile", profile, "--slurm-status-command", "squeue")
     assert (tmp_path / "predictions.csv").exists() and len(queued_jobs()) - before == 2
+
+
+def test_search_workers_are_jobs_that_need_keys_and_end_on_any_exit(tmp_path, profile):
+    (own := tmp_path / "a profile").mkdir()
+    resources = "default-resources:\n  mem_mb: 1500\n  runtime: 30\n"
+    (own / "config.yaml").write_text((profile / "config.yaml").read_text() + resources)
+    given = ("data=diabetes", "model=ridge", "search.steps=6", "tracking=off")
+    (local,), (queued,) = (
+        run(tmp_path / "local", *given),
+        run(tmp_path / "on slurm", *given, "search.workers=2", "--profile", own),
+    )
+    assert local["id"] == queued["id"] and text(local, "search.csv") == text(queued, "search.csv")
+    listing = ["squeue", "--noheader", "--states=all", "--format=%j %C %m %l"]
+    jobs = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert [job.split()[1:] for job in jobs if job.startswith("foldwise-")] == [["1", "1500M", "30:00"]] * 2
+
+    (tmp_path / "waits.py").write_text(
+        WAITS.replace('pathlib.Path(__file__).with_name("waiting")', f"pathlib.Path('{tmp_path}/waiting')")
+    )
+    write_conf(tmp_path, model__waits="estimator: waits.Waits")
+    with started(words("run", "model=waits", "search.workers=3", "--profile", own), cwd=tmp_path) as process:
+        wait_until((tmp_path / "waiting").exists)
+        for port in {
+            one.laddr.port for one in psutil.Process(process.pid).net_connections() if one.status == "LISTEN"
+        }:
+            with pytest.raises(OSError):
+                Client(f"tcp://127.0.0.1:{port}", timeout=1)
+            with pytest.raises((OSError, HTTPException)):
+                urlopen(f"http://127.0.0.1:{port}/health", timeout=2)
+        process.kill()
+    wait_until(lambda: not {"RUNNING", "PENDING"} & set(queued_jobs()))

@@ -71,6 +71,7 @@ def benchmark(
     cores: int | None = None,
     conf: Folder | None = None,
     profile: str | None = None,
+    dask: Any = None,
     **keys: Any,
 ) -> Benchmark:
     """Tunes each method on each data set, and ranks the methods, as `foldwise benchmark` does.
@@ -113,6 +114,7 @@ def benchmark(
                 cores,
                 conf=conf,
                 profile=profile,
+                dask=dask,
             )
         )
     found = calling.answer_to(jobs[0].model_copy(update={"other_tables": tuple(jobs[1:])}))

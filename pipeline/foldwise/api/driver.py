@@ -52,9 +52,17 @@ def _run(job: Any, began: float, send: Callable[..., None]) -> None:
     from foldwise.workflow.progress import Listener
     from foldwise.workflow.records import benchmark_of, products
 
+    os.environ.update(job.environment)
     listener = Listener(lambda share, text: send(share=share, text=text), lambda text: send(text=text))
     launch = Launch(
-        requests_of(job), out, [job.command], job.cores, job.profile, began=began, listener=listener
+        requests_of(job),
+        out,
+        [job.command],
+        job.cores,
+        job.profile,
+        dask=job.dask,
+        began=began,
+        listener=listener,
     )
     outcomes = launch.run() or []
     if launch.tracking_failure:

@@ -31,6 +31,7 @@ def run(
     cores: int | None = None,
     conf: Folder | None = None,
     profile: str | None = None,
+    dask: Any = None,
     **keys: Any,
 ) -> Any:
     """Compares candidates by cross-validation, refits the winner and scores it, as `foldwise run` does.
@@ -46,6 +47,7 @@ def run(
         cores: How many to use. The default is all of them.
         conf: A folder of your own configs. The default is ./conf, if it is there.
         profile: A Snakemake profile, such as "slurm".
+        dask: A Dask client, or a scheduler's address, to send the fits to.
         keys: Any config key, with a dict for a group and a list for a sweep. `model` also takes an estimator
             object, an (estimator, grid) pair, or a list or dict of them. `cv` also takes a number of folds or
             a scikit-learn splitter, and `metric` a function f(y_true, y_pred) or a scorer.
@@ -57,7 +59,9 @@ def run(
         InputError: The data or the settings are wrong. The message is the command line's.
         RunError: The work could not be finished. The same call resumes it, as it does after an interrupt.
     """
-    return _results(job_for("run", table, target, overrides, keys, out, cores, conf=conf, profile=profile))
+    return _results(
+        job_for("run", table, target, overrides, keys, out, cores, dask, conf=conf, profile=profile)
+    )
 
 
 def study(
@@ -69,13 +73,16 @@ def study(
     cores: int | None = None,
     conf: Folder | None = None,
     profile: str | None = None,
+    dask: Any = None,
     **keys: Any,
 ) -> Any:
     """Measures how a setting's best value moves with training size. It takes the arguments of `run`.
 
     >>> foldwise.study(frame, "price", model="ridge", study={"sizes": [100, 400]}).table("sizes")
     """
-    return _results(job_for("study", table, target, overrides, keys, out, cores, conf=conf, profile=profile))
+    return _results(
+        job_for("study", table, target, overrides, keys, out, cores, dask, conf=conf, profile=profile)
+    )
 
 
 def _results(job: Job) -> Result | list[Result]:
@@ -91,6 +98,7 @@ def job_for(
     keys: dict[str, Any],
     out: Folder,
     cores: int | None,
+    dask: Any = None,
     **folders: Folder | None,
 ) -> Job:
     if cores is not None and (not isinstance(cores, int | np.integer) or cores < 1):
@@ -132,7 +140,25 @@ def job_for(
         command=f"foldwise.{kind}()",
         loaded_code=inputs.loaded_code(),
         **objects,
+        **_reaching(dask),
     ).checked()
+
+
+def _reaching(dask: Any) -> dict[str, Any]:
+    """How another process can connect to the same scheduler."""
+    if dask is None or isinstance(dask, str):
+        return {"dask": dask}
+    address = getattr(dask, "scheduler_address", None) or getattr(
+        getattr(dask, "scheduler", None), "address", ""
+    )
+    if not address or address.startswith("inproc://"):
+        raise InputError("dask= takes an address, or a client whose workers are processes of their own.")
+    tls = dask.security.get_tls_config_for_role("client") if address.startswith("tls://") else {}
+    names = {"CA_FILE": "ca_file", "CLIENT__CERT": "cert", "CLIENT__KEY": "key"}
+    variables = {
+        f"DASK_DISTRIBUTED__COMM__TLS__{name}": repr(tls[key]) for name, key in names.items() if tls.get(key)
+    }
+    return {"dask": address, "environment": variables}
 
 
 def _data_keys(table: Any, target: Any, inputs: Inputs) -> dict[str, Any]:

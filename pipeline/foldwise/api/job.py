@@ -27,6 +27,9 @@ class Job(Section):
     cores: int | None
     conf: str | None = None
     profile: str | None = None
+    dask: str | None = None
+    # Dask's settings for reaching that address, as variables. They hold keys, and so are never written.
+    environment: dict[str, str] = Field(default_factory=dict)
     families: tuple[ObjectFamily, ...] = ()
     splitter: Splitter | None = None
     scorers: Scorers | None = None

@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from foldwise.errors import redact
 from foldwise.workflow.environment import available_cores
 
 _OUT = "the folder of results, cache and MLflow store (default: results)"
 _RESULT = "a folder, the start of an id, latest or NAME/latest"
 _OVERVIEW = """examples:
   foldwise run data.path=houses.csv data.target=price search.time=60   the best model found in a minute
-  foldwise run data.path=houses.csv data.target=price                  a quick comparison of simple models
+  foldwise run data.path=houses.csv data.target=price                  a quick comparison of a few models
   foldwise predict latest new.csv                                      use the winner
   foldwise list --sort holdout                                         what has been run, best first
   foldwise init project                                                a workflow of your own, around foldwise
@@ -29,21 +30,21 @@ _RUN = """examples:
   foldwise run experiment=worked_example
 
 keys (the first value is the default):
-  data        breast_cancer diabetes digits iris wine reuters rcv1, or data.path=FILE
+  data        breast_cancer diabetes digits iris wine reuters rcv1; data.path=FILE; data.url and .query
   data.*      target features drop text group time weight task positive trust copies missing separator
   holdout     random last column file none; holdout.size .column .value .path
   cv          kfold loo shuffle single time; cv.folds .repeats .shuffle .size .gap .train_scores
   model       auto under a budget, else a few that suit the task; linear polynomial ridge lasso
               logistic knn svm tree forest extra_trees boosting lightgbm xgboost catboost mlp
-              kernel_ridge okapi_knn, or your own; model.PARAM for the estimator's parameters
-  search.*    time (60, 5m, 2h) or steps for a budget; race after samples seed
+              kernel_ridge sparse_linear okapi_knn, or your own; model.PARAM for the estimator's parameters
+  search.*    time (60, 5m, 2h) or steps for a budget; race after samples seed width workers
   ensemble    true under model=auto, else false
   metric      accuracy balanced_accuracy f1 f1_macro mcc roc_auc average_precision log_loss;
               mse rmse mae mape r2; r_precision; a scikit-learn scorer's name; or MODULE.FUNCTION
   decision.*  gains threshold calibrate for classes; coverage for a regression's intervals
   selection   best one_se smoothed size_aware
-  others      name seed sample.size explain preprocess preprocess.target nested.folds refit.include_holdout
-              train.timeout tracking=off tags.KEY note
+  others      name seed sample.size explain preprocess preprocess.target .embed .generate nested.folds
+              refit.include_holdout cache.dir train.timeout tracking=off tags.KEY note
 
 Run the same command again to resume it; widen a grid or raise search.time, and only new work is done.
 Arguments after -- go to Snakemake."""
@@ -93,7 +94,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         arguments.words += [*others, *words[cut + 1 :]]
         refused = [word for word in others if word.startswith("--") and " " not in word]
     if refused or (words[cut + 1 :] and arguments.command not in ("run", "study", "benchmark", "note")):
-        parser.error(f"unrecognized arguments: {' '.join(refused or words[cut:])}")
+        parser.error(f"unrecognized arguments: {' '.join(map(redact, refused or words[cut:]))}")
     arguments.overrides = [*getattr(arguments, "overrides", ()), *others]
     arguments.snakemake = words[cut + 1 :]
     return arguments
@@ -133,6 +134,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "-n --dry-run": {"action": "store_true", "help": "say how many cells are needed and cached"},
     "--json": {"action": "store_true", "help": "print one line of JSON per result"},
     "--profile": {"metavar": "P", "help": "a Snakemake profile: slurm, or a folder"},
+    "--dask": {"metavar": "ADDRESS", "help": "send the fits to this Dask scheduler"},
     "-v --verbose": {"action": "store_true", "help": "show Snakemake's own output"},
     "-m --multirun": {"action": "store_true", "help": argparse.SUPPRESS},
     "result": {"metavar": "RESULT", "help": _RESULT},
@@ -157,7 +159,10 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "metavar": "KEY",
         "help": "a column or a setting; scores go best first, and --sort=-KEY reverses",
     },
-    "file": {"type": Path, "metavar": "FILE", "help": "rows with the columns that it was trained on"},
+    "file": {
+        "metavar": "FILE",
+        "help": "rows with the columns that it was trained on, or data.query=SELECT...",
+    },
     "-o --output": {"type": Path, "metavar": "OUT", "help": ".csv or .parquet (default: CSV on stdout)"},
     "folder": {"type": Path, "metavar": "DIR", "help": "where to write it; no file is overwritten"},
     "--keep": {"nargs": "+", "action": "extend", "default": [], "metavar": "COL", "help": "columns to copy"},
@@ -197,7 +202,7 @@ def _parser() -> argparse.ArgumentParser:
             added.add_argument("overrides", nargs="*", metavar=metavar, help=keys)
         return added
 
-    flags = ["--out", "--cores", "--conf", "-n --dry-run", "--json", "--profile", "-v --verbose"]
+    flags = ["--out", "--cores", "--conf", "-n --dry-run", "--json", "--profile", "--dask", "-v --verbose"]
     flags, keys = [*flags, "-m --multirun"], "settings, in Hydra's syntax"
     command("run", "compare candidates by cross-validation, refit the winner and score it", flags, keys, _RUN)
     command("study", "measure how the best value of a setting moves with training size", flags, keys, _STUDY)
@@ -241,5 +246,5 @@ def _parser() -> argparse.ArgumentParser:
         keys,
     )
     command("sync", "log missing results to MLflow, or rebuild its store from the files", ["--out"], keys)
-    command("prune", "empty the cache; results stay", ["--out"])
+    command("prune", "empty the cache; results stay", ["--out"], "cache.dir=DIR: your own part of that too")
     return parser

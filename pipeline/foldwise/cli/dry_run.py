@@ -11,8 +11,9 @@ from foldwise.workflow.workers import Workers
 
 
 def show(launch: Launch, as_json: bool) -> int:
-    out, launch.tracks = launch.out, False
+    launch.tracks = launch.fits = False
     with launch.ordered() as order:
+        out = launch.out
         succeeded, said = launch.snakemake(order, "--until", "plan")
         if not succeeded:
             raise RunError(said)

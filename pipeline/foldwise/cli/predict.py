@@ -7,7 +7,6 @@ import warnings
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -15,7 +14,7 @@ from foldwise.cli import terminal
 from foldwise.config.compose import overrides
 from foldwise.config.compose.validation import dialect_of, keys_of
 from foldwise.config.settings import Dialect
-from foldwise.data import sources
+from foldwise.data import partitions, sources
 from foldwise.data.writing import write_table
 from foldwise.errors import InputError, counted
 from foldwise.estimators.loading import load_model, versions_explained
@@ -27,11 +26,13 @@ from foldwise.store.results import Result
 
 
 def main(arguments: Namespace) -> int:
-    result, file, output = (
-        terminal.result(arguments.result, arguments.out),
-        sources.existing("FILE", arguments.file),
-        arguments.output,
-    )
+    result, output = terminal.result(arguments.result, arguments.out), arguments.output
+    by_query = arguments.file.startswith("data.") and "=" in arguments.file
+    keys = [*keys_of(Dialect, "data."), *["data.url", "data.query"] * by_query]
+    given = overrides.only([*[arguments.file] * by_query, *arguments.overrides], keys)
+    if by_query and not given.get("data.query"):
+        raise InputError("Give the FILE to predict, or data.query.")
+    file = None if by_query else sources.existing("FILE", Path(arguments.file))
     if output:
         _check_no_input(output, file, result)
     if output and output.suffix.lower() not in (".csv", ".parquet"):
@@ -39,7 +40,10 @@ def main(arguments: Namespace) -> int:
     warnings.showwarning = lambda message, *_, **__: terminal.say(f"warning: {message}")
     model = load_model(result.folder)
     keep = list(dict.fromkeys(arguments.keep))
-    table, features = model._read(file, _dialect(arguments.overrides), keep)
+    url, query = given.pop("data.url", None), given.pop("data.query", None)
+    with tempfile.TemporaryDirectory() as folder:
+        rows = file or _queried(url, query, Path(folder, "query.parquet"))
+        table, features = model._read(rows, dialect_of(given), keep)
     for note in table.notes:
         terminal.say(f"note: {note}")
     for doubt in table.doubts:
@@ -48,7 +52,7 @@ def main(arguments: Namespace) -> int:
         predicted = output_columns(model._of_features(features, arguments.top), model._label_values)
     for name in keep:
         if name not in table.verbatim:
-            raise InputError(f"--keep: {file} has no column '{name}'.")
+            raise InputError(f"--keep: {file or 'the query'} has no column '{name}'.")
         if name in predicted:
             raise InputError(f"--keep: '{name}' is also the name of a column that predict writes.")
     frame = pd.DataFrame({name: table.verbatim[name] for name in keep} | predicted)
@@ -56,16 +60,20 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _check_no_input(output: Path, file: Path, result: Result) -> None:
+def _check_no_input(output: Path, file: Path | None, result: Result) -> None:
     """Training data is known by its content too, since it may have been moved."""
     if any(
         Result(folder).has("provenance.json") and (folder / "summary.json").exists()
         for folder in output.resolve().parents
     ):
         raise InputError(f"-o {output} would overwrite or add to a result. Name another file.")
+    trained_on = (result.config if result.has("config.yaml") else {}).get("data", {}).get("path")
+    for table in filter(None, (file, trained_on and locating.found(result, trained_on))):
+        if partitions.is_parted(table) and partitions.would_hold(table, output):
+            raise InputError(f"-o {output} would become a part of {table}. Name another file.")
     if not output.is_file():
         return
-    if output.samefile(file):
+    if file and file.is_file() and output.samefile(file):
         raise InputError(f"-o {output} would overwrite the input. Name another file.")
     content = file_digest(output)
     for one in [result, *map(Result, result.out.results())]:
@@ -77,8 +85,10 @@ def _check_no_input(output: Path, file: Path, result: Result) -> None:
                 raise InputError(f"-o {output} would overwrite the data of {one.folder}. Name another file.")
 
 
-def _dialect(words: list[str]) -> dict[str, Any]:
-    return dialect_of(overrides.only(words, keys_of(Dialect, "data.")))
+def _queried(url: str | None, query: str, path: Path) -> Path:
+    from foldwise.data import querying  # imports SQLAlchemy
+
+    return querying.write(sources.url_of(url), query, path)
 
 
 def _write(frame: pd.DataFrame, output: Path | None) -> None:

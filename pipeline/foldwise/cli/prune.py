@@ -4,7 +4,9 @@ import shutil
 from argparse import Namespace
 
 from foldwise.cli import terminal
-from foldwise.store import files
+from foldwise.config.compose import overrides
+from foldwise.config.settings import Cache
+from foldwise.store import caching, files
 from foldwise.store.layout import Out
 from foldwise.workflow import scratch
 
@@ -20,12 +22,16 @@ def main(arguments: Namespace) -> int:
                 freed += files.size_of(folder)
                 shutil.rmtree(folder, ignore_errors=True)
             freed += _remove_unused_inputs(out)
+    if shared := Cache(dir=overrides.only(arguments.overrides, ["cache.dir"]).get("cache.dir")).shared:
+        for folder in (caching.own_folder(shared) / kind for kind in caching.SHARED_KINDS):
+            freed += files.size_of(folder)
+            shutil.rmtree(folder, ignore_errors=True)
     print(f"Freed {freed / 1e6:,.1f} MB. Results and the MLflow store are untouched.")
     return 0
 
 
 def _remove_unused_inputs(out: Out) -> int:
-    """Deletes the frames and objects that no result names. Returns their size."""
+    """Deletes the snapshots, frames and objects that no result names. Returns their size."""
     configs = (folder / "config.yaml" for folder in out.results())
     named = "".join(path.read_text(encoding="utf-8") for path in configs if path.exists())
     unused = [path for path in out.inputs.glob("*") if path.name not in named]

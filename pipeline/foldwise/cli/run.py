@@ -32,6 +32,7 @@ def main(arguments: Namespace) -> int:
         extra=arguments.snakemake,
         verbose=arguments.verbose,
         began=began,
+        dask=arguments.dask,
     )
     if arguments.dry_run:
         return dry_run.show(launch, arguments.json)

@@ -25,6 +25,7 @@ def main(arguments: Namespace) -> int:
                     ["foldwise verify"],
                     arguments.cores,
                     tracks=False,
+                    shares=False,
                     listener=display.listener(),
                 )
                 (outcome,) = launch.run() or []

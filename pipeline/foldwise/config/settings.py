@@ -5,7 +5,15 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PlainSerializer,
+)
 
 from foldwise.config import limits
 from foldwise.errors import redact
@@ -19,6 +27,7 @@ Generation = Literal["none", "arithmetic", "targets", "crosses", "all"]
 Source = Literal[
     "file",
     "frame",
+    "query",
     "breast_cancer",
     "diabetes",
     "digits",
@@ -116,6 +125,9 @@ class Dialect(Section):
 class Data(Dialect):
     source: Source = "breast_cancer"
     path: str | None = None
+    # Once the query has been run, `path` is the snapshot of its rows.
+    url: Annotated[str, PlainSerializer(redact)] | None = Field(default=None, repr=False)
+    query: str | None = None
     target: str | None = None
     features: Names | None = None
     drop: Names = ()
@@ -159,6 +171,11 @@ class Pickled(Section):
     digest: str
     # The top-level modules that it imports, whose source or version also identifies it.
     modules: tuple[str, ...] = ()
+
+    @property
+    def file(self) -> Path:
+        """On a Dask worker it is in the working folder."""
+        return path if (path := Path(self.path)).exists() else Path(path.name)
 
 
 class Splitter(Pickled):
@@ -242,6 +259,9 @@ class Search(Section):
     steps: Annotated[Count, AfterValidator(_within_limit)] | None = None
     race: bool | None = None
     after: str | None = None
+    width: Count | None = None
+    # It has no bearing on the result, and so is not recorded.
+    workers: Count | None = Field(default=None, exclude=True)
     # The standard errors by which a single model must lead the ensemble.
     margin: Annotated[FiniteFloat, Field(ge=0)] = 1.0
 
@@ -304,6 +324,15 @@ class Tracking(Section):
         return uri
 
 
+class Cache(Section):
+    dir: str | None = None
+
+    @property
+    def shared(self) -> Path | None:
+        folder = self.dir or os.environ.get("FOLDWISE_CACHE")
+        return Path(folder).expanduser().absolute() if folder else None
+
+
 class Settings(Section):
     name: Annotated[str, Field(min_length=1, max_length=200)]
     seed: Seed = 0
@@ -329,6 +358,7 @@ class Settings(Section):
         default=None, exclude=True
     )
     note: str | None = Field(default=None, exclude=True)
+    cache: Cache = Field(default_factory=Cache, exclude=True)
     # A URI may hold a password, so it is left out of everything that is written.
     tracking: Tracking = Field(default_factory=Tracking, exclude=True)
 

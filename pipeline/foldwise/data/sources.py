@@ -1,10 +1,11 @@
 """The files behind a data set, found without reading them."""
 
+import os
 from pathlib import Path
 from typing import cast
 
 from foldwise.config.settings import Data, Settings
-from foldwise.data import downloads
+from foldwise.data import downloads, partitions
 from foldwise.errors import InputError, unknown
 
 
@@ -26,14 +27,22 @@ def files(settings: Settings) -> list[Path]:
             existing("data.path", Path(data.path))
         return downloads.corpus_files(_corpus_name(data), corpus_path(data))
     paths = {"data.path": data.path, "holdout.path": settings.holdout.path}
-    return [existing(key, Path(path)) for key, path in paths.items() if path]
+    return [file for key, path in paths.items() if path for file in files_at(key, Path(path))]
+
+
+def files_at(what: str, path: Path) -> list[Path]:
+    return partitions.parts_of(path) if partitions.is_parted(path) else [existing(what, path)]
+
+
+def url_of(given: str | None) -> str:
+    if not (url := given or os.environ.get("FOLDWISE_DATA_URL")):
+        raise InputError("data.query needs a database: give data.url, or set FOLDWISE_DATA_URL.")
+    return url
 
 
 def existing(what: str, path: Path) -> Path:
-    if path.is_file():
+    if path.is_file() or (partitions.is_parted(path) and partitions.parts_of(path)):
         return path
-    if path.is_dir():
-        raise InputError(f"{what}: {path} is a folder, not a file.")
     if not path.parent.is_dir():
         raise InputError(f"{what}: {path} does not exist, nor does its folder.")
     hint = f" To sweep over files, write '{what}=choice(a.csv,b.csv)'." if "," in path.name else ""

@@ -15,13 +15,13 @@ from foldwise.data.labels import label_values
 from foldwise.data.splits.split import Split
 from foldwise.search import building, own_metric
 from foldwise.search.adaptive.growth import Growing
+from foldwise.search.cell_cache import CellCache
 from foldwise.search.fitting import Cell, Fitter
 from foldwise.search.incidents import Incidents, ProgressCallback
 from foldwise.search.metrics import Metric
 from foldwise.search.preparing import Preparer
 from foldwise.search.scorers import Replay
 from foldwise.store import fingerprints, lock
-from foldwise.store.cells import CellCache
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 
@@ -33,6 +33,15 @@ class TrainJob:
     block: int
     incidents: Incidents
     notify: ProgressCallback
+    may_fit: bool = True
+
+
+class NotCached(Exception):
+    """A job that may not fit needs a cell that is not there."""
+
+
+def cache_for(plan: Plan, out: Out, job: int | str) -> CellCache:
+    return CellCache(out, plan.context, f"{plan.invocation}-{plan.entry.key}-{job}")
 
 
 def split_key(plan: Plan, split: Split) -> str:
@@ -76,6 +85,8 @@ class CachedFitter:
             c.key: keep(Cell(error=failed[c.id], repeatable=False)) for c in candidates if c.id in failed
         }
         missing = {candidate.key: candidate for candidate in candidates if candidate.key not in found}
+        if missing and not self._job.may_fit:
+            raise NotCached
         done = len(candidates) - len(missing)
         for fitted in self._fitter.cells(split, list(missing.values())):
             self._job.notify("fitting", [])
@@ -111,6 +122,8 @@ class CachedFitter:
             return list(zip(window, self.cells(split, window), strict=True))
         if error := self._job.incidents.failed.get(lengths[0].id):
             return [(lengths[0], Cell(error=error, repeatable=False))]
+        if not self._job.may_fit:
+            raise NotCached
         cells = self._fitter.grow(split, lengths, rule.go_on)
         self._job.notify("fitting", [])
         count = 1 if cells[0].error else rule.worth_keeping()
@@ -127,6 +140,6 @@ def opened(plan: Plan, development: Dataset, job: TrainJob) -> Iterator[CachedFi
     group = job.block % (len(plan.groups) or 1)
     turn = digest(plan.context, plan.entry.blocks[job.block][0], group, plan.settings.cv.model_dump())
     with lock.hold(job.out.locks / turn):
-        cache = CellCache(job.out.cells(plan.context), f"{plan.invocation}-{plan.entry.key}-{job.block}")
+        cache = cache_for(plan, job.out, job.block)
         yield CachedFitter(plan, Preparer(development, plan.settings.seed), cache, job)
         cache.flush()

@@ -1,6 +1,7 @@
 """Finds the model that preprocess.embed names, and embeds each distinct string once."""
 
 import hashlib
+import io
 import os
 import uuid
 import zipfile
@@ -13,8 +14,9 @@ import numpy as np
 from foldwise.config.request import EmbeddingModel
 from foldwise.errors import InputError
 from foldwise.estimators.embedder import INSTALL, LIBRARIES, Embedder
-from foldwise.store import files
+from foldwise.store import caching, files
 from foldwise.store.keys import digest, file_digest
+from foldwise.store.layout import Out
 
 _GRAPHS, _TOKENIZER, _POOLING = ("onnx/model.onnx", "model.onnx"), "tokenizer.json", "1_Pooling/config.json"
 _STRINGS_PER_FILE = 2_000
@@ -47,13 +49,13 @@ def read(model: EmbeddingModel) -> Embedder:
     )
 
 
-def vectors(model: EmbeddingModel, strings: list[str], cache: Path, threads: int) -> np.ndarray:
-    """A row for each string. The `cache` holds hashes and vectors, and no text."""
+def vectors(model: EmbeddingModel, strings: list[str], out: Out, threads: int) -> np.ndarray:
+    """A row for each string. The cache holds hashes and vectors, and no text."""
     hashes = [hashlib.blake2b(string.encode(), digest_size=12).hexdigest().encode() for string in strings]
     known: dict[bytes, np.ndarray] = {}
     wanted = np.array(hashes)
-    for path in sorted(cache.glob("[!.]*.npz")):
-        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
+    for path in caching.files_in(out, f"embeddings/{model.key}", ".npz"):
+        with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
             if (useful := np.isin(stored["hashes"], wanted)).any():
                 known.update(zip(stored["hashes"][useful].tolist(), stored["vectors"][useful], strict=True))
     missing = [(own, string) for own, string in zip(hashes, strings, strict=True) if own not in known]
@@ -61,8 +63,8 @@ def vectors(model: EmbeddingModel, strings: list[str], cache: Path, threads: int
     for start in range(0, len(missing), _STRINGS_PER_FILE):
         own, part = zip(*missing[start : start + _STRINGS_PER_FILE], strict=True)
         made = embedder.vectors(part, threads)
-        with files.atomic(cache / f"{uuid.uuid4().hex[:12]}.npz") as temporary:
-            np.savez(temporary, hashes=np.array(own), vectors=made)
+        np.savez(content := io.BytesIO(), hashes=np.array(own), vectors=made)
+        caching.write(out, f"embeddings/{model.key}/{uuid.uuid4().hex[:12]}.npz", content.getvalue())
         known.update(zip(own, made, strict=True))
     return np.array([known[own] for own in hashes])
 

@@ -28,12 +28,12 @@ class Stored:
 
 def stored(candidate: Candidate) -> Stored:
     assert candidate.object
-    return _read(candidate.object.path)
+    return _read(candidate.object.file)
 
 
 @cache
-def _read(path: str) -> Stored:
-    return Stored(**files.read_pickle(Path(path)))
+def _read(path: Path) -> Stored:
+    return Stored(**files.read_pickle(path))
 
 
 def configured(candidate: Candidate) -> Any:

@@ -5,7 +5,6 @@ import math
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -94,7 +93,7 @@ class OwnMetric(Metric):
 
 def scorers_of(request: Request) -> ScorerSet:
     assert request.scorers
-    return files.read_pickle(Path(request.scorers.path))
+    return files.read_pickle(request.scorers.file)
 
 
 def fingerprint(request: Request) -> str | None:

@@ -22,7 +22,7 @@ def run(plan: Plan, out: Out, cores: int, dataset: Path, sample: Path, with_vect
     strings = pd.Index([]).append([texts[name].strings[codes] for name, codes in used.items()]).unique()
     for model in plan.request.embedders.values():
         with lock.hold(out.locks / model.key):
-            vectors = embedding.vectors(model, strings.tolist(), out.embeddings(model.key), cores)
+            vectors = embedding.vectors(model, strings.tolist(), out, cores)
         for name, text in texts.items():  # a string outside the sample gets any vector
             texts[name] = replace(
                 text, vectors=text.vectors | {model.key: vectors[strings.get_indexer(text.strings)]}

@@ -1,6 +1,7 @@
 """Scores a search's tasks, and then writes its table and the plan that later rules follow."""
 
 import json
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from foldwise.evaluation.checks import results
 from foldwise.search.adaptive import finalists
 from foldwise.search.adaptive.records import Outcome, Score, Task, Tried
 from foldwise.search.adaptive.scoring import Scorer
-from foldwise.search.cached_fitter import TrainJob
+from foldwise.search.cached_fitter import NotCached, TrainJob
 from foldwise.search.incidents import Incidents, ProgressCallback
 from foldwise.search.ordering import canonical
 from foldwise.stages.planning import provenance
@@ -27,6 +28,15 @@ def score(
     task: Task, out: Out, incidents: Incidents, notify: ProgressCallback, **inputs: Path
 ) -> list[Score]:
     return _scorer(out, **inputs).scores(task, TrainJob(out, 0, incidents, notify))
+
+
+def recall(task: Task, out: Out, **inputs: Path) -> list[Score] | None:
+    """The scores, if they need no fit."""
+    with suppress(NotCached):
+        return _scorer(out, **inputs).scores(
+            task, TrainJob(out, 0, Incidents(), lambda *_: None, may_fit=False)
+        )
+    return None
 
 
 @lru_cache(maxsize=1)

@@ -7,7 +7,7 @@ import os
 import pickle
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +79,11 @@ def read_pickle(path: Path) -> Any:
 
 
 def size_of(folder: Path) -> int:
-    return sum((Path(root) / name).stat().st_size for root, _, names in os.walk(folder) for name in names)
+    total = 0
+    for path in (Path(root, name) for root, _, names in os.walk(folder) for name in names):
+        with suppress(FileNotFoundError):  # another command may be at work there
+            total += path.stat().st_size
+    return total
 
 
 def plain(content: Any) -> Any:

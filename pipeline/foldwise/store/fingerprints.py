@@ -169,13 +169,28 @@ def own_packages(modules: Iterable[str]) -> list[str]:
     return list(code.sources)
 
 
-def _data_files(source: Path, folder: str | None) -> dict[str, Any]:
-    """Hashes of a package's other files, and of data files that the code names by a relative path."""
+def files_of(code: UserCode, folder: str | None) -> dict[str, Path]:
+    """All that the code needs, by its place in one folder from which it could be imported and run."""
+    found = {}
+    for source in code.sources.values():
+        named = _other_files(source, folder)
+        for name, file in (*((file.name, file) for file in _python_files(source)), *named.items()):
+            found[str(file.relative_to(source.parent)) if file.is_relative_to(source.parent) else name] = file
+    return {place: file for place, file in found.items() if ".." not in Path(place).parts}
+
+
+def _other_files(source: Path, folder: str | None) -> dict[str, Path]:
+    """A package's other files, and the data files that the code names by a relative path."""
     found = {str(file.relative_to(source)): file for file in _inside(source)}
     for file in _python_files(source):
         for name in _DATA_FILE.findall(file.read_text(encoding="utf-8", errors="replace")):
             places = (Path(place) / name for place in (file.parent, folder or file.parent))
             found.update((name, place) for place in places if place.is_file())
+    return found
+
+
+def _data_files(source: Path, folder: str | None) -> dict[str, Any]:
+    found = _other_files(source, folder)
     sizes = {name: file.stat() for name, file in found.items()}
     return {
         name: file_digest(file)

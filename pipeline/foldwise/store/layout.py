@@ -18,6 +18,8 @@ def folder_name(name: str) -> str:
 @dataclass(frozen=True)
 class Out:
     root: Path
+    # cache.dir
+    shared: Path | None = None
 
     @property
     def cache(self) -> Path:
@@ -30,7 +32,7 @@ class Out:
 
     @property
     def inputs(self) -> Path:
-        """The frames and objects that were given from Python, which `verify` needs."""
+        """What `verify` needs: snapshots of queries, and frames and objects from Python."""
         return self.root / ".inputs"
 
     @property
@@ -72,14 +74,8 @@ class Out:
     def result(self, name: str, result_id: str) -> Path:
         return self.root / folder_name(name) / result_id
 
-    def cells(self, context: str) -> Path:
-        return self.cache / "cells" / context
-
     def journal(self, search: str) -> Path:
         return self.cache / "searches" / search
-
-    def embeddings(self, model: str) -> Path:
-        return self.cache / "embeddings" / model
 
     def questions(self, key: str) -> Path:
         return self.cache / "questions" / f"{key}.json"

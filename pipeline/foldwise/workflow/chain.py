@@ -5,10 +5,11 @@ A job that is spare, or whose experiment is finished or has failed, does nothing
 
 import logging
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,14 +20,17 @@ from foldwise.config.request import Request
 from foldwise.errors import InputError, RunError, explain, redact
 from foldwise.search.incidents import REFIT_ALLOWANCE
 from foldwise.store import files, notes
+from foldwise.store.fingerprints import user_code
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.workflow import memo, planning, tracker, training
+from foldwise.workflow import memo, planning, sending, slurm_workers, tracker, training
+from foldwise.workflow.cluster import Cluster
 from foldwise.workflow.environment import cores_for_a_job
 from foldwise.workflow.order import Order
 from foldwise.workflow.records import Failure, Outcome, Records, benchmark_of, campaign_of, campaigns_of
 from foldwise.workflow.serving import Call
+from foldwise.workflow.slurm_workers import SlurmWorkers
 from foldwise.workflow.tracker import Live, Tracker
 from foldwise.workflow.workers import TimedOut, WorkerLost, Workers
 
@@ -44,12 +48,14 @@ class Chain:
         except InputError as error:
             _stop(str(error))
         self._shares_process, self.by_command = shares_process, "order" in config
-        self.out, self.records = Out(order.out.resolve()), Records(order.work.resolve())
+        self.out, self.records = Out(order.out.resolve(), order.shared), Records(order.work.resolve())
         self._requests = dict(zip(order.keys, order.requests, strict=True))
         self._position = {key: at for at, key in enumerate(order.keys)}
         self.pending = [key for key, at in self._position.items() if at not in order.finished]
         untracked = [key for key, at in self._position.items() if at not in order.tracked]
         self.untracked = untracked if order.tracking.enabled else []
+        self.uses_dask = bool(order.dask)
+        self._connecting = threading.Lock()
         self.is_study = order.requests[0].kind == "study"
 
     # What the rules ask while Snakemake builds its graph. None of it reads data.
@@ -120,6 +126,14 @@ class Chain:
     def all_cores(self, queued: bool) -> int:
         return self.order.invocation.cores if self.by_command else cores_for_a_job(queued)
 
+    def search_cores(self, wildcards: Any, queued: bool) -> int:
+        """Searches share a cluster, unless a clock decides how far each gets."""
+        return (
+            0
+            if self.uses_dask and not self._requests[wildcards.key].settings.search.time
+            else self.all_cores(queued)
+        )
+
     def search_minutes(self, wildcards: Any) -> int:
         search = self._requests[wildcards.key].settings.search
         return 10 + round(search.time / 60) if search.time and not search.steps else 240
@@ -127,12 +141,15 @@ class Chain:
     # The jobs.
 
     def plan(self, output: Any, log: Any) -> None:
-        with self._failing(None, "plan"):
+        with self._failing(None, "plan"), ThreadPoolExecutor(1) as beside:
+            # Slurm is asked for workers only once the plan stands.
+            connected = beside.submit(self._cluster if isinstance(self.order.dask, str) else lambda: None)
             warm_up = self._warm_up if self._shares_process else lambda: None
             entries = planning.plan(
                 self.order, self.out, self._workers, Path(output.plans), Path(output.tables), log[0], warm_up
             )
             self.records.start(entries)
+            connected.result()
             if all(entry.refusal for entry in entries):
                 place = " ".join(f"{key}={value}" for key, value in self.order.requests[0].axes.items())
                 raise InputError(f"With {place}: {entries[0].refusal}" if place else entries[0].refusal)
@@ -157,13 +174,22 @@ class Chain:
                     self._follow(job.key)
                 on_status = partial(EVENTS.info, "searched", job.key)
                 curve = self.records.curve(job.key)
-                searching.run(call, self.out, self._workers, cores, began or time.time(), on_status, curve)
+                if (cluster := self._cluster()) and cluster.wait_for_a_worker():
+                    began = None
+                cores = cores or self.order.invocation.cores
+                searching.run(
+                    call, self.out, self._workers, cores, began or time.time(), on_status, curve, cluster
+                )
 
     def train(self, stage: str, job: Any, input: Any, output: Any, log: Any) -> None:
         with self._job(stage, job, input, output, log, out=self.out, block=int(job.block)) as call:
             if call and int(job.block) < len((entry := self._entry(job.key)).blocks):
                 advance = partial(EVENTS.info, "advanced", job.key, job.block)
-                training.supervise(self._workers, call, entry.timeout, advance)
+                if not entry.searches and (cluster := self._cluster()):
+                    incidents = sending.fill_cache(cluster, self.out, self._workers, call, advance)
+                    training.supervise(self._workers, call, entry.timeout, incidents=incidents)
+                else:
+                    training.supervise(self._workers, call, entry.timeout, advance)
                 advance(1.0)
 
     def members(self, job: Any, input: Any, output: Any, log: Any, cores: int) -> None:
@@ -256,6 +282,28 @@ class Chain:
         entries = [Outcome.model_validate(one).entry for one in files.read_json(Path(input.outcomes))]
         entry = benchmark_of(self.order, entries, self.out) or entries[0]
         Result(self.out.root / entry.folder).copy_to(self.order.dir)
+
+    def _cluster(self) -> Cluster | None:
+        with self._connecting:
+            return self._connected
+
+    @cached_property
+    def _connected(self) -> Cluster | None:
+        order = self.order
+        if not order.dask:
+            return None
+        started: Any = nullcontext(order.dask)
+        if isinstance(order.dask, SlurmWorkers):
+            name = f"foldwise-{order.invocation.token}"
+            started = slurm_workers.started(order.dask, name, order.work, self.out.logs / order.work.name)
+        code = (user_code(names, one.code_folder) for one in order.requests for names in one.modules)
+        needed = {name: version for own in code for name, version in own.requirements.items()}
+        say = (
+            partial(EVENTS.info, "noticed")
+            if self.by_command
+            else logging.getLogger("snakemake.logging").warning
+        )
+        return Cluster(started, needed, say)
 
     @cached_property
     def _workers(self) -> Workers:

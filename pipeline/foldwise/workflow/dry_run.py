@@ -9,22 +9,21 @@ from foldwise.data.splits.population import Population
 from foldwise.data.splits.split import Split
 from foldwise.data.splits.split_plan import SplitPlan
 from foldwise.search.cached_fitter import split_key
-from foldwise.store import files
-from foldwise.store.cells import CellCache
+from foldwise.search.cell_cache import CellCache
+from foldwise.store import batches, caching, files
 from foldwise.store.layout import Out
 from foldwise.studies import strategies, trials
 
 
 def count_cached(out: Out, work: Path, position: int) -> int:
     plan = Plan.read(work / "plans" / f"{position}.json")
-    folder = out.cells(plan.context)
-    if not folder.exists() or plan.settings.search.budgeted:
+    if not caching.files_in(out, f"cells/{plan.context}", batches.SUFFIX) or plan.settings.search.budgeted:
         return 0
     dataset = files.read_object(work / "tables" / f"{plan.entry.dataset}.pkl")
     development, _ = holdout.set_aside(
         dataset, holdout.sample_rows(dataset, plan.settings), plan.settings, ()
     )
-    cache, total = CellCache(folder), 0
+    cache, total = CellCache(out, plan.context), 0
     for split in _splits(plan, Population.of(development)):
         found, _ = cache.get(split_key(plan, split), {candidate.key for candidate in plan.candidates})
         total += sum(candidate.key in found for candidate in plan.candidates)

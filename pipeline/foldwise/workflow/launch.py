@@ -20,13 +20,14 @@ from foldwise.errors import InputError, RunError, redact, unknown
 from foldwise.store import files, installation, lock, notes
 from foldwise.store.layout import Out
 from foldwise.store.results import Result
-from foldwise.workflow import memo, receipts, scratch, slurm, workers
+from foldwise.workflow import memo, receipts, scratch, slurm, snapshots, workers
 from foldwise.workflow.chain import EVENTS
 from foldwise.workflow.environment import cores_for_a_job, one_thread_per_process
 from foldwise.workflow.importing import uncollected
 from foldwise.workflow.order import Order, invocation_for
 from foldwise.workflow.progress import Listener
 from foldwise.workflow.records import Outcome, Records, benchmark_of, campaign_of, campaigns_of
+from foldwise.workflow.slurm_workers import SlurmWorkers, import_jobqueue
 from foldwise.workflow.tracker import Tracker
 
 
@@ -42,6 +43,11 @@ class Launch:
     extra: Sequence[str] = ()
     verbose: bool = False
     tracks: bool = True
+    # Whether it goes on to fit, and whether it may use cache.dir.
+    fits: bool = True
+    shares: bool = True
+    # A Dask scheduler's address.
+    dask: str | None = None
     began: float | None = None
     listener: Listener = field(default_factory=Listener)
     # Why MLflow could not be written to, once `run` has returned.
@@ -77,6 +83,17 @@ class Launch:
         one_thread_per_process()
         self._profile = find_profile(self.profile) if self.profile else None
         queued, tracking = is_queued(self._profile), self.requests[0].settings.tracking.pinned()
+        settings = self.requests[0].settings
+        if self.dask and settings.search.workers:
+            raise InputError(
+                "Give --dask for a cluster that is running, or search.workers to start one: not both."
+            )
+        count = settings.search.workers
+        dask = SlurmWorkers.of_profile(count, self._profile, list(self.extra)) if count else self.dask
+        if count:
+            import_jobqueue()
+        self.out = Out(self.out.root, settings.cache.shared if self.shares else None)
+        self.requests = snapshots.taken(self.requests, self.out, str(Path.cwd()))
         self._keys = [memo.key_of([request], sources.files(request.settings)) for request in self.requests]
         invocation = invocation_for(self.out, self.words, self.cores or cores_for_a_job(queued), queued)
         if tracking.uri:
@@ -93,6 +110,7 @@ class Launch:
                 tracks=self.tracks and tracking.enabled,
                 began=None if queued else self.began,
                 finished=finished,
+                dask=dask if self.fits else None,
                 tracked=receipts.seen(self.out, tracking, finished),
             )
             try:

@@ -28,6 +28,7 @@ def key_of(requests: Sequence[Request], data_files: Sequence[Path], project: Pat
             for request in requests
         ],
         list(map(hash_of, data_files)),
+        [[name for name in path.parts if "=" in name] for path in data_files],  # Hive's folders hold values
         code,
         [hash_of(file) for file in _embedding_files(requests)],
         [request.is_ablation for request in requests],

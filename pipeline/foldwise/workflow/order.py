@@ -16,14 +16,15 @@ from foldwise.config.compose import methods
 from foldwise.config.plan import Entry, Invocation
 from foldwise.config.request import Request
 from foldwise.config.settings import Section, Tracking
-from foldwise.data import sources
+from foldwise.data import partitions, sources
 from foldwise.errors import InputError, redact, unknown
 from foldwise.store import locating
 from foldwise.store.keys import digest
 from foldwise.store.layout import Out
 from foldwise.workflow.environment import available_cores
+from foldwise.workflow.slurm_workers import SlurmWorkers
 
-_CONFIG_KEYS = ("data", "holdout", "dir", "overrides", "out", "conf", "command")
+_CONFIG_KEYS = ("data", "holdout", "dir", "overrides", "out", "conf", "command", "dask")
 _MOST_JOBS, _MOST_STUDY_JOBS = 10, 40
 # The data, times its splits, that is worth a cluster job of its own.
 _BYTES_PER_QUEUED_JOB = 10_000_000
@@ -46,6 +47,10 @@ class Order(Section):
     tracked: tuple[int, ...] = ()
     # The data files as a user's Snakefile names them, which may be another rule's outputs.
     inputs: tuple[str, ...] = ()
+    # cache.dir
+    shared: Path | None = None
+    # Where the fits go: a Dask scheduler's address, or the workers to ask Slurm for.
+    dask: str | SlurmWorkers | None = None
 
     @classmethod
     def of_command(
@@ -63,7 +68,11 @@ class Order(Section):
         )
         tracking = requests[0].settings.tracking
         return cls(
-            requests=tuple(map(_with_jobs, requests, jobs)),
+            requests=tuple(
+                _with_jobs(request, count, more["dask"])
+                for request, count in zip(requests, jobs, strict=True)
+            ),
+            shared=out.shared,
             invocation=invocation,
             out=Path(),
             work=work.relative_to(out.root),
@@ -92,15 +101,21 @@ class Order(Section):
                 "Use a module for each value."
             )
         named = {Path(path).absolute(): path for (path,) in paths.values()}
-        found = (
+        given = (
             Path(path)
             for one in requests
             for path in (one.settings.data.path, one.settings.holdout.path)
             if path
         )
+        found = (file for path in given for file in _inputs_for(path))
+        if requests[0].settings.search.workers:
+            raise InputError('search.workers is for the foldwise command. Give a module "dask": ADDRESS.')
+        dask = config.get("dask")
         return cls(
             # Not by the cores, or another --cores would change the jobs and so rerun them.
-            requests=tuple(_with_jobs(request, min(_splits(request), _MOST_JOBS)) for request in requests),
+            requests=tuple(
+                _with_jobs(request, min(_splits(request), _MOST_JOBS), dask) for request in requests
+            ),
             invocation=invocation_for(Out(out.resolve()), ["snakemake", *sys.argv[1:]], None, queued=False),
             inputs=tuple(
                 dict.fromkeys(named.get(path) or locating.stored(str(path), Path.cwd()) for path in found)
@@ -109,6 +124,8 @@ class Order(Section):
             work=Out(out).work
             / digest(str(folder or [request.overrides for request in requests]), length=12),
             dir=folder,
+            shared=requests[0].settings.cache.shared,
+            dask=dask,
             tracking=requests[0].settings.tracking,
         )
 
@@ -136,6 +153,11 @@ def invocation_for(out: Out, words: list[str], cores: int | None, queued: bool) 
         project=str(project),
         project_levels=len(out.root.relative_to(project).parts),
     )
+
+
+def _inputs_for(path: Path) -> list[Path]:
+    """A folder stays one, since it may be another rule's output."""
+    return partitions.parts_of(path) if partitions.is_parted(path) and not path.is_dir() else [path]
 
 
 def _words(config: dict[str, Any]) -> list[str]:
@@ -176,8 +198,8 @@ def _queued_jobs(request: Request) -> int:
     return min(math.ceil(size * _splits(request) / _BYTES_PER_QUEUED_JOB), _MOST_STUDY_JOBS)
 
 
-def _with_jobs(request: Request, jobs: int) -> Request:
-    """After a search, `train` has only cached cells to collect."""
+def _with_jobs(request: Request, jobs: int, dask: object) -> Request:
+    """After a search, or with a cluster to do the fits, `train` has only cached cells to collect."""
     return request.model_copy(
-        update={"train_jobs": 1 if request.searches else request.settings.train.jobs or jobs}
+        update={"train_jobs": 1 if request.searches or dask else request.settings.train.jobs or jobs}
     )

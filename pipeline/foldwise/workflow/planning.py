@@ -6,9 +6,9 @@ from pathlib import Path
 from foldwise.config.plan import Entry
 from foldwise.data import sources
 from foldwise.errors import InputError
-from foldwise.store import lock
+from foldwise.store import caching, lock
 from foldwise.store.layout import Out
-from foldwise.workflow import memo
+from foldwise.workflow import memo, snapshots
 from foldwise.workflow.order import Order
 from foldwise.workflow.serving import Call
 from foldwise.workflow.workers import Workers
@@ -22,7 +22,9 @@ def plan(
 ) -> list[Entry]:
     lock.claim(out)
     positions = [at for at in range(len(order.requests)) if at not in order.finished]
-    requests = [order.requests[at] for at in positions]
+    requests = snapshots.taken([order.requests[at] for at in positions], out, order.invocation.folder)
+    if out.shared:
+        caching.check(out.shared)
     stamps = {path: memo.stamp(path) for request in requests for path in sources.files(request.settings)}
     invocation = order.invocation.model_copy(
         update={"data_files": {str(path): memo.hash_of(path) for path in stamps}}

@@ -95,6 +95,9 @@ class Listener(logging.Handler):
         self._text = f"{counted(status.steps, 'step')}, {best}{left}"
         self.advanced(key, "search", status.share)
 
+    def noticed(self, text: str) -> None:
+        self.say(text)
+
     def tracking(self, tracker: Tracker) -> None:
         self.tracker = tracker
 

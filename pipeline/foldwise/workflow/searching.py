@@ -1,6 +1,7 @@
 """Keeps the cores busy with a search's tasks until it is over. What to try is decided in search/adaptive/."""
 
 import json
+import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -11,13 +12,16 @@ from foldwise.search.adaptive.budgeted import BudgetedSearch
 from foldwise.search.adaptive.grid_race import GridRace
 from foldwise.search.adaptive.journal import Journal
 from foldwise.search.adaptive.records import Outcome, Score, Status, Task
-from foldwise.store import files, lock
+from foldwise.store import batches, caching, files, lock
 from foldwise.store.layout import Out
 from foldwise.workflow import training
+from foldwise.workflow.cluster import Cluster
+from foldwise.workflow.sending import MOST_AT_ONCE, Sender
 from foldwise.workflow.serving import Call
 from foldwise.workflow.workers import Workers
 
 _SECONDS_BETWEEN_LOOKS = 0.1
+_SCORE, _RECALL = "foldwise.stages.search:score", "foldwise.stages.search:recall"
 
 
 def run(
@@ -28,6 +32,7 @@ def run(
     started: float,
     on_status: Callable[[Status], None],
     curve: Path,
+    cluster: Cluster | None,
 ) -> None:
     """`call` is that of the search stage, which writes down what it found. The tracker reads `curve`."""
     written = -1
@@ -40,44 +45,85 @@ def run(
             written = status.steps
 
     inputs = {name: call.keywords.pop(name) for name in ("development", "folds")}
-    scoring = Call(
-        "foldwise.stages.search:score", (), call.log, inputs | {"plan": call.keywords["plan"], "out": out}
+    scoring = Call(_SCORE, (), call.log, inputs | {"plan": call.keywords["plan"], "out": out})
+    plan = Plan.read(call.keywords["plan"])
+    fits = (
+        _OnCluster(plan, pool.child(), scoring, cores, cluster)
+        if cluster
+        else _Here(plan, pool.child(), scoring, cores)
     )
-    outcome = _searched(Plan.read(call.keywords["plan"]), out, pool.child(), scoring, cores, started, report)
-    pool.run(replace(call, keywords=call.keywords | {"outcome": outcome}))
+    pool.run(replace(call, keywords=call.keywords | {"outcome": _searched(plan, out, fits, started, report)}))
+
+
+class _Here:
+    """`scoring` scores the task that is added to its arguments."""
+
+    def __init__(self, plan: Plan, workers: Workers, scoring: Call, cores: int) -> None:
+        self._timeout, self._workers, self._scoring, self.cores = plan.entry.timeout, workers, scoring, cores
+
+    @property
+    def room(self) -> int:
+        return self.cores
+
+    def scores(self, task: Task) -> list[Score]:
+        return training.supervise(self._workers, replace(self._scoring, arguments=(task,)), self._timeout)
+
+    def close(self) -> None:
+        """Cuts off the tasks that are running."""
+        self._workers.close()
+
+
+class _OnCluster(_Here):
+    """A task whose candidates were in the cache at the start is first tried here."""
+
+    def __init__(self, plan: Plan, workers: Workers, scoring: Call, cores: int, cluster: Cluster) -> None:
+        super().__init__(plan, workers, scoring, cores)
+        given = scoring.keywords
+        inputs = {name: given[name] for name in ("development", "folds")}
+        self._cluster, self._sender = (
+            cluster,
+            Sender(cluster, given["out"], given["plan"], inputs, scoring.log),
+        )
+        known = caching.files_in(given["out"], f"cells/{plan.context}", batches.SUFFIX)
+        self._cached = {key for path in known for key in batches.index_of(path)[1]}
+        self._turns = threading.Semaphore(cores)
+
+    @property
+    def room(self) -> int:
+        return max(1, self._cluster.threads)
+
+    def scores(self, task: Task) -> list[Score]:
+        if any(candidate.key in self._cached for candidate in task.candidates):
+            with self._turns:
+                if found := self._workers.run(replace(self._scoring, function=_RECALL, arguments=(task,))):
+                    return found
+        return self._sender.run(_SCORE, task, {})
+
+    def close(self) -> None:
+        super().close()
+        self._sender.close()
 
 
 def _searched(
-    plan: Plan,
-    out: Out,
-    workers: Workers,
-    scoring: Call,
-    cores: int,
-    started: float,
-    on_status: Callable[[Status], None],
+    plan: Plan, out: Out, fits: _Here, started: float, on_status: Callable[[Status], None]
 ) -> Outcome:
-    """`scoring` scores the task that is added to its arguments. Closes `workers`, cutting off their tasks."""
     assert plan.search
-
-    def scores(task: Task) -> list[Score]:
-        return training.supervise(workers, replace(scoring, arguments=(task,)), plan.entry.timeout)
-
     # Budgets that are swept in one campaign share a journal, and so must take turns.
-    with lock.hold(out.locks / plan.search.key), ThreadPoolExecutor(cores) as threads:
+    with lock.hold(out.locks / plan.search.key), ThreadPoolExecutor(MOST_AT_ONCE) as threads:
         running: dict[Future[list[Score]], Task] = {}
         try:
             search = (
-                BudgetedSearch(plan, Journal(out.journal(plan.search.key)), cores, started)
+                BudgetedSearch(plan, Journal(out.journal(plan.search.key)), fits.cores, started)
                 if plan.search.spaces
                 else GridRace(plan)
             )
             while not search.is_over():
-                while len(running) < cores and (task := search.scheduler.next_task()):
-                    running[threads.submit(scores, task)] = task
+                while len(running) < fits.room and (task := search.scheduler.next_task()):
+                    running[threads.submit(fits.scores, task)] = task
                 on_status(search.status())
                 for future in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                     search.scheduler.report(running.pop(future), future.result())
         finally:
-            workers.close()
+            fits.close()
         on_status(search.status())
         return search.conclude()

@@ -17,8 +17,9 @@ def supervise(
     call: Call,
     timeout: float | None,
     on_progress: Callable[[float], None] = lambda share: None,
+    incidents: Incidents | None = None,
 ) -> Any:
-    incidents, losses_between_fits = Incidents(), 0
+    incidents, losses_between_fits = incidents or Incidents(), 0
     fitting: list[str] = []
 
     def hear(event: str, detail: Any) -> None:

@@ -28,7 +28,7 @@ _LONGEST_SOCKET_FOLDER = 60
 # In bytes. A longer log keeps its start and its end.
 _LONGEST_LOG, _LOG_KEPT = 2_000_000, 500_000
 _STARTING = threading.Lock()
-_POOLS: "WeakSet[Workers]" = WeakSet()
+_POOLS: "WeakSet[Any]" = WeakSet()
 
 
 OnEvent = Callable[[str, Any], None]
@@ -71,6 +71,10 @@ def _close_on_ctrl_c() -> None:
     )
     if watcher.wait() == -signal.SIGINT:
         close_all()
+
+
+def close_with_the_rest(closable: Any) -> None:
+    _POOLS.add(closable)
 
 
 def close_all() -> None:

@@ -4,13 +4,11 @@ import getpass
 import itertools
 import json
 import os
-import pwd
 import re
 import shutil
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import threading
 import urllib.error
 import urllib.request
@@ -26,6 +24,7 @@ from mlflow import MlflowClient
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
 from processes import free_port, mlflow_server, started, wait_for_port
+from servers import postgresql
 from sqlalchemy import create_engine, text
 
 from foldwise.config.settings import Tracking
@@ -151,43 +150,17 @@ def test_a_server_that_is_down_loses_nothing_and_shows_no_credential(tmp_path):
 
 @pytest.mark.postgres
 def test_postgresql_behind_a_server_and_directly(tmp_path):
-    programs, port = max(Path("/usr/lib/postgresql").glob("*/bin")), free_port()
-    # PostgreSQL refuses to run as root.
-    user = "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            os.chown(folder, pwd.getpwnam(user).pw_uid, -1)
-        Path(folder, "password").write_text(SECRET)
-        options = {"user": user, "cwd": folder}
-        subprocess.run(
-            [programs / "initdb", "-D", "data", "-U", "me", "--pwfile=password", "-A", "md5", "-N"],
-            check=True,
-            **options,
-        )
-        control = [
-            programs / "pg_ctl",
-            "-D",
-            "data",
-            "-w",
-            "-l",
-            "log",
-            "-o",
-            f"-h 127.0.0.1 -p {port} -k {folder}",
-        ]
-        subprocess.run([*control, "start"], check=True, **options)
-        try:
-            backend = f"postgresql+psycopg2://me:{SECRET}@127.0.0.1:{port}/postgres"
-            with mlflow_server(tmp_path, backend) as served:
-                (summary,) = run(tmp_path / "out", *WORDS, f"tracking.uri=http://127.0.0.1:{served}")
-                direct = foldwise(
-                    "run", "data=wine", f"tracking.uri={backend}", "--out", tmp_path / "out", cwd=tmp_path
-                )
-                check_runs(f"http://127.0.0.1:{served}", summary, tmp_path)
-                assert MlflowClient(f"http://127.0.0.1:{served}").get_experiment_by_name("wine")
-            assert "foldwise sync" not in direct.stderr
-            check_no_secret(direct.stdout, direct.stderr, out=tmp_path / "out")
-        finally:
-            subprocess.run([*control, "-m", "immediate", "stop"], check=True, **options)
+    with postgresql(SECRET) as port:
+        backend = f"postgresql+psycopg2://me:{SECRET}@127.0.0.1:{port}/postgres"
+        with mlflow_server(tmp_path, backend) as served:
+            (summary,) = run(tmp_path / "out", *WORDS, f"tracking.uri=http://127.0.0.1:{served}")
+            direct = foldwise(
+                "run", "data=wine", f"tracking.uri={backend}", "--out", tmp_path / "out", cwd=tmp_path
+            )
+            check_runs(f"http://127.0.0.1:{served}", summary, tmp_path)
+            assert MlflowClient(f"http://127.0.0.1:{served}").get_experiment_by_name("wine")
+        assert "foldwise sync" not in direct.stderr
+        check_no_secret(direct.stdout, direct.stderr, out=tmp_path / "out")
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ def spaces(out, *words, **options):
 
 
 def test_a_budget_implies_auto_which_leaves_out_extras_and_unsuitable_families(tmp_path):
-    for_both = ["lightgbm", "mlp", "extra_trees", "kernel_ridge"]
+    for_both = ["lightgbm", "mlp", "extra_trees", "kernel_ridge", "sparse_linear"]
     assert list(spaces(tmp_path, "search.time=5m")) == [*for_both, "logistic"]
     assert list(spaces(tmp_path, "data=diabetes", "model=auto")) == [*for_both, "ridge"]
     assert "svm" in spaces(tmp_path, "model=auto,svm", "search.steps=3")
@@ -61,7 +61,7 @@ def test_a_large_category_is_kept_for_the_families_that_can_use_it(tmp_path):
     frame = pd.DataFrame({"id": [f"i{n}" for n in rows], "street": [f"s{n * 7 % 260}" for n in rows]})
     frame.assign(x=[n % 9 for n in rows], y=[n / 7 for n in rows]).to_csv(tmp_path / "a.csv", index=False)
     words = (f"data.path={tmp_path / 'a.csv'}", "data.target=y")
-    assert plan(tmp_path, *words).features == ("x",)
+    assert plan(tmp_path, *words, "model=ridge").features == ("x",)
     assert plan(tmp_path, *words, "model=lightgbm").features == ("street", "x")
 
 

@@ -15,13 +15,14 @@ from foldwise.config.compose.literals import is_literal
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
 from foldwise.config.settings import Gains, Preprocess, Settings
-from foldwise.errors import InputError, unknown
+from foldwise.errors import InputError, redact, unknown
 from foldwise.store import notes
 
 Axes = dict[str, sweeps.Sweep]
 
 _EXPERIMENT_GROUPS = ("experiment", "data", "holdout", "cv")
 _SPLIT_KINDS = {"cv", "cv.kind", "holdout", "holdout.kind", "holdout.path", "holdout.column"}
+_UNRECORDED = ("tracking.uri", "tracking.enabled", "tracking.rows", "note", "cache.dir", "search.workers")
 # The budget of model=auto when none is given.
 _AUTO_STEPS = 20
 
@@ -52,6 +53,8 @@ def expand(
                 composed, preset = written.parts(values)
             axes = preset | given
             place = {key: value for key, value in (groups | values).items() if _varies(axes[key])}
+            if "data.url" in place:
+                place["data.url"] = redact(place["data.url"])
             settings = _settings(composed, values, typed, deleted)
             own_words = [
                 f"~{key}"
@@ -60,9 +63,9 @@ def expand(
                 if isinstance(text, list)
                 else f"{key}={text}"
                 for key, text in typed.items()
-                if key not in (*place, "tracking.uri", "tracking.enabled", "tracking.rows", "note")
-                and key.partition(".")[0] != "tags"
+                if key not in (*place, *_UNRECORDED) and key.partition(".")[0] != "tags"
             ]
+            own_words = [redact(word) if word.startswith("data.url=") else word for word in own_words]
             request = _request(kind, library, settings, composed, axes, deleted)
             _check_size(request, outer)
             extras = {

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 
 _DATA_TEXT = (
-    "path target group time weight positive separator decimal thousands encoding sheet dates label_separator"
+    "path url query target group time weight positive "
+    "separator decimal thousands encoding sheet dates label_separator"
 )
 _DATA_LISTS = "features drop text missing not_missing categories trust"
 _LITERAL_KEYS = {
     *("name", "holdout.column", "holdout.value", "holdout.path", "study.setting", "tracking.uri"),
-    *("search.after", "note"),
+    *("search.after", "note", "cache.dir", "preprocess.embed"),
     *(f"data.{key}" for key in _DATA_TEXT.split()),
 }
 LIST_KEYS = {"bundle", "study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}

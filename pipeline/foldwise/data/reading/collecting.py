@@ -100,7 +100,7 @@ def collect(
             may_be_labels = name in verbatim and name not in numeric
             parsed.append(parser.as_raw_text() if name in unused else codes or parser.parse(may_be_labels))
         except CellError as error:
-            message = f"On {source.row_word} {np.concatenate(lines)[error.row]}, column {show(name)} {error}"
+            message = f"On {source.place(np.concatenate(lines)[error.row])}, column {show(name)} {error}"
             errors.append((message, error.forms))
     plain = (p.column for p in parsed if p.column.kind == "number" and p.column.unit not in UNITS)
     points = {column.name: points[column.name] for column in plain if column.name in points}
@@ -109,7 +109,7 @@ def collect(
     if errors:
         sure = (values for name, values in numbers.items() if name not in doubtful)
         _refuse(errors, options.decimal_mark if any((values % 1 > 0).any() for values in sure) else None)
-    source.notes.extend(_check_points(doubtful, source.separator))
+    source.notes.extend(_check_points(doubtful, source))
     if has_decimal_point and source.separator == ";":  # a later file may have too few rows to show it
         options = options.model_copy(update={"decimal": "."})
     pa.default_memory_pool().release_unused()  # or Arrow would keep its buffers beside the table
@@ -124,10 +124,11 @@ def _refuse(errors: list[tuple[str, Sequence[NumberFormat]]], decimal: str | Non
     raise InputError(errors[0][0])
 
 
-def _check_points(doubtful: Mapping[str, Points], separator: str) -> Iterator[str]:
+def _check_points(doubtful: Mapping[str, Points], source: Source) -> Iterator[str]:
     """Refuses 4.472 where it may well be 4472. Between commas that is rare, and gets a note."""
+    separator = source.separator
     for name, seen in doubtful.items():
-        start = f"On line {seen.line}, column {show(name)} has {show(seen.doubtful)}"
+        start = f"On {source.place(seen.line)}, column {show(name)} has {show(seen.doubtful)}"
         if separator == ";" or (seen.beside_integers and separator != ","):
             raise InputError(
                 f"{start}, and no value shows whether its point marks decimals or groups thousands. "

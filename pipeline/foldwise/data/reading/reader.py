@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from foldwise.data import partitions
 from foldwise.data.reading import typed_files
 from foldwise.data.reading.cells import from_values
 from foldwise.data.reading.collecting import OtherNumberFormat, collect
@@ -19,6 +20,7 @@ from foldwise.data.reading.header import Expected
 from foldwise.data.reading.json_lines import open_json
 from foldwise.data.reading.opening import OtherEncoding, format_suffix
 from foldwise.data.reading.options import ReadOptions
+from foldwise.data.reading.parts import open_parts
 from foldwise.data.reading.table import Batch, Column, Source, Table, clean_name, show
 from foldwise.data.reading.workbook import open_workbook
 from foldwise.errors import InputError, counted
@@ -46,7 +48,7 @@ def read_table(
     """
 
     def read(options: ReadOptions) -> Table:
-        source = _open(path, options, Expected(names))
+        source = _open(path, options, Expected(names), None if only is None else [*only, *skip], skip)
         source = source.spelled_as([*names, *options.categories])
         source = replace(source, strings=set(source.strings).difference(numeric))
         unused = {name for name in source.names if name in skip or (only is not None and name not in only)}
@@ -75,7 +77,9 @@ def read_like(
     needed = {column.name: column for column in columns}
 
     def read(options: ReadOptions) -> Table:
-        source = _open(path, options, Expected(file_columns, columns, had_header))
+        source = _open(
+            path, options, Expected(file_columns, columns, had_header), [*needed, *optional, *verbatim]
+        )
         source = source.spelled_as([*needed, *optional, *verbatim])
         _check_present(needed, source.names)
         wanted = {name: known for name, known in optional.items() if name in source.names}
@@ -140,10 +144,30 @@ def _frame_cells(series: pd.Series, options: ReadOptions) -> pa.Array:
     return from_values(series.tolist(), options.decimal_mark)
 
 
-def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:
+def _open(
+    path: Path,
+    options: ReadOptions,
+    expected: Expected,
+    only: Collection[str] | None,
+    optional: Collection[str] = (),
+) -> Source:
+    """`only` and `optional` matter for a table in parts."""
+    if not partitions.is_parted(path):
+        return _open_file(path, options, expected)
+    folded = {name.casefold() for name in only or ()}
+
+    def needed(name: str) -> bool:
+        return only is None or name.casefold() in folded
+
+    return open_parts(path, lambda part: _open_file(part, options, expected, needed), needed, optional)
+
+
+def _open_file(
+    path: Path, options: ReadOptions, expected: Expected, needed: Callable[[str], bool] | None = None
+) -> Source:
     suffix = format_suffix(path)
     if suffix in typed_files.READERS:
-        return typed_files.open_typed(path, suffix, options)
+        return typed_files.open_typed(path, suffix, options, needed)
     if suffix in _JSON:
         return open_json(path, options)
     return (open_workbook if suffix in _WORKBOOKS else open_delimited)(path, options, expected)
@@ -154,13 +178,13 @@ def _errors_with_path(path: Path, options: ReadOptions) -> Iterator[None]:
     """Checks the options and that the file exists, and adds its path to any error raised while reading it."""
     options.check()
     try:
-        if not path.is_file():
-            raise InputError("This is a folder or a pipe." if path.exists() else "There is no such file.")
-        if not path.stat().st_size:
+        if not path.is_file() and not partitions.is_parted(path):
+            raise InputError("This is a pipe." if path.exists() else "There is no such file.")
+        if path.is_file() and not path.stat().st_size:
             raise InputError("The file is empty.")
         yield
     except (InputError, OSError) as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
 
 
 def _check_present(needed: Collection[str], names: Sequence[str]) -> None:

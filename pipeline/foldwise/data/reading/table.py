@@ -58,6 +58,11 @@ class Source:
     strings: Collection[str] = ()  # columns that it declares as text, whose digits are therefore codes
     separator: str = ","  # other separators are common where the comma is the decimal mark
     faults: Mapping[str, str] = field(default_factory=dict)  # by column, why it cannot be used
+    types: Mapping[str, pa.DataType] = field(default_factory=dict)  # those that the file declares
+    placed: Callable[[int], str] | None = None  # words a row's position, if `row_word` is not enough
+
+    def place(self, line: int) -> str:
+        return self.placed(line) if self.placed else f"{self.row_word} {line}"
 
     def spelled_as(self, wanted: Collection[str]) -> "Source":
         """Renames a column to a wanted name that differs only in case, if no other matches."""

@@ -46,7 +46,10 @@ READERS: dict[str, Callable[[Path, ReadOptions], pq.ParquetFile | pa.Table | pd.
 }
 
 
-def open_typed(path: Path, suffix: str, options: ReadOptions) -> Source:
+def open_typed(
+    path: Path, suffix: str, options: ReadOptions, needed: Callable[[str], bool] | None = None
+) -> Source:
+    """A Parquet file's columns that are not `needed` come as gaps."""
     with _explained(suffix):
         file = READERS[suffix](path, options)
         file = pa.Table.from_pandas(file, preserve_index=False) if isinstance(file, pd.DataFrame) else file
@@ -56,14 +59,26 @@ def open_typed(path: Path, suffix: str, options: ReadOptions) -> Source:
     if not kept:
         raise InputError("The file is empty.")
     notes: list[str] = []
+    names = [schema.names[at] for at in kept]
+    only = [name for name in names if not needed or needed(clean_name(name))] or names[:1]
+    only = only if len(only) < len(names) and isinstance(file, pq.ParquetFile) else []
 
     def batches() -> Iterator[Batch]:
         row, empty_rows, size, is_whole = 1, 0, rows_per_batch(len(kept)), isinstance(file, pa.Table)
         with _explained(suffix):
-            for batch in file.to_batches() if is_whole else file.iter_batches(size, use_threads=False):
-                cells, lines = batch.select(kept).columns, np.arange(row, row + len(batch))
+            for batch in (
+                file.to_batches()
+                if is_whole
+                else file.iter_batches(size, columns=only or None, use_threads=False)
+            ):
+                lines, gaps = np.arange(row, row + len(batch)), pa.nulls(len(batch))
+                cells = (
+                    [batch[name] if name in only else gaps for name in names]
+                    if only
+                    else batch.select(kept).columns
+                )
                 row += len(batch)
-                if all(column.null_count for column in cells):
+                if not only and all(column.null_count for column in cells):
                     filled = np.any([np.asarray(column.is_valid()) for column in cells], axis=0)
                     empty_rows += int((~filled).sum())
                     cells, lines = [column.filter(filled) for column in cells], lines[filled]
@@ -79,6 +94,7 @@ def open_typed(path: Path, suffix: str, options: ReadOptions) -> Source:
         notes,
         categories=[clean_name(column["name"]) for column in noted if column["pandas_type"] == "categorical"],
         strings=[clean_name(field.name) for field in schema if is_text(field)],
+        types={clean_name(schema.names[at]): schema.types[at] for at in kept},
     )
 
 

@@ -1,7 +1,6 @@
 """Splits from a scikit-learn splitter, or from a list of (training rows, validation rows)."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ def splits(population: Population, cv: CrossValidation, seed: int) -> list[Split
     assert population.dataset
     dataset = population.dataset
     dataset = dataset if population.positions is None else dataset.take(population.positions)
-    given = files.read_pickle(Path(cv.splitter.path))
+    given = files.read_pickle(cv.splitter.file)
     try:
         pairs = _within(given, dataset) if isinstance(given, list) else _made_by(given, dataset, seed)
         found = [Split(*(np.arange(len(dataset))[part] for part in pair)) for pair in pairs]

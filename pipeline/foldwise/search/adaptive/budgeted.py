@@ -21,9 +21,9 @@ _FAILURES_TO_GIVE_UP = 12
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
-def visible(earlier: int) -> int:
+def visible(earlier: int, width: int | None = None) -> int:
     """How many of the `earlier` steps a proposal may know of. The rest may still be running."""
-    return max(0, earlier + 1 - min(max(earlier // 4, 4), 32))
+    return max(0, earlier + 1 - (width or min(max(earlier // 4, 4), 32)))
 
 
 class BudgetedSearch:
@@ -112,7 +112,7 @@ class BudgetedSearch:
             self._count(done)
 
     def _begin(self) -> Routine[Step] | None:
-        known = visible(self._begun)
+        known = visible(self._begun, self._plan.settings.search.width)
         if self._begun >= self._last or len(self._steps) < known or self._proposer.exhausted:
             return None
         for done, leaders in self._steps[self._told : known]:

@@ -12,13 +12,12 @@ from foldwise.estimators.outputs import Output
 from foldwise.search import losses
 from foldwise.search.adaptive.growth import Growing
 from foldwise.search.adaptive.records import Score, Task
-from foldwise.search.cached_fitter import CachedFitter, TrainJob
+from foldwise.search.cached_fitter import CachedFitter, TrainJob, cache_for
 from foldwise.search.fitting import Cell
 from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import fingerprint, metric_of
 from foldwise.search.preparing import Preparer
 from foldwise.search.thresholds import OwnThreshold
-from foldwise.store.cells import CellCache
 from foldwise.store.layout import Out
 
 # How many of a fold's rows the race looks at when it tries a candidate in a blend.
@@ -37,7 +36,7 @@ class Scorer:
         self._split = cache(split_plan.split)
         self._truth = Truth.of(development, plan.positive)
         self._preparer = Preparer(development, plan.settings.seed, _SPARE_NUMBERS)
-        self._cache = CellCache(out.cells(plan.context), f"{plan.invocation}-{plan.entry.key}-search")
+        self._cache = cache_for(plan, out, "search")
 
     def scores(self, task: Task, job: TrainJob) -> list[Score]:
         plan, split = self._plan, self._split(task.fold)

@@ -47,7 +47,9 @@ def of_choice(
     if thresholds.change_ranking(settings.decision, metric):
         others["decision"] = settings.decision.model_dump(include={"gains", "threshold"})
     # A dialect or a column's name may not affect the training data, but decides how a new file is read.
-    reading = settings.data.model_dump(exclude={"source", "path", "features", "drop", "task", "positive"})
+    reading = settings.data.model_dump(
+        exclude={"source", "path", "url", "query", "features", "drop", "task", "positive"}
+    )
     simpler = [list(family.simpler.items()) for family in request.families if settings.selection == "one_se"]
     code = (FORMAT, fingerprints.versions(), fingerprints.of_files(fingerprints.deciding_code()))
     contenders = [(candidate.id, candidate.key) for candidate in candidates]

@@ -34,6 +34,8 @@ def check(request: Request, task: str) -> None:
         "search.samples": search.budgeted and search.samples,
         "a sweep of preprocess": search.budgeted and len(request.preprocess) > 1,
     }
+    if search.width and not search.budgeted:
+        raise InputError("search.width needs a budget: give search.time or search.steps.")
     for key, given in (common | for_search).items():
         if what and given:
             raise InputError(f"{what} does not work with {key}: leave one of them out.")
@@ -70,7 +72,7 @@ def plan(
         development.label_counts().max() / len(development) if development.task == "classification" else 0
     )
     planned = SearchPlan(
-        key=digest(inputs, described, sampler, settings.search.races, length=12),
+        key=digest(inputs, described, sampler, settings.search.races, settings.search.width, length=12),
         afterwards=identity.of_afterwards(request),
         spaces=searched,
         carried=carried,
