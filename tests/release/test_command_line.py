@@ -72,8 +72,8 @@ def test_a_failure_has_status_1(tmp_path):
 )
 def test_keys_keep_their_names_and_defaults(then, now, case):
     # For the other cases, the record holds only what differs from the default run.
-    # Text that is not named is now found.
-    expected = then["config default"] | {"data.text": None} | then[f"config {case}"]
+    expected = then["config default"] | then[f"config {case}"]
+    expected["data.text"] = expected["data.text"] or None  # text that is not named is now found
     assert now.config(case).items() >= expected.items()
 
 

@@ -1,6 +1,9 @@
 """Run by: scripts/one-node-slurm uv run --extra slurm pytest -m slurm"""
 
+import socket
+import ssl
 import subprocess
+from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
@@ -8,7 +11,6 @@ from urllib.request import urlopen
 import psutil
 import pytest
 from commands import ROOT, foldwise, run, run_statuses, snakemake, study, words
-from distributed import Client
 from in_process import write_conf
 from processes import started, wait_until
 
@@ -112,6 +114,19 @@ def test_a_module_runs_under_the_users_own_profile(tmp_path, profile):
     assert (tmp_path / "predictions.csv").exists() and len(queued_jobs()) - before == 2
 
 
+def answers_a_stranger(port):
+    """A Dask scheduler greets whoever it lets in, and its web server has a page of health."""
+    without_keys = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    without_keys.check_hostname, without_keys.verify_mode = False, ssl.CERT_NONE
+    for wrapped in (lambda plain: plain, without_keys.wrap_socket):
+        with suppress(OSError), wrapped(socket.create_connection(("127.0.0.1", port), 1)) as connection:
+            if connection.recv(1):
+                return True
+    with suppress(OSError, HTTPException), urlopen(f"http://127.0.0.1:{port}/health", timeout=1):
+        return True
+    return False
+
+
 def test_search_workers_are_jobs_that_need_keys_and_end_on_any_exit(tmp_path, profile):
     (own := tmp_path / "a profile").mkdir()
     resources = "default-resources:\n  mem_mb: 1500\n  runtime: 30\n"
@@ -132,12 +147,7 @@ def test_search_workers_are_jobs_that_need_keys_and_end_on_any_exit(tmp_path, pr
     write_conf(tmp_path, model__waits="estimator: waits.Waits")
     with started(words("run", "model=waits", "search.workers=3", "--profile", own), cwd=tmp_path) as process:
         wait_until((tmp_path / "waiting").exists)
-        for port in {
-            one.laddr.port for one in psutil.Process(process.pid).net_connections() if one.status == "LISTEN"
-        }:
-            with pytest.raises(OSError):
-                Client(f"tcp://127.0.0.1:{port}", timeout=1)
-            with pytest.raises((OSError, HTTPException)):
-                urlopen(f"http://127.0.0.1:{port}/health", timeout=2)
+        listening = [one for one in psutil.Process(process.pid).net_connections() if one.status == "LISTEN"]
+        assert listening and not any(answers_a_stranger(one.laddr.port) for one in listening)
         process.kill()
     wait_until(lambda: not {"RUNNING", "PENDING"} & set(queued_jobs()))

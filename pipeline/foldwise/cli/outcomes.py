@@ -98,7 +98,9 @@ def _next_search(summary: Summary, offer_search: bool) -> str | None:
         return f"Search   search.steps={summary.search.steps} replays it; a larger search.time continues it"
     offered = offer_search and summary.task != "multilabel"
     return (
-        "Stronger add search.time=60 to search boosted trees, networks and their blend" if offered else None
+        "Stronger add search.time=60 to search more families and features, and blend them"
+        if offered
+        else None
     )
 
 

@@ -55,7 +55,8 @@ class Chain:
         untracked = [key for key, at in self._position.items() if at not in order.tracked]
         self.untracked = untracked if order.tracking.enabled else []
         self.uses_dask = bool(order.dask)
-        self._connecting = threading.Lock()
+        self._connecting, self._untrained = threading.Lock(), set(self.pending)
+        self._connected: Cluster | None = None
         self.is_study = order.requests[0].kind == "study"
 
     # What the rules ask while Snakemake builds its graph. None of it reads data.
@@ -191,6 +192,10 @@ class Chain:
                 else:
                     training.supervise(self._workers, call, entry.timeout, advance)
                 advance(1.0)
+        # On Slurm, the refits may be waiting for the workers' own cores.
+        self._untrained.discard(job.key)
+        if not self._untrained and self._connected:
+            self._connected.close()
 
     def members(self, job: Any, input: Any, output: Any, log: Any, cores: int) -> None:
         with self._job("members", job, input, output, log) as call, ThreadPoolExecutor(cores) as threads:
@@ -285,13 +290,12 @@ class Chain:
 
     def _cluster(self) -> Cluster | None:
         with self._connecting:
-            return self._connected
+            if self.uses_dask and not self._connected:
+                self._connected = self._connect()
+        return self._connected
 
-    @cached_property
-    def _connected(self) -> Cluster | None:
+    def _connect(self) -> Cluster:
         order = self.order
-        if not order.dask:
-            return None
         started: Any = nullcontext(order.dask)
         if isinstance(order.dask, SlurmWorkers):
             name = f"foldwise-{order.invocation.token}"
