@@ -29,6 +29,7 @@ def measure(words, folder, seconds_between_looks=0.25):
     """Runs a command that prints lines of JSON."""
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     environment.pop("MLFLOW_TRACKING_URI", None)
+    environment.pop("FOLDWISE_CACHE", None)
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start, peak = time.perf_counter(), 0

@@ -11,6 +11,7 @@ from foldwise.report.mlflow import packaging
 from foldwise.store.fingerprints import UserCode
 
 BOTH = ("ridge", "knn", "svm", "tree", "forest", "extra_trees", "boosting", "lightgbm", "mlp", "kernel_ridge")
+BOTH += ("sparse_linear",)
 EXTRAS = [name for name in ("xgboost", "catboost") if find_spec(name)]
 CLASSIFIERS = ("logistic", *BOTH, *EXTRAS)
 REGRESSORS = ("linear", "polynomial", "lasso", *BOTH, *EXTRAS)
