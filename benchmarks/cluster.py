@@ -24,16 +24,17 @@ WAITING = {
     "grid": ["model.var_smoothing=range(0.01,0.485,0.01)"],
     "search": ["model.var_smoothing=tag(log,interval(1e-9,1))", "search.steps=96", "search.width=32"],
 }
-REAL = {
-    "grid": ["model=lightgbm", "model.num_leaves=7,15,31", "model.colsample_bytree=0.5,1"],
-    "search": ["search.steps=8"],
-}
+GRID = ["model=lightgbm", "model.num_leaves=7,15,31", "model.colsample_bytree=0.5,1"]
+# A worker's first command also pays for importing scikit-learn.
+REAL = {"grid on new workers": GRID, "grid": GRID, "search": ["search.steps=8"]}
 LOOKS = {"seconds_between_looks": 5}
 
 
 def cluster_of(count):
     quiet = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    return LocalCluster(count, threads_per_worker=1, host="127.0.0.1", memory_limit=None, **quiet)
+    return LocalCluster(
+        n_workers=count, threads_per_worker=1, host="127.0.0.1", memory_limit=None, silence_logs=100, **quiet
+    )
 
 
 def waiting(address):

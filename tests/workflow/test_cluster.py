@@ -185,7 +185,10 @@ def test_python_objects_go_to_a_clients_cluster_over_tls(tmp_path):
         "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
-    with LocalCluster(1, threads_per_worker=2, security=True, **quiet) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=2, security=True, **quiet) as cluster,
+        Client(cluster) as client,
+    ):
         there = package.run(frame, "sale", out=tmp_path / "there", dask=client, **keys)
     here = package.run(frame, "sale", out=tmp_path / "here", **keys)
     pd.testing.assert_frame_equal(there.leaderboard, here.leaderboard)
