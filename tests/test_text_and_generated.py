@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tables
-from commands import foldwise, run, table
+from commands import ROOT, foldwise, run, table
 from in_process import codes, compute, model_of, plan, write_conf
 from sklearn.metrics import roc_auc_score
 
@@ -100,6 +100,23 @@ def test_a_noise_target_scores_at_chance(tmp_path):
     assert 0.44 < summary["holdout"]["score"] < 0.56
 
 
+def test_copies_are_told_by_their_text(tmp_path):
+    frame = tables.reviews(200).drop(columns="age").assign(price=np.arange(200) % 2)
+    frame["liked"] = np.random.default_rng(1).permutation(frame["liked"].to_numpy())
+    twice = compute(tmp_path, *tables.words(pd.concat([frame, frame]), tmp_path), "model=logistic")
+    assert (
+        "200 of the rows are copies" in " ".join(twice["data"]["notes"]) and twice["winner"]["cv_mean"] < 0.65
+    )
+    once = plan(tmp_path, *tables.words(frame, tmp_path), "data.copies=together")
+    assert "copies" not in " ".join(once.data.notes)
+
+
+def test_the_case_of_text_is_part_of_a_cells_key(tmp_path):
+    frame = tables.reviews()
+    shouted = frame.assign(review=frame["review"].str.upper())
+    assert len({plan(tmp_path, *tables.words(one, tmp_path)).context for one in (frame, shouted)}) == 2
+
+
 def ratios(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(400, 3)), columns=["debt", "income", "age"])
     frame["debt"] = frame["income"] * np.random.default_rng(1).uniform(0.5, 1, 400)
@@ -112,7 +129,13 @@ def test_the_search_tries_generated_features_unless_it_is_told_not_to(tmp_path):
     assert free["winner"]["params"]["preprocess.generate"] == "all"
     assert free["holdout"]["score"] < told["holdout"]["score"] / 2
     constrained = plan(tmp_path, *words, "model.monotone_constraints={debt:1}")
-    assert "preprocess.generate" not in constrained.search.spaces[0].axes
+    own = (
+        (ROOT / "conf/model/lightgbm.yaml")
+        .read_text()
+        .replace("params:", "params:\n  monotone_constraints: {debt: 1}")
+    )
+    by_file = plan(tmp_path, *words, "model=mine", conf=write_conf(tmp_path, model__mine=own))
+    assert all("preprocess.generate" not in one.search.spaces[0].axes for one in (constrained, by_file))
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _MOST_NAMES_LISTED = 20
-_USER_AND_PASSWORD = re.compile(r"(?<=://)(?:\S*@|[^\s/:@]+:(?!\d+\b)[^@/\n]*@)")
-_SECRET_PARAMETER = re.compile(
-    r"([?&;][\w-]*(?:passw|pwd|token|secret|key|sig|odbc_connect)[\w-]*=)[^&\s'\"]+", re.I
-)
+_USER_AND_PASSWORD = re.compile(r"(?<=://)\S*@")
+_SECRET_NAME = r"([?&;][\w-]*(?:passw|pwd|token|secret|key|sig|odbc_connect)[\w-]*=)"
+_SECRET_PARAMETER = re.compile(rf"{_SECRET_NAME}[^&\s'\"]+", re.I)
 
 
 class InputError(ValueError):
@@ -55,7 +54,15 @@ def explain(error: BaseException) -> str:
 
 def redact(text: str) -> str:
     """Hides the credentials of any URI in the text."""
+    if text.lstrip("+").startswith("data.url="):
+        return redact_url(text)
     return _SECRET_PARAMETER.sub(r"\1***", _USER_AND_PASSWORD.sub("***@", text))
+
+
+def redact_url(url: str) -> str:
+    """For text that ends with its one URL, whose password may therefore hold any character."""
+    without_parameters = re.sub(rf"{_SECRET_NAME}[^&]+", r"\1***", url, flags=re.I)
+    return re.sub(r"(?s)(?<=://).*@", "***@", without_parameters)
 
 
 def counted(count: int, noun: str) -> str:

@@ -54,6 +54,26 @@ def test_types_widen_and_an_empty_column_agrees_with_any(tmp_path):
     assert read["x"].tolist() == [1, 2, 0.5, 0.5] and read["s"].fillna("").tolist() == ["", "", "a", "a"]
 
 
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_codes_stay_codes_after_a_part_that_has_none(tmp_path, gap):
+    parts = {"a_parquet": {"x": [1], "code": [gap]}, "b_parquet": {"x": [2, 3], "code": ["1234", "1235"]}}
+    read = read_table(written(tmp_path, **{name: pd.DataFrame(part) for name, part in parts.items()}))
+    assert read.frame["code"].fillna("").tolist() == ["", "1234", "1235"]
+
+
+def test_parts_of_two_dialects_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("x;y\n1,5;2\n2,5;3\n")
+    (tmp_path / "b.csv").write_text("x,y\n1.250,2\n2.500,3\n")
+    with pytest.raises(InputError, match=r"a\.csv is separated by ';', and b\.csv by ','"):
+        read_table(tmp_path)
+
+
+def test_results_inside_the_folder_are_not_parts(tmp_path):
+    written(tmp_path, **{"a_csv": tables.houses(30), "results/x/predictions_parquet": tables.calls(5)})
+    (tmp_path / "results" / ".lock").touch()
+    assert len(read_table(tmp_path).frame) == 30
+
+
 @pytest.mark.parametrize(
     ("parts", "said"),
     [

@@ -17,6 +17,7 @@ from in_process import plan
 from servers import postgresql
 
 from foldwise import InputError
+from foldwise.config.settings import Data
 from foldwise.data import querying
 from foldwise.data.reading import read_table
 from foldwise.errors import redact
@@ -168,12 +169,17 @@ def test_wrong_settings_are_refused(tmp_path, words, said):
 
 
 @pytest.mark.parametrize(
-    "text",
+    "url",
     [
-        "pg://me:tiger lily@host/db",
-        "x://h/db?passwd=tiger",
+        "postgresql+psycopg2://me:12 tiger/lily@/db?host=/absent",
+        "postgresql+psycopg2:///db?host=/absent&password=it's a@tiger lily",
         "mssql+pyodbc:///?odbc_connect=UID%3Dme%3BPWD%3Dtiger",
     ],
 )
-def test_every_form_of_password_is_hidden(text):
-    assert "tiger" not in redact(text) and "lily" not in redact(text)
+def test_every_form_of_password_is_hidden(tmp_path, url):
+    said = [redact(f"data.url={url}"), Data(url=url).model_dump_json()]
+    for words in ([f"data.url={url}", "data.query=SELECT 1"], [f"data.path={url}"]):
+        with pytest.raises(InputError) as raised:
+            plan(tmp_path, *words)
+        said.append(str(raised.value))
+    assert not holds_password(*said, folder=tmp_path)

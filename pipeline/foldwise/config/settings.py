@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from foldwise.config import limits
-from foldwise.errors import redact
+from foldwise.errors import redact, redact_url
 from foldwise.store.keys import digest
 
 Task = Literal["classification", "regression", "multilabel"]
@@ -126,7 +126,7 @@ class Data(Dialect):
     source: Source = "breast_cancer"
     path: str | None = None
     # Once the query has been run, `path` is the snapshot of its rows.
-    url: Annotated[str, PlainSerializer(redact)] | None = Field(default=None, repr=False)
+    url: Annotated[str, PlainSerializer(redact_url)] | None = Field(default=None, repr=False)
     query: str | None = None
     target: str | None = None
     features: Names | None = None

@@ -1,12 +1,13 @@
 """Finds rows that are copies of each other, and tells them from rows that are alike by nature."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from foldwise.data.dataset import Dataset, is_category
+from foldwise.data.text import words
 
 # Fewer copies than both of these cannot move a score.
 _FEWEST, _SMALLEST_SHARE = 3, 0.01
@@ -19,19 +20,24 @@ _COMMON = 0.1
 _FEWEST_PATTERNS = 20
 _NEARLY_ALL, _GLANCE = 0.9, 2_000
 # No two people write the same text of this many different words.
-_WORDS_OF_ORIGINAL = 8
+_WORDS_OF_ORIGINAL, _CHARACTERS_READ = 8, 200
 
 
-def find(dataset: Dataset, always: bool = False) -> np.ndarray | None:
-    """A code that each row shares with its copies, if there are any. `always` joins natural repeats too."""
+def find(dataset: Dataset, always: bool = False, texts: Collection[str] = ()) -> np.ndarray | None:
+    """A code that each row shares with its copies, if there are any. `always` joins natural repeats too.
+
+    `texts` names the columns that are free text.
+    """
     columns = list(dataset.features.columns.values())
-    telling = [column for column in columns if not _numbers_rows(column)]
+    telling = [
+        one for name, one in dataset.features.columns.items() if name in texts or not _numbers_rows(one)
+    ]
     for compared in [telling] if len(telling) == len(columns) else [telling, columns]:
         if not compared and not dataset.features.documents:
             continue
         patterns = _hashes(_parts(dataset, compared), len(dataset))
         codes = pd.factorize(_hashes([patterns, *dataset.y.reshape(len(dataset), -1).T], len(dataset)))[0]
-        joined = _has_twin(codes) if always else _copied(dataset, compared, patterns, codes)
+        joined = _has_twin(codes) if always else _copied(dataset, compared, patterns, codes, texts)
         if joined.any():
             codes = pd.factorize(np.where(joined, codes, -1 - np.arange(len(codes))))[0]
             return None if _within_groups(dataset, codes) else codes
@@ -43,7 +49,9 @@ def count(codes: np.ndarray) -> int:
     return len(codes) - len(pd.unique(codes))
 
 
-def _copied(dataset: Dataset, columns: list[Any], patterns: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _copied(
+    dataset: Dataset, columns: list[Any], patterns: np.ndarray, codes: np.ndarray, texts: Collection[str]
+) -> np.ndarray:
     """Which rows have a twin that chance does not explain, by class: oversampling copies only one."""
     size, nothing = len(dataset), np.zeros(len(dataset), dtype=bool)
     twinned = _has_twin(codes) & (np.bincount(codes)[codes] <= max(_FEWEST, _COMMON * size))
@@ -53,7 +61,9 @@ def _copied(dataset: Dataset, columns: list[Any], patterns: np.ndarray, codes: n
     if (pd.Series(codes[repeated]).groupby(patterns[repeated]).nunique() > 1).mean() > _MOST_MIXED:
         return nothing
     classes = dataset.y if dataset.task == "classification" else np.zeros(size, dtype=int)
-    by_chance = _has_twin(_hashes([classes, _shuffled(dataset, columns, classes)], size))
+    shuffled, original = _shuffled(dataset, columns, classes), _has_original_text(dataset, texts)
+    shuffled[original] = np.flatnonzero(original)
+    by_chance = _has_twin(_hashes([classes, shuffled], size))
     seen, expected = (np.bincount(classes, twins) for twins in (twinned, by_chance))
     copied = twinned & ((seen >= _TIMES_CHANCE * expected) & (seen - expected >= _FEWEST))[classes]
     return copied if copied.sum() >= _SMALLEST_SHARE * size else nothing
@@ -64,17 +74,22 @@ def _shuffled(dataset: Dataset, columns: list[Any], classes: np.ndarray) -> np.n
     generator, size = np.random.default_rng(0), len(dataset)
     members = np.split(np.argsort(classes, kind="stable"), np.cumsum(np.bincount(classes))[:-1])
     places = np.concatenate(members).argsort()
-    hashes = _hashes(
+    return _hashes(
         (
             part[np.concatenate([generator.permutation(rows) for rows in members])[places]]
             for part in _parts(dataset, columns)
         ),
         size,
     )
-    if documents := dataset.features.documents:
-        original = np.diff(documents.counts.indptr) >= _WORDS_OF_ORIGINAL
-        hashes[original] = np.flatnonzero(original)
-    return hashes
+
+
+def _has_original_text(dataset: Dataset, texts: Collection[str]) -> np.ndarray:
+    documents = dataset.features.documents
+    n_words = np.diff(documents.counts.indptr) if documents else np.zeros(len(dataset), dtype=int)
+    for column in (dataset.features.columns[name] for name in texts):
+        each = [len(set(words(string[:_CHARACTERS_READ]))) for string in column.categories]
+        n_words = n_words + np.array([*each, 0])[column.codes]
+    return n_words >= _WORDS_OF_ORIGINAL
 
 
 def _parts(dataset: Dataset, columns: list[Any]) -> Iterator[np.ndarray]:

@@ -156,7 +156,7 @@ class Dataset:
         if documents := self.features.documents:
             parts += [documents.counts.data, documents.counts.indices, documents.counts.indptr]
             parts.append(documents.vocabulary)
-        parts += [(name, text.hashes) for name, text in self.features.texts.items()]
+        parts += [(name, text.hashes()) for name, text in self.features.texts.items()]
         if self.features.raw:
             parts += [self.features.raw.key, self.rows]
         return parts if self.weights is None else [*parts, self.weights]

@@ -23,10 +23,12 @@ _CODE = re.compile(r"[\d_@=\\]|://|\w\.\w\w|/.*/")
 
 
 def found(development: Dataset, data: Data) -> tuple[str, ...]:
+    """Nothing if the user has said which columns are text."""
     return tuple(
         name
         for name, column in development.features.columns.items()
-        if is_category(column)
+        if data.text is None
+        and is_category(column)
         and name not in (*data.categories, data.group)
         and len(known := column.categories) > _MOST_LEVELS
         and is_text(

@@ -25,7 +25,7 @@ def base_of(path: Path) -> Path:
 
 
 def parts_of(path: Path) -> list[Path]:
-    """In the order of their names, with part-2 before part-10."""
+    """In the order of their names, with part-2 before part-10. Those in a results folder are left out."""
     base = base_of(path)
     matched = [path] if path == base else base.glob(str(path.relative_to(base)))
     found = {
@@ -34,7 +34,14 @@ def parts_of(path: Path) -> list[Path]:
         for file in (_tables_in(one) if one.is_dir() else [one])
         if not any(_is_hidden(name) for name in file.relative_to(base).parts) and file.stat().st_size
     }
-    if not found:
+    outs = {
+        folder for folder in {one for file in found for one in file.parents} if (folder / ".lock").exists()
+    }
+    if not (
+        found := {
+            file for file in found if not any(base in out.parents and out in file.parents for out in outs)
+        }
+    ):
         raise InputError(
             f"{path} {'is a folder with no Parquet or CSV file' if path == base else 'matches no file'}."
         )

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import sqlalchemy
 import sqlparse
 
-from foldwise.errors import InputError, redact
+from foldwise.errors import InputError, redact, redact_url
 from foldwise.store import files
 from foldwise.store.keys import digest
 
@@ -85,7 +85,7 @@ def _answer_to(url: str, query: str) -> Iterator[Any]:
         said = " ".join(str(getattr(error, "orig", error)).split())
         for form in (parsed.password, quote(parsed.password)) if parsed.password else ():
             said = said.replace(form, "***")
-        raise InputError(f"The query failed on {redact(url)}: {redact(said)}") from None
+        raise InputError(f"The query failed on {redact_url(url)}: {redact(said)}") from None
 
 
 def _parsed(url: str) -> sqlalchemy.URL:

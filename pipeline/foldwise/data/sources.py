@@ -1,6 +1,7 @@
 """The files behind a data set, found without reading them."""
 
 import os
+import re
 from pathlib import Path
 from typing import cast
 
@@ -31,7 +32,7 @@ def files(settings: Settings) -> list[Path]:
 
 
 def files_at(what: str, path: Path) -> list[Path]:
-    return partitions.parts_of(path) if partitions.is_parted(path) else [existing(what, path)]
+    return partitions.parts_of(path) if partitions.is_parted(existing(what, path)) else [path]
 
 
 def url_of(given: str | None) -> str:
@@ -41,6 +42,8 @@ def url_of(given: str | None) -> str:
 
 
 def existing(what: str, path: Path) -> Path:
+    if not path.exists() and re.search(r"(^|/)[\w+]+:/", str(path)):  # not quoted: it may hold a password
+        raise InputError(f"{what} takes a file, not a URL. For a database, give data.url and data.query.")
     if path.is_file() or (partitions.is_parted(path) and partitions.parts_of(path)):
         return path
     if not path.parent.is_dir():

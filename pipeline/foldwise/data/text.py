@@ -61,18 +61,16 @@ class Text:
         """Of each row's string, in characters."""
         return self.latest("lengths", None, lambda: self.strings.str.len().to_numpy())[self.codes]
 
-    @property
-    def hashes(self) -> np.ndarray:
-        """Of each row's string, in lower case."""
+    def hashes(self, any_case: bool = False) -> np.ndarray:
+        """Of each row's string."""
 
         def of_strings() -> np.ndarray:
-            hashed = [
-                pd.util.hash_array(part.str.lower().to_numpy(object), categorize=False)
-                for part in self.parts()
-            ]
-            return np.concatenate([np.empty(0, np.uint64), *hashed])
+            parts = ((part.str.lower() if any_case else part).to_numpy(object) for part in self.parts())
+            return np.concatenate(
+                [np.empty(0, np.uint64), *(pd.util.hash_array(one, categorize=False) for one in parts)]
+            )
 
-        return self.latest("hashes", None, of_strings)[self.codes]
+        return self.latest("hashes", any_case, of_strings)[self.codes]
 
 
 def words(string: str) -> list[str]:

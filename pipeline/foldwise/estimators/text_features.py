@@ -44,7 +44,7 @@ class TextFeatures:
         """With the training rows' columns, in which each prediction comes from other rows."""
         texts = dataset.features.texts
         seen = [
-            text.vectors[embed][text.codes[rows]] if embed else text.hashes[rows] for text in texts.values()
+            text.vectors[embed][text.codes[rows]] if embed else text.hashes()[rows] for text in texts.values()
         ]
         made = cls(sharing.key_of(dataset, rows, seed, embed, list(texts), seen), embed)
         return sharing.once(made.key, lambda: (made, made._fit(dataset, rows, seed)))

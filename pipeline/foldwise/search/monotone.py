@@ -1,10 +1,10 @@
 """Monotone constraints: given for the user's columns, and placed on the columns that an estimator gets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foldwise.config.plan import Candidate
-from foldwise.config.request import Request
+from foldwise.config.request import Family, Request
 from foldwise.data.dataset import Dataset, Features
 from foldwise.errors import InputError, unknown
 from foldwise.estimators.encoder import Encoder
@@ -18,6 +18,18 @@ NAMES = ("monotone_constraints", "monotonic_cst")
 
 def is_constraint(name: str) -> bool:
     return name in (*NAMES, "monotone_constraint", "mc")
+
+
+def constrains(request: Request, family: Family) -> bool:
+    """Whether the command or the family's own file gives a constraint."""
+    parts: tuple[Mapping[str, Any], ...] = (
+        request.params,
+        family.params,
+        family.grid,
+        family.space,
+        *family.portfolio,
+    )
+    return any(is_constraint(name) for part in parts for name in part)
 
 
 def checked(request: Request, development: Dataset) -> Request:

@@ -23,7 +23,7 @@ def hold(path: Path, on_wait: Callable[[str], None] = lambda holder: None) -> It
         except BlockingIOError:
             on_wait(path.read_text(encoding="utf-8", errors="replace") or "another process")
             fcntl.flock(file, fcntl.LOCK_EX)
-        command = redact(shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]))
+        command = shlex.join([Path(sys.argv[0]).name, *map(redact, sys.argv[1:])])
         with suppress(OSError):  # `prune` must work on a full disk
             file.truncate(0)
             file.write(os.fsencode(f"process {os.getpid()} on {socket.gethostname()} ({command})"))

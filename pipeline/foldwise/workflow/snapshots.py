@@ -5,7 +5,7 @@ from pathlib import Path
 
 from foldwise.config.request import Request
 from foldwise.data import sources
-from foldwise.errors import redact
+from foldwise.errors import redact_url
 from foldwise.store import lock
 from foldwise.store.layout import Out
 from foldwise.workflow.serving import Call
@@ -23,7 +23,7 @@ def taken(requests: Sequence[Request], out: Out, folder: str) -> list[Request]:
             lock.claim(out)
             with Workers(None, folder) as workers:
                 paths[asked] = workers.run(Call("foldwise.data.querying:snapshot", (*asked, out.inputs)))
-        data = data.model_copy(update={"path": str(paths[asked]), "url": redact(asked[0])})
+        data = data.model_copy(update={"path": str(paths[asked]), "url": redact_url(asked[0])})
         return request.model_copy(update={"settings": request.settings.model_copy(update={"data": data})})
 
     return list(map(with_rows, requests))

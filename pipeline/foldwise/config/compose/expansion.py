@@ -15,7 +15,7 @@ from foldwise.config.compose.literals import is_literal
 from foldwise.config.compose.validation import keys_of, validated
 from foldwise.config.request import DEFAULT_FAMILIES, Family, Interval, Kind, Request
 from foldwise.config.settings import Gains, Preprocess, Settings
-from foldwise.errors import InputError, redact, unknown
+from foldwise.errors import InputError, redact, redact_url, unknown
 from foldwise.store import notes
 
 Axes = dict[str, sweeps.Sweep]
@@ -54,7 +54,7 @@ def expand(
             axes = preset | given
             place = {key: value for key, value in (groups | values).items() if _varies(axes[key])}
             if "data.url" in place:
-                place["data.url"] = redact(place["data.url"])
+                place["data.url"] = redact_url(place["data.url"])
             settings = _settings(composed, values, typed, deleted)
             own_words = [
                 f"~{key}"

@@ -26,9 +26,17 @@ def open_parts(
         first = open_one(parts[0])
     # The others do not stay open, since there may be more parts than a process may open files.
     columns: list[dict[str, pa.DataType]] = []
+    strings, categories = set[str](), set[str]()
     for part, label, own in zip(parts, labels, keys, strict=True):
         with _named(label):
             source = open_one(part)
+        if source.separator != first.separator:  # their decimal marks may differ too
+            raise InputError(
+                f"The parts disagree: {labels[0]} is separated by {show(first.separator)}, "
+                f"and {label} by {show(source.separator)}."
+            )
+        strings.update(source.strings)
+        categories.update(source.categories)
         columns.append(dict.fromkeys([*own, *source.names], pa.string()) | dict(source.types))
     names = list(dict.fromkeys([*first.names, *(name for own in columns for name in own)]))
     types = {}
@@ -65,7 +73,16 @@ def open_parts(
     def place(line: int) -> str:
         return f"{first.row_word} {line % (1 << _LINE_BITS)} of {labels[line >> _LINE_BITS]}"
 
-    return replace(first, names=names, batches=batches, notes=notes, faults={}, placed=place)
+    return replace(
+        first,
+        names=names,
+        batches=batches,
+        notes=notes,
+        faults={},
+        strings=strings,
+        categories=categories,
+        placed=place,
+    )
 
 
 def _common_type(name: str, columns: list[dict[str, pa.DataType]], labels: list[str]) -> pa.DataType:
@@ -90,7 +107,7 @@ def _common_type(name: str, columns: list[dict[str, pa.DataType]], labels: list[
 def _typed(cells: pa.Array | None, kind: pa.DataType | None, count: int) -> pa.Array:
     if cells is None or kind is None:
         return pa.nulls(count, pa.string())
-    return cells.cast(kind, safe=False)
+    return pa.nulls(count, kind) if cells.null_count == count else cells.cast(kind, safe=False)
 
 
 @contextmanager

@@ -86,6 +86,7 @@ def open_typed(
                     yield Batch(cells, lines)
         notes[:] = skipped_note(empty_rows, "empty row")
 
+    empty = _empty_columns(file) if needed and isinstance(file, pq.ParquetFile) else set()
     # Parquet has no categories of numbers, but pandas notes them.
     noted = (schema.pandas_metadata or {}).get("columns", ())
     return Source(
@@ -94,8 +95,24 @@ def open_typed(
         notes,
         categories=[clean_name(column["name"]) for column in noted if column["pandas_type"] == "categorical"],
         strings=[clean_name(field.name) for field in schema if is_text(field)],
-        types={clean_name(schema.names[at]): schema.types[at] for at in kept},
+        types={
+            clean_name(name): pa.null() if name in empty else schema.types[at]
+            for name, at in zip(names, kept, strict=True)
+        },
     )
+
+
+def _empty_columns(file: pq.ParquetFile) -> set[str]:
+    """Their declared types say nothing: pandas writes a column of gaps as numbers."""
+    empty = set(file.schema.names)
+    for group in map(file.metadata.row_group, range(file.metadata.num_row_groups)):
+        chunks = map(group.column, range(group.num_columns))
+        empty &= {
+            one.path_in_schema
+            for one in chunks
+            if one.statistics and one.statistics.null_count == group.num_rows
+        }
+    return empty
 
 
 @contextmanager

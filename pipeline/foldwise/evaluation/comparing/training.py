@@ -128,7 +128,9 @@ def _hashes(model: Model, rows: Dataset) -> np.ndarray:
         parts.append(documents.counts.astype(np.uint64) @ pd.util.hash_array(weights))
     counted = model.reading["text"]
     parts += [
-        rows.features.texts[name].hashes for name in model.reading.get("texts", ()) if name not in counted
+        rows.features.texts[name].hashes(any_case=True)
+        for name in model.reading.get("texts", ())
+        if name not in counted
     ]
     if len(parts) <= (rows.y.ndim == 1):
         return np.empty(0, np.uint64)

@@ -32,7 +32,7 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
         name: axis for name, axis in (family.space or family.grid).items() if not grow or name != grow.setting
     }
     if generate := own.pop(GENERATE, None):
-        kinds = tuple(kind for kind in generate.values if _can_generate(kind, request, development))
+        kinds = tuple(kind for kind in generate.values if _can_generate(kind, family, request, development))
         own |= {GENERATE: Axis(values=kinds)} if set(kinds) - {"none"} else {}
     axes = {
         name: axis.model_copy(update={"values": tuple(sorted(axis.values, key=value_order))})
@@ -69,9 +69,9 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
     )
 
 
-def _can_generate(kind: str, request: Request, development: Dataset) -> bool:
+def _can_generate(kind: str, family: Family, request: Request, development: Dataset) -> bool:
     """Not if the user has chosen, or has constraints that a generated column would get round."""
-    if request.preprocess[0].generate or any(map(monotone.is_constraint, request.params)):
+    if request.preprocess[0].generate or monotone.constrains(request, family):
         return False
     columns = development.features.columns.values()
     return kind == "none" or sum(kind != "arithmetic" or column.dtype == float for column in columns) > 1

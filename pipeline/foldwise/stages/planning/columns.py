@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from foldwise.config.request import ENCODED_INPUTS, Request
+from foldwise.config.request import ENCODED_INPUTS, GENERATE, Request
 from foldwise.data import free_text, identifiers
 from foldwise.data.dataset import Dataset
 from foldwise.errors import InputError, quoted
@@ -27,7 +27,7 @@ class Columns:
         can_read = any(map(request.enriches, families)) or any(
             family.input == "counts" for family in families
         )
-        found = free_text.found(development, data) if data.text is None and can_read else ()
+        found = free_text.found(development, data) if can_read else ()
         encoded = any(family.input in ENCODED_INPUTS for family in families)
         unusable = identifiers.unusable(development, data, encoded, found)
         features = tuple(name for name in development.features.columns if name not in unusable)
@@ -66,6 +66,7 @@ def with_embedders(request: Request, columns: Columns) -> Request:
         raise InputError(
             "preprocess.embed needs a column of free text, and one target for each row. Name it in data.text."
         )
-    if generates and any(map(monotone.is_constraint, request.params)):
+    own = [family for family in request.families if generates or GENERATE in family.grid]
+    if any(monotone.constrains(request, family) for family in own):
         raise InputError("preprocess.generate would break a monotone constraint: leave one of them out.")
     return request.model_copy(update={"embedders": {name: embedding.located(name) for name in names}})

@@ -12,7 +12,7 @@ from foldwise.config import limits
 from foldwise.config.plan import Entry, Invocation, Plan, names_of
 from foldwise.config.request import Request
 from foldwise.config.settings import Settings
-from foldwise.data import copies, loading, sources, targets
+from foldwise.data import copies, free_text, loading, sources, targets
 from foldwise.data.dataset import Dataset
 from foldwise.data.labels import label_values
 from foldwise.data.splits import holdout
@@ -63,7 +63,9 @@ def plan_all(
         except InputError as error:
             entries |= {position: Entry.refused(requests[position], str(error)) for position in positions}
             continue
-        copied = copies.find(dataset, always=settings.data.copies == "together")
+        copied = copies.find(
+            dataset, settings.data.copies == "together", free_text.found(dataset, settings.data)
+        )
         is_ablation = requests[positions[0]].is_ablation and settings.data.copies == "auto"
         if is_ablation or settings.data.copies == "all_columns":
             own, copied = copied, _copies_in_all_columns(settings, uses, copied)
@@ -94,7 +96,8 @@ def _copies_in_all_columns(settings: Settings, uses: Any, otherwise: np.ndarray 
     """They do not depend on which columns are used, so an ablation's methods get the same splits."""
     whole = settings.data.model_copy(update={"drop": (), "features": None, "text": None})
     with suppress(InputError):  # a column may have been dropped because it cannot be read
-        return copies.find(loading.load(whole, settings.holdout, *uses)[0])
+        dataset = loading.load(whole, settings.holdout, *uses)[0]
+        return copies.find(dataset, texts=free_text.found(dataset, whole))
     return otherwise
 
 
