@@ -10,7 +10,7 @@ _DATA_TEXT = (
 _DATA_LISTS = "features drop text missing not_missing categories trust"
 _LITERAL_KEYS = {
     *("name", "holdout.column", "holdout.value", "holdout.path", "study.setting", "tracking.uri"),
-    *("search.after", "note", "cache.dir", "preprocess.embed"),
+    *("search.after", "note", "cache.dir"),
     *(f"data.{key}" for key in _DATA_TEXT.split()),
 }
 LIST_KEYS = {"bundle", "study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}
