@@ -77,7 +77,7 @@ class Exacting(RegressorMixin, BaseEstimator):
 
 def from_file(result, path):
     arguments = {
-        "file": path,
+        "file": str(path),
         "output": path.with_name("predicted.csv"),
         "overrides": [],
         "keep": [],
