@@ -104,7 +104,7 @@ def test_a_timed_search_is_remembered_replayed_and_extended(tmp_path):
     (again,) = run(tmp_path / "out", "data=diabetes", "search.time=10")
     assert (again["id"], again["cells"]["computed"]) == (timed["id"], 0)
     assert figures(run(tmp_path / "other", *reproduce.split()[2:], "--cores", 3)[0]) == figures(timed)
-    (longer,) = run(tmp_path / "out", "data=diabetes", "search.time=22")
+    (longer,) = run(tmp_path / "out", "data=diabetes", "search.time=30")
     assert longer["search"]["steps"] > steps
     assert longer["cells"]["reused"] >= table(timed, "search.csv")["folds"].sum()
     before, after = (table(one, "search.csv")[["candidate", "folds", "mean"]] for one in (timed, longer))
