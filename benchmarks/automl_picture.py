@@ -1,4 +1,4 @@
-"""Draws the README's picture from a record of automl.py."""
+"""Draws the picture for docs/performance.md from a record of automl.py."""
 
 import argparse
 import json

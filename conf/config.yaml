@@ -1,4 +1,4 @@
-# A group left at null is chosen to suit the data. docs/configuration.md lists every key and its default.
+# A group left at null is chosen to suit the data. docs/reference.md lists every key and its default.
 defaults:
   - _self_
   - data: null

@@ -1,4 +1,4 @@
-"""Runs the commands of the tutorial and the recipes, and checks what their text says of them."""
+"""Runs the commands of the README, the tutorial and its recipes, and checks what their text says of them."""
 
 import json
 import os
@@ -8,11 +8,15 @@ import subprocess
 
 import pandas as pd
 import pytest
-from commands import BIN, ROOT
+from commands import BIN, ROOT, snakemake
 from shared_data import shared
 from sklearn.datasets import load_iris, load_wine
 
 pytestmark = pytest.mark.slow
+
+
+def section(page, title):
+    return (ROOT / page).read_text().split(f"\n## {title}\n")[1].partition("\n## ")[0]
 
 
 def shell_blocks(text):
@@ -28,9 +32,8 @@ def run_blocks(blocks, folder):
 
 def follow(title, table, folder):
     """The summaries by name, after running the recipe's commands."""
-    section = (ROOT / "docs/recipes.md").read_text().partition(f"## {title}\n")[2]
     shutil.copy(shared(f"tables/{table}"), folder)
-    run_blocks(shell_blocks(section)[:1], folder)
+    run_blocks(shell_blocks(section("docs/tutorial.md", title)), folder)
     return {path.parts[-3]: json.loads(path.read_text()) for path in folder.glob("results/*/*/summary.json")}
 
 
@@ -60,8 +63,25 @@ def test_grouped_patients(tmp_path):
     assert by_patient["decision"]["mean_width"] > 10 * by_row["holdout"]["score"]
 
 
+def test_the_readme(tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    install, *commands = shell_blocks(readme)
+    assert all(line.startswith("uv ") for line in install.splitlines())
+    printed = run_blocks(commands, tmp_path)
+    assert "winner" in printed and "cv.folds" in printed
+    assert list(tmp_path.glob("results/wine/*/report.html"))
+    assert list(tmp_path.glob("results/campaigns/*/table.tex"))
+    project = tmp_path / "tumours"
+    assert (project / "predictions.csv").exists()
+
+    (module,) = re.findall(r"```python\n(.*?)```", section("README.md", "In your own Snakefile"), re.S)
+    (project / "Snakefile").write_text(module)
+    assert "tumours_refit" in snakemake(project, "--dry-run", "models/tumours/report.html")
+
+
 def test_the_tutorial(tmp_path):
-    printed = run_blocks(shell_blocks((ROOT / "docs/tutorial.md").read_text()), tmp_path)
+    commands = shell_blocks(section("docs/tutorial.md", "From a table to a registered model"))
+    printed = run_blocks(commands, tmp_path)
     assert "identical" in printed.splitlines()
     assert "models:/digits@champion is now version 2." in printed
     predicted = pd.read_csv(tmp_path / "predicted.csv")
@@ -72,7 +92,7 @@ def test_from_a_folder_of_tables_to_the_diagram(tmp_path):
     (tmp_path / "tables").mkdir()
     for name, load in (("wine", load_wine), ("iris", load_iris)):
         load(as_frame=True).frame.to_csv(tmp_path / f"tables/{name}.csv", index=False)
-    first, ablation, ranking = shell_blocks((ROOT / "docs/benchmarks.md").read_text())
+    first, ablation, ranking = shell_blocks(section("docs/campaigns.md", "Compare methods over data sets"))
     run_blocks([first, "cp results/campaigns/*/scores.csv .\n", ranking, ablation], tmp_path)
     assert len(list(tmp_path.glob("results/campaigns/*/figures/critical_difference.pdf"))) == 2
     assert len(list(tmp_path.glob("results/campaigns/*/table.tex"))) == 3
