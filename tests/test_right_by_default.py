@@ -14,6 +14,7 @@ from foldwise.config.settings import CrossValidation
 from foldwise.data.splits import folds, parts
 from foldwise.data.splits.population import Population
 from foldwise.estimators.outputs import Output
+from foldwise.evaluation.wording import percent
 from foldwise.search.metrics import METRICS, Truth
 from foldwise.search.thresholds import OwnThreshold
 
@@ -211,11 +212,11 @@ def test_with_a_threshold_the_verdict_compares_like_with_like(tmp_path, search):
     assert compute(tmp_path, *words, "decision.own_thresholds=false")["winner"]["family"] == "tree"
 
 
-def test_the_verdict_sets_a_calibrated_score_apart(tmp_path):
+def test_the_verdict_has_the_calibrated_score_and_the_summary_the_plain_one(tmp_path):
     words = [*tables.words(tables.calls(), tmp_path), "model=tree", "model.max_depth=8", "explain=false"]
     plain, calibrated = compute(tmp_path, *words), compute(tmp_path, *words, "decision.calibrate=true")
     assert calibrated["holdout"]["before_decision"]["score"] == plain["holdout"]["score"]
-    assert calibrated["verdict"].startswith(plain["verdict"][:-1])
+    assert f"right {percent(calibrated['holdout']['score'])} of the time" in calibrated["verdict"]
 
 
 def test_an_own_metric_under_a_budget_gets_a_corrected_score_from_one_split(tmp_path):

@@ -96,7 +96,10 @@ def test_the_best_single_model_is_named_beside_it(blended):
         second["candidate"],
         json.loads(second["params"]),
     )
-    assert f"The best single model is {second['family']}" in summary["verdict"]
+    assert (
+        summary["verdict"].startswith("An ensemble of")
+        and summary["alternative"]["family"] in summary["verdict"]
+    )
 
 
 def test_models_without_probabilities_are_not_blended(tmp_path):

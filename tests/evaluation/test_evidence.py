@@ -43,12 +43,12 @@ def test_another_selection_rule_names_the_command_for_its_estimate(tmp_path):
 def test_one_candidate_is_not_said_to_be_corrected_and_the_baseline_is_scored_on_the_holdout(tmp_path):
     frame = tables.houses(200)
     summary = compute(tmp_path, *tables.words(frame, tmp_path), "model=linear", "metric=mae")
-    assert summary["corrected"]["optimism"] == 0 and "selection" not in summary["verdict"]
+    assert summary["corrected"]["optimism"] == 0 and "luck" not in summary["verdict"]
     held, price = table(summary, "holdout.csv")["row"], frame["price"]
     assert summary["holdout"]["baseline"] == pytest.approx(
         (price[held] - price.drop(held).mean()).abs().mean()
     )
-    assert "for a constant" in summary["verdict"]
+    assert "a constant guess" in summary["verdict"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.config.plan import describe
+from foldwise.config.plan import short_name
 from foldwise.evaluation.wording import number
 
 _SECONDS_BETWEEN_UPDATES = 0.25
@@ -58,12 +58,14 @@ def _on_terminal(share: float, text: str) -> None:
         print(f"\r\x1b[K{f'{share:4.0%} {text}' if text else ''}", end="", file=sys.stderr, flush=True)
 
 
-def result_html(summary: dict[str, Any], brief: dict[str, str], table: pd.DataFrame, path: str) -> str:
+def result_html(summary: dict[str, Any], table: pd.DataFrame, path: str) -> str:
     """`table` is an experiment's leaderboard, or a study's sizes."""
     more = len(table) - _TOP if summary["kind"] == "experiment" else 0
     if summary["kind"] == "experiment":
         top = table[:_TOP]
-        labels = [describe(row.family, json.loads(row.params)) for row in top.itertuples()]
+        labels = [
+            short_name(row.family, json.loads(row.params), str(row.candidate)) for row in top.itertuples()
+        ]
         table = pd.DataFrame(
             {"rank": top["rank"].astype("Int64"), "candidate": labels}
             | {summary["metric"]: top["cv_mean"], "sd": top["cv_sd"]}
@@ -75,11 +77,10 @@ def result_html(summary: dict[str, Any], brief: dict[str, str], table: pd.DataFr
         f"{escape(found['message'])} {escape(found['remedy'])}</p>"
         for found in summary["warnings"]
     )
-    lines = "".join(f"<p><b>{title}.</b> {escape(text)}</p>" for title, text in brief.items())
     others = f"{more:,} more in <code>.leaderboard</code>. " if more > 0 else ""
     # The classes keep Jupyter from reading a $ in a user's text as mathematics.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(summary["name"])}</b>: '
-        f"{escape(summary['verdict'])}</p>{lines}{cautions}{rows}"
+        f"{escape(summary['verdict'])}</p>{cautions}{rows}"
         f"<p><small>{others}Report: <code>{escape(path)}/report.html</code></small></p></div>"
     )

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from foldwise.api.display import result_html
+from foldwise.api.display import progress_display, result_html
 from foldwise.errors import InputError, unknown
-from foldwise.evaluation import briefing
 from foldwise.store import notes, references, results
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        """Who won, how clearly, and what to expect on new data."""
+        """What won, what to expect, whether it beats the alternative, what to worry about, and what to do."""
         return self.summary["verdict"]
 
     @property
@@ -71,6 +70,23 @@ class Result:
         """A row for each column: how much worse the score gets when it is shuffled."""
         return self.table("importances")
 
+    @property
+    def slices(self) -> pd.DataFrame:
+        """The winner's validation score by category, band and period. `worse` marks the weak slices."""
+        return self.table("slices")
+
+    def explain(self, frame: Any) -> pd.DataFrame:
+        """Each row's prediction, with `base` and a `contribution_<column>` for each of the model's columns.
+
+        They add up to the prediction, or to the probability of the positive class or of the predicted one.
+        """
+        from foldwise.evaluation.explaining import contributions
+
+        table = self.model.predict_table(frame)
+        with progress_display() as show:
+            added = contributions.columns(self._stored, self.model, self.model._features(frame), show)
+        return pd.concat([table, pd.DataFrame(added, index=table.index)], axis=1)
+
     @cached_property
     def model(self) -> "Model":
         """The refitted winner, as `load_model` gives it."""
@@ -93,11 +109,8 @@ class Result:
         return "\n".join([f"<Result {self.path}>", self.verdict, *cautions])
 
     def _repr_html_(self) -> str:
-        if self.summary["kind"] == "study":
-            return result_html(self.summary, {}, self.table("sizes"), str(self.path))
-        return result_html(
-            self.summary, briefing.lines(self._stored.experiment), self.leaderboard, str(self.path)
-        )
+        table = self.table("sizes" if self.summary["kind"] == "study" else "leaderboard")
+        return result_html(self.summary, table, str(self.path))
 
 
 def load_result(path: references.Given, *, out: references.Given | None = None) -> Result:

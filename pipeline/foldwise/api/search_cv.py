@@ -208,6 +208,7 @@ class SearchCV(GridSearchCV):
             "data.copies": "independent",
             "holdout": "none",
             "explain": False,
+            "slices": [],
             "cv.kind": "splitter",
             "search.time": self.time,
             "search.steps": self.steps,

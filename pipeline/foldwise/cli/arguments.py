@@ -69,6 +69,7 @@ It takes the keys of `run`. `by` names the swept key whose values are the method
 _PREDICT = """examples:
   foldwise predict houses/latest new.csv
   foldwise predict houses/latest new.xlsx -o prices.parquet --keep id address
+  foldwise predict houses/latest new.csv --explain
   foldwise predict houses/latest new.csv data.encoding=cp1252"""
 _COMPARE = """examples:
   foldwise compare latest june.csv                          score one model on new labelled rows
@@ -166,6 +167,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "-o --output": {"type": Path, "metavar": "OUT", "help": ".csv or .parquet (default: CSV on stdout)"},
     "folder": {"type": Path, "metavar": "DIR", "help": "where to write it; no file is overwritten"},
     "--keep": {"nargs": "+", "action": "extend", "default": [], "metavar": "COL", "help": "columns to copy"},
+    "--explain": {"action": "store_true", "help": "add how much each column contributes to each prediction"},
     "--top": {"type": _positive, "default": 5, "metavar": "N", "help": "labels for each text (default: 5)"},
     "--name": {"required": True, "help": "the registered model"},
     "--alias": {"help": "an alias to point at this version (default with --if-better: champion)"},
@@ -215,7 +217,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     flags, keys = ["scores", "--lower-is-better", "--out", "--json"], "how to read SCORES: data.separator=';'"
     command("rank", "rank methods from a table of scores that were made elsewhere", flags, keys)
-    flags, keys = ["result", "file", "-o --output", "--keep", "--top"], "how to read FILE: data.separator=';'"
+    flags, keys = (
+        ["result", "file", "-o --output", "--keep", "--top", "--explain"],
+        "how to read FILE: data.separator=';'",
+    )
     command("predict", "apply an experiment's winner to a new file", flags, keys, _PREDICT)
     flags, keys = ["result", "--cores"], "data.path or holdout.path, if the files have moved"
     command("verify", "compute a result again without the cache, and say what differs", flags, keys)

@@ -22,6 +22,8 @@ _BY_METHOD = re.compile(
 )
 # Columns that only earlier releases wrote.
 _RETIRED = {"comparisons.csv": ["low", "high", "t", "p_one_sided"]}
+# Results whose config has no `slices` were written without these.
+_NEWER_FILES = ("worst_rows.csv", "background.parquet")
 _MOST_SHOWN_PER_FILE = 5
 # Another processor adds numbers up in another order. The absolute part is for figures that cancel to zero.
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-9, 1e-12
@@ -73,7 +75,7 @@ def of_figures(recorded: Result, now: Result) -> Figures:
         if not (now.folder / name).exists():
             continue  # a file that the user put there
         if not (recorded.folder / name).exists():
-            found.append(f"{name} is missing")
+            found += [f"{name} is missing"] * ("slices" in recorded.config or name not in _NEWER_FILES)
             continue
         try:
             before = recorded.table(name).drop(columns=_RETIRED.get(name, []), errors="ignore")

@@ -170,21 +170,24 @@ def _experiment(screen: Console, result: Result) -> None:
     table(screen, ["rank", "candidate", *columns.values(), ""], lines, (0, *range(2, 2 + len(columns))), bold)
     for row in [row for row in board if row["status"] == "failed"][:_TOP]:
         say(f"failed: {label(row)}: {row['error']}", screen, "red")
-    say(summary.verdict, screen)
     if summary.ensemble and summary.ensemble_won:
         shares: Counter[str] = Counter()
         for member in summary.ensemble.members:
             shares[member.family] += round(100 * member.weight)
-        say(f"Its weights: {', '.join(f'{name} {share}%' for name, share in shares.most_common())}.", screen)
-    if summary.selection.rule != "best":
-        say(summary.selection.reason, screen)
-    if summary.decision:
-        say(briefing.of_decision(summary.decision, summary.positive), screen)
-    if drivers := briefing.what_drives_it(summary):
-        say(drivers, screen)
-    for note in summary.notes:
-        say(note, screen, "dim")
-    screen.print()
+        weights = ", ".join(f"{name} {share}%" for name, share in shares.most_common())
+        say(f"The ensemble's weights: {weights}.", screen, "dim")
+    selection = summary.selection
+    details = [
+        selection.reason if selection.rule != "best" or selection.plain_winner.candidate != winner else None,
+        briefing.of_decision(summary.decision, summary.positive) if summary.decision else None,
+        briefing.what_drives_it(summary),
+        *summary.notes,
+    ]
+    for detail in filter(None, details):
+        say(detail, screen, "dim")
+    if any(details) or summary.ensemble_won:
+        screen.print()
+    say(f"{summary.verdict}\n", screen)
 
 
 def _study(screen: Console, result: Result) -> None:

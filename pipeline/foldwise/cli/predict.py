@@ -7,6 +7,7 @@ import warnings
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,10 +16,11 @@ from foldwise.config.compose import overrides
 from foldwise.config.compose.validation import dialect_of, keys_of
 from foldwise.config.settings import Dialect
 from foldwise.data import partitions, sources
+from foldwise.data.dataset import Features
 from foldwise.data.writing import write_table
 from foldwise.errors import InputError, counted
 from foldwise.estimators.loading import load_model, versions_explained
-from foldwise.estimators.model import output_columns
+from foldwise.estimators.model import Model, output_columns
 from foldwise.evaluation import tables
 from foldwise.store import locating
 from foldwise.store.keys import file_digest
@@ -50,6 +52,7 @@ def main(arguments: Namespace) -> int:
         warnings.warn(doubt, stacklevel=1)
     with versions_explained(result.folder / "model"):
         predicted = output_columns(model._of_features(features, arguments.top), model._label_values)
+        predicted |= _explained(result, model, features) if arguments.explain else {}
     for name in keep:
         if name not in table.verbatim:
             raise InputError(f"--keep: {file or 'the query'} has no column '{name}'.")
@@ -58,6 +61,14 @@ def main(arguments: Namespace) -> int:
     frame = pd.DataFrame({name: table.verbatim[name] for name in keep} | predicted)
     _write(frame if output and output.suffix.lower() == ".parquet" else tables.joined_lists(frame), output)
     return 0
+
+
+def _explained(result: Result, model: Model, features: Features) -> dict[str, Any]:
+    from foldwise.cli.progress import Display
+    from foldwise.evaluation.explaining import contributions
+
+    with Display(quiet_stdout=True) as display:
+        return contributions.columns(result, model, features, display.advance)
 
 
 def _check_no_input(output: Path, file: Path | None, result: Result) -> None:

@@ -50,13 +50,13 @@ class Display(ExitStack):
             if self._live:
                 self._live.start()
 
-        return Listener(self._advance, lambda text: terminal.say(text, self.messages), on_outcomes)
+        return Listener(self.advance, lambda text: terminal.say(text, self.messages), on_outcomes)
 
     def stop(self) -> None:
         if self._live:
             self._live.stop()
 
-    def _advance(self, share: float, text: str) -> None:
+    def advance(self, share: float, text: str) -> None:
         if self._live:
             self._live.update(self._task, completed=share, description=text)
         elif text and time.monotonic() >= self._next_line:

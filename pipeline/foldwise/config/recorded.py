@@ -66,7 +66,7 @@ def _with_paths(config: dict[str, Any], change: Callable[[str], str]) -> dict[st
 
 def _with_defaults_of_its_time(config: dict[str, Any], result: Result) -> dict[str, Any]:
     """A config that lacks a key was written before the key existed, and gets the value that acts alike."""
-    config = {"explain": False} | config
+    config = {"explain": False, "slices": [], **config}
     config["search"] = {"margin": 0} | config.get("search", {})
     if config["data"].get("text"):
         config["preprocess"] = [{"text": "words"} | variant for variant in config["preprocess"]]

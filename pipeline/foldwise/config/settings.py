@@ -349,6 +349,8 @@ class Settings(Section):
     ensemble: bool | None = None
     decision: Decision = Field(default_factory=Decision)
     explain: bool = True
+    # Unset, the columns to score by are chosen.
+    slices: Names | None = None
     # Files or folders of the user's code to save with the model, beside the modules that it imports.
     bundle: Names = ()
     train: Train = Field(default_factory=Train)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from foldwise.config.settings import Task
 from foldwise.data.documents import Documents, count_terms
@@ -60,6 +61,22 @@ class Features:
         texts = {name: text.take(rows) for name, text in self.texts.items()}
         return Features(columns, documents, self.raw and self.raw.take(rows), texts)
 
+    def followed_by(self, other: "Features") -> "Features":
+        """The rows of both, which have the same columns."""
+        columns = {
+            name: pd.Categorical(np.concatenate([own, other.columns[name]], dtype=object))
+            if is_category(own)
+            else np.concatenate([own, other.columns[name]])
+            for name, own in self.columns.items()
+        }
+        documents = None
+        if self.documents and other.documents:
+            counts = sparse.vstack([self.documents.counts, other.documents.counts], format="csr")
+            documents = replace(self.documents, counts=counts)
+        raw = self.raw and other.raw and Raw(pd.concat([self.raw.X, other.raw.X], ignore_index=True))
+        texts = {name: own.followed_by(other.texts[name]) for name, own in self.texts.items()}
+        return Features(columns, documents, raw, texts)
+
 
 def _documents(texts: Iterable[Text], vocabulary: tuple[str, ...] | None = None) -> Documents:
     """The words of all the text columns together."""
@@ -92,6 +109,8 @@ class Dataset:
     copies: np.ndarray | None = None
     # The file's dropped columns, indexed by `rows`. Only planning has them.
     unused: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # The columns that `slices` names or, if it is unset, the time.
+    slicing: Features = field(default_factory=lambda: Features({}))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -111,7 +130,7 @@ class Dataset:
         taken: dict[str, Any] = {
             name: np.asarray(values[rows]) for name, values in per_row.items() if values is not None
         }
-        return replace(self, features=self.features.take(rows), **taken)
+        return replace(self, features=self.features.take(rows), slicing=self.slicing.take(rows), **taken)
 
     def with_features(self, names: tuple[str, ...]) -> "Dataset":
         columns = {name: self.features.columns[name] for name in names}

@@ -23,7 +23,12 @@ _SHOWN_LABELS = 5
 
 
 def load(
-    data: Data, holdout: Holdout, typed: bool = True, raw: bool = False, implied: Task | None = None
+    data: Data,
+    holdout: Holdout,
+    typed: bool = True,
+    raw: bool = False,
+    implied: Task | None = None,
+    slices: tuple[str, ...] | None = (),
 ) -> tuple[Dataset, DataSummary]:
     """`typed` says that a built-in family will use the features, and `raw` that an estimator object will.
 
@@ -35,8 +40,10 @@ def load(
         source = FrameSource(data, holdout, typed)
         own = source.raw() if raw else None
         table = source.table if raw else levels.merged(source.table, data, holdout)
-        return _from_table(table, source.data, holdout, implied, own, source.label_type)
+        return _from_table(table, source.data, holdout, implied, slices, own, source.label_type)
     if sources.is_corpus(data):
+        if slices:
+            raise InputError(f"slices: data={data.source} has no columns beside its text.")
         return _from_corpus(data, holdout)
     if data.source == "reuters":
         data = data.model_copy(update={"target": data.target or "topics", "text": data.text or ("text",)})
@@ -47,9 +54,9 @@ def load(
         if data.target != target:
             data = data.model_copy(update={"drop": (*data.drop, target)})
     else:
-        table = _read(sources.existing("data.path", Path(data.path)), data, holdout, implied)
+        table = _read(sources.existing("data.path", Path(data.path)), data, holdout, implied, slices or ())
         table = levels.merged(table, data, holdout)
-    dataset, summary = _from_table(table, data, holdout, implied)
+    dataset, summary = _from_table(table, data, holdout, implied, slices)
     return _with_table_as_raw(dataset, table.frame) if raw else dataset, summary
 
 
@@ -72,8 +79,8 @@ def _dialect(data: Data) -> dict[str, Any]:
     return dialect | {"categories": (*data.categories, *data.declared_text)}
 
 
-def _read(path: Path, data: Data, holdout: Holdout, implied: Task | None) -> Table:
-    named = roles.mentioned(data, holdout)
+def _read(path: Path, data: Data, holdout: Holdout, implied: Task | None, slices: tuple[str, ...]) -> Table:
+    named = [*roles.mentioned(data, holdout), *(("slices", name) for name in slices)]
     used = [name for key, name in named if key != "data.drop"]
     amounts = data.target if "regression" in (data.task, implied) else None
     return read_table(
@@ -92,6 +99,7 @@ def _from_table(
     data: Data,
     holdout: Holdout,
     implied: Task | None,
+    slices: tuple[str, ...] | None,
     raw: tuple[Raw, dict[str, Any]] | None = None,
     label_type: str | None = None,
 ) -> tuple[Dataset, DataSummary]:
@@ -160,7 +168,8 @@ def _from_table(
         features = replace(features, raw=own)
     weights = weights_of(frame[data.weight], rows, target.present) if data.weight else None
     dataset = Dataset(task, features, target.y, target.labels, rows, groups, times, marked, reading, weights)
-    dataset = replace(dataset, unused=in_file[[name for name, role in role_of.items() if role == "dropped"]])
+    unused = in_file[[name for name, role in role_of.items() if role == "dropped"]]
+    dataset = replace(dataset, unused=unused, slicing=_slicing(table, data, slices, len(frame)))
     described = [
         ColumnSummary(name=name, role=role_of[name], kind=column.kind, missing=column.missing)
         for name, column in columns.items()
@@ -170,6 +179,23 @@ def _from_table(
     if holdout.path and dataset.labels:
         _check_labels_meet(dataset, holdout.path)
     return dataset, summary
+
+
+def _slicing(table: Table, data: Data, slices: tuple[str, ...] | None, count: int) -> Features:
+    """Only development rows are sliced, so those of a holdout's file are left empty."""
+    kinds = {column.name: column.kind for column in table.columns}
+    names = list(dict.fromkeys(filter(None, [data.time]) if slices is None else slices))
+    for name in names:
+        if name not in kinds:
+            raise InputError(f"slices: {unknown('column', name, kinds)}")
+        if name == data.target:
+            raise InputError(
+                f"slices: '{name}' is the target. Every model does worse on its rare or extreme values; "
+                "the report's section on the holdout shows that."
+            )
+        if kinds[name] == "list":
+            raise InputError(f"slices: '{name}' holds lists. Name a column with one value a row.")
+    return Features.from_frame(table.frame[names].reset_index(drop=True).reindex(range(count)), names, [])
 
 
 def _from_corpus(data: Data, holdout: Holdout) -> tuple[Dataset, DataSummary]:

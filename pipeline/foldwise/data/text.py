@@ -44,6 +44,12 @@ class Text:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Text(codes, self.strings[used], {model: all_[used] for model, all_ in self.vectors.items()})
 
+    def followed_by(self, other: "Text") -> "Text":
+        codes, strings = pd.factorize(self.strings.append(other.strings))
+        first = np.unique(codes, return_index=True)[1]
+        vectors = {key: np.vstack([own, other.vectors[key]])[first] for key, own in self.vectors.items()}
+        return Text(codes[np.append(self.codes, len(self.strings) + other.codes)], strings, vectors)
+
     def latest(self, slot: str, key: Hashable, make: Callable[[], Made]) -> Made:
         """`make()`, which is kept until the slot is asked for another key."""
         if (kept := self.memo.get(slot)) is None or kept[0] != key:

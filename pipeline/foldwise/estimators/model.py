@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
@@ -23,6 +24,7 @@ from foldwise.estimators.encoder import category_arguments
 from foldwise.estimators.objects import Steps, in_codes
 from foldwise.estimators.outputs import Output, Shape
 from foldwise.estimators.preprocessor import MISSING
+from foldwise.estimators.sparse_linear import SparseLinear
 
 RANKED_LABELS = 5
 # The terms of a row of text take a few kilobytes.
@@ -61,6 +63,8 @@ class Model(BaseEstimator):
     imported: tuple[str, ...] = ()
     # The embedding models that it needs, by key.
     embedders: dict[str, Embedder] | None = None
+    # For a linear model, the mean of its input over the training rows: contributions are measured from it.
+    mean_input: np.ndarray | None = None
 
     def __init__(
         self,
@@ -253,6 +257,23 @@ class Model(BaseEstimator):
         categories = {} if isinstance(preprocessor, Steps) else category_arguments(estimator, X)
         estimator.fit(X, y, **categories, **weighting.arguments(estimator, dataset.weights))
         self.preprocessor, self.estimator = preprocessor, estimator
+        self.mean_input = mean_if_linear(estimator, X)
+
+
+def linear_part(estimator: Any) -> Any:
+    """None unless it is one of scikit-learn's linear models, or a built-in one."""
+    linear = estimator.linear_ if isinstance(estimator, SparseLinear) else estimator
+    is_linear = type(linear).__module__.startswith(
+        ("sklearn.linear_model", "foldwise.estimators.least_squares")
+    )
+    return linear if is_linear and isinstance(getattr(linear, "coef_", None), np.ndarray) else None
+
+
+def mean_if_linear(estimator: Any, X: Any) -> np.ndarray | None:
+    if linear_part(estimator) is None:
+        return None
+    X = X.astype(float) if sparse.issparse(X) else np.asarray(X, dtype=float)
+    return np.asarray(X.mean(axis=0)).ravel()
 
 
 def decode(prediction: np.ndarray, labels: np.ndarray) -> np.ndarray:

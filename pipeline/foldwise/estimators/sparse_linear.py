@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 _TOLERANCE = 1e-3
 
 
-class _SparseLinear(BaseEstimator):
+class SparseLinear(BaseEstimator):
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
 
@@ -19,7 +19,7 @@ class _SparseLinear(BaseEstimator):
         return self
 
 
-class SparseLinearClassifier(ClassifierMixin, _SparseLinear):
+class SparseLinearClassifier(ClassifierMixin, SparseLinear):
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         # The tolerance is on the mean gradient, in which a rare term counts for less as rows are added.
         tolerance = _TOLERANCE * min(1, 1_000 / len(y))
@@ -34,7 +34,7 @@ class SparseLinearClassifier(ClassifierMixin, _SparseLinear):
         return self.linear_.predict(X)
 
 
-class SparseLinearRegressor(RegressorMixin, _SparseLinear):
+class SparseLinearRegressor(RegressorMixin, SparseLinear):
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         self.mean_, self.spread_ = np.mean(y), np.std(y) or 1.0
         linear = Ridge(1 / self.C, solver="sparse_cg", tol=_TOLERANCE)

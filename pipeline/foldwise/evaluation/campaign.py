@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.config.plan import Entry, describe
+from foldwise.config.plan import Entry, short_name
 from foldwise.errors import counted
 from foldwise.store.summary import Estimate, ExperimentSummary, StudySummary
 
@@ -68,7 +68,7 @@ def _groups(finished: list[Member]) -> list[dict[str, Any]]:
                 "experiments": len(summaries),
                 "metric": summaries[0].metric,
                 "winners": Counter(
-                    describe(winner.family, winner.params) for winner in winners
+                    short_name(winner.family, winner.params, winner.candidate) for winner in winners
                 ).most_common(),
                 "families": Counter(winner.family for winner in winners).most_common(),
                 "cv": _spread([winner.cv_mean for winner in winners]),

@@ -1,7 +1,7 @@
 """The winner's validation score less its selection bias, with an interval for its score on new data."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from foldwise.evaluation.jackknife import Spread, error_and_freedom
 from foldwise.search.metrics import Metric
@@ -28,7 +28,7 @@ def estimate(metric: Metric, score: float, influences: np.ndarray, trials: int) 
     """The interval leans away from the metric's bounds. `trials` is the evidence behind a perfect score."""
     error, freedom = error_and_freedom(influences * _OF_ONE_SCORE**0.5)
     (lowest, highest), score = metric.bounds, float(metric.clipped(score))
-    critical, sides = stats.t.ppf(0.975, freedom), np.array([-1, 1])
+    critical, sides = stdtrit(freedom, 0.975), np.array([-1, 1])
     if np.isfinite(span := highest - lowest):
         # Wilson's interval, for the number of trials that would give this standard error.
         share = (score - lowest) / span

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.config.plan import Candidate, Plan
+from foldwise.config.plan import ENSEMBLE, Candidate, Plan
 from foldwise.data.dataset import Dataset
 from foldwise.evaluation.evidence import Evidence
 from foldwise.evaluation.score_table import ScoreTable
@@ -22,6 +22,7 @@ from foldwise.store.summary import (
 )
 
 _FEW_FOLDS = 10
+_LINEAR = ("linear", "logistic", "ridge", "lasso", "sparse_linear")
 
 
 def refit_rows(plan: Plan) -> int:
@@ -63,6 +64,7 @@ def of_selection(
         splits=len(scored.cells),
         pooled=scored.pooled,
         winner=_described(scored, selected.winner),
+        alternative=_alternative(scored, selected.winner),
         selection=Selection(
             rule=plan.settings.selection,
             plain_winner=_described(scored, selected.plain),
@@ -107,6 +109,17 @@ def of_ensemble(
     )
     best = singles[first_best(scored.gains.overall[singles])]
     return {"ensemble": ensemble, "best_single": _described(scored, best)}
+
+
+def _alternative(scored: ScoreTable, winner: int) -> Scored | None:
+    """The best linear model, or else the best of another family, or else the runner-up."""
+    own = scored.candidates[winner].family
+    others = {at: scored.candidates[at].family for at in scored.contenders if at != winner}
+    different = [at for at, family in others.items() if family not in (own, ENSEMBLE)]
+    simple = [at for at in different if others[at] in _LINEAR and own not in _LINEAR]
+    if not (among := simple or different or list(others)):
+        return None
+    return _described(scored, among[first_best(scored.gains.overall[among])])
 
 
 def _described(scored: ScoreTable, position: int) -> Scored:

@@ -8,7 +8,7 @@ from foldwise.config.plan import Candidate, Plan
 from foldwise.data import levels
 from foldwise.data.dataset import Dataset
 from foldwise.errors import RunError
-from foldwise.estimators.model import Model
+from foldwise.estimators.model import Model, mean_if_linear
 from foldwise.search import building, fitting, incidents, objects
 
 
@@ -40,6 +40,7 @@ def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
     vocabulary = features.documents.vocabulary if features.documents else None
     model = Model(dataset.task, dataset.labels, reading, vocabulary, preprocessor, estimator)
     model.fit_seconds, model.log_target = time.perf_counter() - started, candidate.logs_target
+    model.mean_input = mean_if_linear(estimator, X)
     return model
 
 

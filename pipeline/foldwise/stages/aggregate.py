@@ -12,6 +12,9 @@ from foldwise.evaluation import ensembling, estimates, plot_data, summary, table
 from foldwise.evaluation.checks import results
 from foldwise.evaluation.choice import Blend, Chosen, Competition, Validation
 from foldwise.evaluation.evidence import Evidence
+from foldwise.evaluation.slices import cutting
+from foldwise.evaluation.slices import scoring as slicing
+from foldwise.evaluation.slices.weakness import Predictions
 from foldwise.evaluation.units import Units
 from foldwise.search import ordering
 from foldwise.search.fitting import Cell
@@ -30,6 +33,7 @@ def run(
     fold_scores: Path,
     comparisons: Path,
     coefficients: Path,
+    slices: Path,
     predictions: Path,
     scorers: Path,
     seconds: Path,
@@ -80,6 +84,7 @@ def run(
         )
     elif plan.settings.ensemble and not blend:
         content = content.extended(notes=[ensembling.NO_ENSEMBLE])
+    content = _with_slices(content, competition, selected.winner, units, slices)
     best, blend = scored.candidates[selected.winner], blend if content.ensemble_won else None
     pictures = {"fitted": plot_data.fitted_curves(in_sample, rows)}
     validation = None
@@ -95,6 +100,21 @@ def run(
     key = digest(best.key, columns, plan.rows["development"], length=12)
     look = Look(rows_key=str(plan.entry.holdout_key), winner_key=key, table_keys=plan.entry.table_keys)
     files.write_json(winner, {"look": look, "members": _slowest_first(competition, blend) if blend else []})
+
+
+def _with_slices(
+    content: ExperimentSummary, competition: Competition, winner: int, units: Units, path: Path
+) -> ExperimentSummary:
+    settings, scored, rows = competition.plan.settings, competition.main, competition.development
+    named = settings.slices is not None
+    columns = rows.slicing.columns if named else cutting.chosen_columns(rows, few=scored.metric.is_slow)
+    if not columns or scored.metric.from_cells:
+        note = "No slices: this scorer is known for whole folds only."
+        return content.extended(notes=[note] * bool(settings.slices))
+    made = Predictions(scored.metric, scored.pooled_truth, scored.pooled_output(winner), scored.rows, units)
+    table, found = slicing.score(made, columns, named, settings.seed)
+    write_table(table, path)
+    return content.extended(slices=found)
 
 
 def _gathered(jobs: list[Path]) -> dict[int, list[Cell]]:

@@ -17,6 +17,7 @@ from foldwise.evaluation import plot_data, tables, verdict
 from foldwise.evaluation.choice import Chosen
 from foldwise.evaluation.comparing.training import Training
 from foldwise.evaluation.decisions import deciding
+from foldwise.evaluation.explaining.background import sample_of
 from foldwise.evaluation.explaining.explanation import Explained, explain
 from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.evaluation.summary import refit_rows
@@ -52,6 +53,8 @@ def run(
     predictions: Path,
     importances: Path,
     effects: Path,
+    worst_rows: Path,
+    background: Path,
     trained_rows: Path,
     trained_columns: Path,
     trained_values: Path,
@@ -86,7 +89,9 @@ def run(
             made.curves,
         )
     if plan.settings.explain and plan.task != "multilabel":
-        content = _with_explanation(content, best, fitted, rows, held, split_plan, importances, effects)
+        content = _with_explanation(
+            content, best, fitted, rows, held, split_plan, (importances, effects, worst_rows)
+        )
     trained = rows
     if len(held) and plan.settings.refit.include_holdout:
         trained = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
@@ -100,6 +105,8 @@ def run(
     models = (model for model in plan.request.embedders.values() if model.key in needed)
     fitted.embedders = {model.key: embedding.read(model) for model in models} or None
     fitted.example = typical_row(rows.features, fitted.reading)
+    if (known := sample_of(fitted, trained, plan.settings.seed)) is not None:
+        write_table(known, background)
     Training.of(fitted, trained).write(trained_rows, trained_columns, trained_values)
     pictures["splits"] = plot_data.split_picture(split_plan, rows, held)
     files.write_pickle(model, fitted)
@@ -119,17 +126,18 @@ def _with_explanation(
     development: Dataset,
     held: Dataset,
     split_plan: SplitPlan,
-    importances: Path,
-    effects: Path,
+    paths: tuple[Path, Path, Path],
 ) -> ExperimentSummary:
     # A user's estimator may refuse shuffled rows, which must not cost the result.
     try:
         explained = _explained(best, fitted, development, held, split_plan)
     except Exception as error:
         return content.extended(notes=[f"No importances: {fitting.reason(error)}"])
-    write_table(explained.importances, importances)
-    if len(explained.effects):
-        write_table(explained.effects, effects)
+    for table, path in zip(
+        (explained.importances, explained.effects, explained.worst_rows), paths, strict=True
+    ):
+        if len(table):
+            write_table(table, path)
     return content.extended(notes=[explained.note], explanation=explained.summary)
 
 

@@ -117,8 +117,9 @@ class Result:
         text = dict.fromkeys(
             ("candidate", "family", "term", "error", "column", "label", *_OF_BENCHMARKS), "str"
         )
-        text |= {"value": "str"} if name == "effects.csv" else {}
-        if name == "holdout.csv" and self._has_text_labels():
+        if name in ("effects.csv", "slices.csv", "worst_rows.csv"):
+            text |= {"value": "str", "note": "str"}
+        if name in ("holdout.csv", "worst_rows.csv") and self._has_text_labels():
             text |= {"truth": "str", "prediction": "str"}
         return pd.read_csv(self.folder / name, dtype=text, keep_default_na=False, na_values="")
 

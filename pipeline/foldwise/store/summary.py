@@ -151,6 +151,25 @@ class Explanation(Record):
     shuffles: int
     # The columns that are shown to matter, the most important first. At most five.
     drivers: list[str]
+    # The rows among which the worst predictions were sought.
+    searched: int = 0
+
+
+class WeakSlice(Record):
+    column: str
+    value: str
+    rows: int
+    score: float | None
+
+
+class Slices(Record):
+    # The score of all the validation predictions together.
+    overall: float | None
+    # Numbers of slices.
+    tested: int
+    worse: int
+    # Of those that are worse. At most five.
+    clearest: list[WeakSlice]
 
 
 class Correlation(Record):
@@ -205,6 +224,9 @@ class ExperimentSummary(Summary):
     best_single: Scored | None = None
     decision: DecisionSummary | None = None
     explanation: Explanation | None = None
+    slices: Slices | None = None
+    # The candidate that the verdict holds the winner against.
+    alternative: Scored | None = None
 
     @property
     def had_a_choice(self) -> bool:

@@ -40,7 +40,7 @@ def edit(path, change):
 def test_it_opens_with_the_verdict_and_ranks_every_candidate(awkward, visit, cells):
     summary = awkward[0]
     page = visit(summary["path"])
-    assert page.locator("p").first.inner_text() == summary["verdict"]
+    assert page.locator("p").first.text_content() == summary["verdict"]
     board = table(summary, "leaderboard.csv").query("status == 'ok'")
     assert [row[:3] for row in cells("#leaderboard")] == [
         [f"{line.rank:.0f}", describe(line.family, json.loads(line.params)), f"{line.cv_mean:.4f}"]

@@ -13,7 +13,13 @@ _LITERAL_KEYS = {
     *("search.after", "note", "cache.dir"),
     *(f"data.{key}" for key in _DATA_TEXT.split()),
 }
-LIST_KEYS = {"bundle", "study.sizes", "study.strategies", *(f"data.{key}" for key in _DATA_LISTS.split())}
+LIST_KEYS = {
+    "bundle",
+    "slices",
+    "study.sizes",
+    "study.strategies",
+    *(f"data.{key}" for key in _DATA_LISTS.split()),
+}
 
 
 def is_literal(key: str) -> bool:

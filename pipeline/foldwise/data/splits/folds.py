@@ -1,4 +1,4 @@
-"""Cross-validation schemes. The splits are scikit-learn's; docs/splits.md gives each call."""
+"""Cross-validation schemes. The splits are scikit-learn's; docs/trust.md gives each call."""
 
 import warnings
 from collections.abc import Iterator

@@ -9,7 +9,7 @@ import pandas as pd
 
 from foldwise.config.plan import Plan
 from foldwise.data.dataset import Dataset
-from foldwise.evaluation.explaining import effects, importance, swapping, workload
+from foldwise.evaluation.explaining import effects, importance, swapping, workload, worst_rows
 from foldwise.evaluation.explaining.importance import Unseen
 from foldwise.search.metrics import Truth
 from foldwise.search.own_metric import metric_of
@@ -18,12 +18,15 @@ from foldwise.store.summary import Explanation
 # A column with less than this share of the top one's importance is not named or drawn.
 _LEAST_SHARE = 0.002
 _MOST_DRIVERS = 5
+# For the worst predictions.
+_MOST_SEARCHED = 2_000
 
 
 @dataclass(frozen=True)
 class Explained:
     importances: pd.DataFrame
     effects: pd.DataFrame
+    worst_rows: pd.DataFrame
     summary: Explanation
     note: str | None
 
@@ -39,7 +42,10 @@ def explain(
     seed, every_column = plan.settings.seed, swapping.columns_of(dataset)
     columns, n_rows = workload.screened(every_column, development), sum(len(part.rows) for part in parts)
     work, truth = workload.of(parts[0].model, n_rows, len(columns)), Truth.of(dataset, plan.positive)
-    parts = [replace(part, rows=_sample(part.rows, work.rows / n_rows, dataset, seed)) for part in parts]
+    searched, parts = (
+        [replace(part, rows=_sample(part.rows, count / n_rows, dataset, seed)) for part in parts]
+        for count in (_MOST_SEARCHED, work.rows)
+    )
     importances = importance.table(
         parts, dataset, truth, metric_of(plan), columns, work.shuffles, seed, plan.settings.cv.in_time_order
     )
@@ -48,11 +54,13 @@ def explain(
         measured_on=on,
         rows=sum(len(part.rows) for part in parts),
         shuffles=work.shuffles,
+        searched=sum(len(part.rows) for part in searched),
         drivers=list(matters.loc[matters["low"] > 0, "column"][:_MOST_DRIVERS]),
     )
     note = f"Importances cover the {len(columns)} columns that are most correlated with the target."
     moved = effects.table(parts, dataset, truth, list(matters["column"]))
-    return Explained(importances, moved, summary, note if len(columns) < len(every_column) else None)
+    worst = worst_rows.table(searched, dataset, list(importances["column"]), seed)
+    return Explained(importances, moved, worst, summary, note if len(columns) < len(every_column) else None)
 
 
 def _sample(rows: np.ndarray, share: float, dataset: Dataset, seed: int) -> np.ndarray:

@@ -24,11 +24,14 @@ class Workload:
 
 
 def of(model: Model, n_rows: int, n_columns: int) -> Workload:
-    per_row = sum(1 + _PER_COLUMN * n_columns + _cost(one.estimator, n_columns) for one in model._singles())
-    affordable = int(ALLOWANCE / (per_row * n_columns))
+    affordable = int(ALLOWANCE / (per_row(model, n_columns) * n_columns))
     fewest = _FEWEST_ROWS if n_columns <= _WIDE else _FEWEST_ROWS_IF_WIDE
     rows = min(n_rows, _MOST_ROWS, max(fewest, affordable))
     return Workload(rows, int(np.clip(affordable // rows, 1, _MOST_SHUFFLES)))
+
+
+def per_row(model: Model, n_columns: int) -> float:
+    return sum(1 + _PER_COLUMN * n_columns + _cost(one.estimator, n_columns) for one in model._singles())
 
 
 def _cost(estimator: Any, n_columns: int) -> float:

@@ -80,7 +80,7 @@ def on_equal_terms(
     leads = by_split[picks, np.arange(len(picks))] - gains.by_split[ensemble]
     if leads.mean() >= margin * leads.std(ddof=1) / math.sqrt(len(leads)) - ordering.TIE:
         return selected
-    reason = "No single model is clearly ahead of the ensemble once it too is chosen on other folds."
+    reason = "A single model leads, but it was picked on these folds. Tested fairly, it is not clearly ahead."
     return Selected(ensemble, selected.plain, reason)
 
 

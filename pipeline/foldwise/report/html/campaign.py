@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from foldwise.config.plan import describe
+from foldwise.config.plan import short_name
 from foldwise.report.html import canvas, ticks
 from foldwise.report.html.canvas import Chart
 from foldwise.report.html.study_figures import size_axis
@@ -51,7 +51,7 @@ def members(folder: Path, campaign: dict[str, Any]) -> list[Member]:
                 link=f"{_TO_OUT}/{quote(member['folder'])}/report.html",
                 error=None if finished else member["error"] or "It did not finish.",
                 line=line,
-                winner=describe(line["family"], json.loads(line["params"]))
+                winner=short_name(line["family"], json.loads(line["params"]), line["candidate"])
                 if finished and not is_study
                 else None,
                 study=summary if isinstance(summary, StudySummary) else None,

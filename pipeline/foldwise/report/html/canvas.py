@@ -58,6 +58,19 @@ _STYLE: dict[Any, Any] = {
     "legend.labelspacing": 0.3,
     "legend.handlelength": 2.6,
 }
+# In a page, these colours follow its light or dark theme. style.css defines the names.
+_THEMED = {
+    colour: f"var(--{name})"
+    for colour, name in {
+        INK: "ink",
+        BLUE: "blue",
+        GREY: "soft",
+        "#4a5462": "soft",
+        "#ffffff": "page",
+        "#aab2bd": "line",
+        "#e9ecf0": "rule",
+    }.items()
+}
 # Matplotlib's settings are global to the process.
 _IN_USE = threading.RLock()
 
@@ -125,6 +138,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
+def _themed(tag: str) -> str:
+    return re.sub("#[0-9a-f]{6}\\b", lambda colour: _THEMED.get(colour[0], colour[0]), tag)
+
+
 def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None, *, pdf: bool = False) -> Chart:
     """The figure for a page and, given a `stem`, also as PNG and SVG files."""
     figure, buffer = axes.figure, io.StringIO()
@@ -139,10 +156,10 @@ def chart(axes: Axes, title: str, caption: str = "", stem: Path | None = None, *
     if stem and pdf:
         with files.atomic(stem.with_suffix(".pdf")) as temporary:
             figure.savefig(temporary, metadata={"CreationDate": None})
-    body = buffer.getvalue().partition("<svg ")[2]
+    body = buffer.getvalue().partition("<svg ")[2].replace('<g id="legend_1"', '<g class="legend"')
     # Drop group ids, which would clash between figures, and decimals too fine to see.
     body = re.sub(r'<g id="[^"]*"', "<g", re.sub(r">\s*\n\s*<", "><", body))
-    body = re.sub(r"<[^>]*>", lambda tag: re.sub(r"(\.\d{3})\d+", r"\1", tag[0]), body)
+    body = re.sub(r"<[^>]*>", lambda tag: _themed(re.sub(r"(\.\d{3})\d+", r"\1", tag[0])), body)
     size = "wide" if figure.get_figwidth() > PANEL[0] * 1.2 else "panel"
     start = Markup('<svg role="img" aria-label="{}" class="{}" ').format(title, size)
     return Chart(title, start + Markup(body), caption)

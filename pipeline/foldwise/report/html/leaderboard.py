@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.config.plan import BASELINE, describe
+from foldwise.config.plan import BASELINE, short_name
 from foldwise.data.writing import unguarded
 from foldwise.report.html.scales import Scale, without_stragglers
 from foldwise.store.results import Result
@@ -35,7 +35,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        return describe(self.family, self.params)
+        return short_name(self.family, self.params, self.id)
 
     @property
     def is_baseline(self) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
-from foldwise.config.plan import describe
+from foldwise.config.plan import describe, short_name
 from foldwise.errors import counted
-from foldwise.evaluation import briefing, wording
+from foldwise.evaluation import briefing, verdict, wording
 from foldwise.report.html import (
     campaign,
     canvas,
@@ -21,11 +21,12 @@ from foldwise.report.html import (
     holdout,
     leaderboard,
     search,
+    slices,
     study_figures,
     validation,
 )
 from foldwise.report.html.scales import Scale
-from foldwise.report.html.values import is_finite, like
+from foldwise.report.html.values import is_finite, like, unbroken
 from foldwise.store import files
 from foldwise.store.results import Result
 
@@ -94,7 +95,9 @@ def _experiment(result: Result) -> dict[str, Any]:
     summary, board, by_fold = result.experiment, leaderboard.read(result), result.table("folds.csv")
     fitted = result.plot_data.get("fitted")
     return {
-        "brief": briefing.lines(summary),
+        "sentences": verdict.sentences(summary),
+        "slices": slices.draw(result),
+        "worst_rows": slices.worst_rows(result),
         "decision_charts": decisions.draw(result),
         "drivers": drivers.draw(result),
         "board": board,
@@ -133,14 +136,21 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters |= {
         "number": wording.number,
+        "percent": wording.percent,
         "counted": counted,
         "with_interval": wording.with_interval,
         "grouped": "{:,}".format,
         "like": like,
+        "unbroken": unbroken,
         "place": campaign.place,
         "size_name": study_figures.size_name,
         "runs": lambda letters: re.findall(r"T+|V+|H+|\.+", letters),
     }
     templates.tests |= {"known": is_finite, "contains": operator.contains}
-    templates.globals |= {"describe": describe, "Scale": Scale}
+    templates.globals |= {
+        "briefing": briefing,
+        "describe": describe,
+        "short_name": short_name,
+        "Scale": Scale,
+    }
     return templates

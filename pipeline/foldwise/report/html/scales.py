@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-# Dark text is still readable on the darkest shade, so one text colour is enough.
-_LIGHTEST, _DARKEST = np.array([247, 250, 253]), np.array([94, 168, 219])
+# The shade is laid over the page, so text is readable on it in either theme.
+_SHADE, _FAINTEST, _DEEPEST = "#2b8ccf", 0.03, 0.7
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class Scale:
 
     def shade(self, value: float, rising: bool = True) -> str:
         share = self.share(value) if rising else 1 - self.share(value)
-        red, green, blue = (_LIGHTEST + share * (_DARKEST - _LIGHTEST)).astype(int)
-        return f"#{red:02x}{green:02x}{blue:02x}"
+        return f"{_SHADE}{round(255 * (_FAINTEST + share * (_DEEPEST - _FAINTEST))):02x}"
 
 
 def without_stragglers(scores: Iterable[float], higher_is_better: bool, reach: float = 30) -> list[float]:

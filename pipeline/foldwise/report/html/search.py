@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
@@ -17,7 +18,7 @@ from foldwise.store.results import Result
 from foldwise.store.summary import ExperimentSummary
 
 _MOST_LINES = 150
-_FEWEST_FOR_IMPORTANCE = 10
+_FEWEST_FOR_IMPORTANCE, _FEWEST_TO_PLOT = 10, 3
 _MOST_SETTING_CHARTS = 3
 
 
@@ -71,7 +72,8 @@ def draw(result: Result) -> SearchSection | None:
         families.append(
             (name, sum(line.family == name for line in lines), len(scores), next(iter(scores), None))
         )
-    plotted = sorted(settings, key=lambda one: one.name not in result.config["model"]["params"])
+    plotted = [(one.family, one.name) for one in settings] or _followed(result, by_family)
+    plotted.sort(key=lambda one: one[1] not in result.config["model"]["params"])
     return SearchSection(
         charts=[
             *([_progress(by_family, summary, sign)] if budgeted else []),
@@ -79,7 +81,7 @@ def draw(result: Result) -> SearchSection | None:
         ],
         settings=settings,
         setting_charts=[
-            _scatter(by_family[one.family], one, summary) for one in plotted[:_MOST_SETTING_CHARTS]
+            _scatter(by_family[family], name, summary) for family, name in plotted[:_MOST_SETTING_CHARTS]
         ],
         families=families,
     )
@@ -155,21 +157,34 @@ def _first_scores(trials: list[_Trial]) -> list[float]:
     return [trial.means[folds - 1] for trial in trials]
 
 
+def _varied(trials: list[_Trial], derived: set[str]) -> dict[str, list[Any]]:
+    common = set.intersection(*(set(trial.params) for trial in trials)) - derived
+    tried = {name: [trial.params[name] for trial in trials] for name in sorted(common)}
+    return {name: values for name, values in tried.items() if len(distinct(values)) > 1}
+
+
+def _followed(result: Result, by_family: dict[str, list[_Trial]]) -> list[tuple[str, str]]:
+    """(family, setting): for the family that was tried most, by their rank correlation with the score."""
+    family, trials = max(by_family.items(), key=lambda pair: len(pair[1]))
+    if len(trials) < _FEWEST_TO_PLOT:
+        return []
+    varied, scores = _varied(trials, _chosen_for(result, family)), pd.Series(_first_scores(trials)).rank()
+    ranks = pd.DataFrame({name: map(distinct(values).index, values) for name, values in varied.items()})
+    if scores.nunique() > 1:
+        ranks = ranks[ranks.corrwith(scores).abs().sort_values(ascending=False, kind="stable").index]
+    return [(family, name) for name in ranks]
+
+
 def _settings(trials: list[_Trial], sign: int, derived: set[str]) -> list[Setting]:
     if len(trials) < _FEWEST_FOR_IMPORTANCE:
         return []
-    common = set.intersection(*(set(trial.params) for trial in trials)) - derived
-    tried = {name: [trial.params[name] for trial in trials] for name in sorted(common)}
-    shares = importances(
-        {name: values for name, values in tried.items() if len(distinct(values)) > 1},
-        [sign * score for score in _first_scores(trials)],
-    )
+    shares = importances(_varied(trials, derived), [sign * score for score in _first_scores(trials)])
     best = trials[0]
     return [Setting(best.family, name, share, spelled(best.params[name])) for name, share in shares.items()]
 
 
-def _scatter(trials: list[_Trial], setting: Setting, summary: ExperimentSummary) -> Chart:
-    axes, values = canvas.plot(setting.name, summary.metric), [trial.params[setting.name] for trial in trials]
+def _scatter(trials: list[_Trial], setting: str, summary: ExperimentSummary) -> Chart:
+    axes, values = canvas.plot(setting, summary.metric), [trial.params[setting] for trial in trials]
     places, scores = ticks.placed(axes, distinct(values)), np.array(_first_scores(trials))
     x = np.array([places[repr(value)] for value in values])
     near = np.isin(scores, list(without_stragglers(scores, summary.higher_is_better)))
@@ -178,4 +193,4 @@ def _scatter(trials: list[_Trial], setting: Setting, summary: ExperimentSummary)
     canvas.points(axes, x[near & finalist], scores[near & finalist])
     folds = min(len(trial.means) for trial in trials)
     caption = f"On the first {'fold' if folds == 1 else f'{folds} folds'}. Crosses were dropped."
-    return canvas.chart(axes, f"{setting.family}: {setting.name}", caption)
+    return canvas.chart(axes, f"{trials[0].family}: {setting}", caption)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from markupsafe import Markup
+
 from foldwise.evaluation.wording import number
 from foldwise.search.ordering import is_number
 
@@ -14,6 +16,11 @@ def is_finite(value: Any) -> bool:
 
 def spelled(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def unbroken(name: str) -> Markup:
+    """A name that wraps between its settings, and not inside one."""
+    return Markup(" ").join(Markup('<span class="word">{}</span>').format(word) for word in name.split(" "))
 
 
 def like(value: float | None, model: float) -> str:

@@ -27,13 +27,14 @@ _WITHOUT_ROWS = {
 _WITH_THE_MODEL = ("model", "training.npy", "training.json")
 # It leads to a file beside the result's folder, which MLflow's viewer does not have.
 _TO_CAMPAIGN = re.compile('<a id="campaign" .*?</a>')
+_WORST_ROWS = re.compile('<section id="worst-rows">.*?</section>', re.DOTALL)
 
 
 def send(client: MlflowClient, result: Result, parent: Run, rows: bool) -> None:
     draws_rows = not rows and result.has("exhibits.json") and result.plot_data.get("fitted")
     allowed = _WITHOUT_ROWS | (set() if draws_rows else {"report.html", "figures"})
     paths = [path for path in result.folder.iterdir() if path.name not in _NOT_COPIED]
-    _attach(client, parent, [path for path in paths if rows or path.name in allowed])
+    _attach(client, parent, [path for path in paths if rows or path.name in allowed], rows)
     if rows and (result.folder / "model").is_dir():
         model(client, result, parent)
     client.set_tag(parent.info.run_id, ROWS, str(rows).lower())
@@ -89,12 +90,13 @@ def model(client: MlflowClient, result: Result, parent: Run) -> LoggedModel:
     return made
 
 
-def _attach(client: MlflowClient, run: Run, paths: list[Path]) -> None:
+def _attach(client: MlflowClient, run: Run, paths: list[Path], rows: bool = False) -> None:
     for path in sorted(paths):
         if path.is_dir():
             client.log_artifacts(run.info.run_id, str(path), path.name)
         elif path.name == "report.html":
             page = _TO_CAMPAIGN.sub("", path.read_bytes().decode())
+            page = page if rows else _WORST_ROWS.sub("", page)
             client.log_text(run.info.run_id, page.replace('<a href="../../', '<a data-folder="'), path.name)
         else:
             client.log_artifact(run.info.run_id, str(path))

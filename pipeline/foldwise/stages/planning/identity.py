@@ -16,14 +16,21 @@ from foldwise.store import fingerprints
 from foldwise.store.keys import digest
 from foldwise.store.summary import FORMAT
 
-_AFTERWARDS = {"decision", "explain", "bundle"}
+_AFTERWARDS = {"decision", "explain", "slices", "bundle"}
 _ROWS_HASHED, _COLUMNS_HASHED = 1_000, 20
 
 
-def of_afterwards(request: Request) -> str:
+def of_afterwards(request: Request, dataset: Dataset) -> str:
     """The settings that act on the winner. They are hashed apart, so that changing one repeats no search."""
     settings, bundled = request.settings, list(map(str, bundling.files_of(request)))
-    return digest(settings.model_dump(include=_AFTERWARDS), bundled, settings.search.margin)
+    return digest(
+        settings.model_dump(include=_AFTERWARDS), bundled, settings.search.margin, of_slicing(dataset)
+    )
+
+
+def of_slicing(dataset: Dataset) -> str:
+    columns = dataset.slicing.columns.items()
+    return digest([(name, pd.util.hash_pandas_object(pd.Series(one)).to_numpy()) for name, one in columns])
 
 
 def of_data(dataset: Dataset) -> str:

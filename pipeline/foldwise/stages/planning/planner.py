@@ -54,7 +54,7 @@ def plan_all(
         data, held = request.settings.data, request.settings.holdout
         objects = {family.object is not None for family in request.families}
         reading = (data, held if held.kind in ("column", "file") else None)
-        uses = (False in objects, True in objects, scoring.implied_task(request))
+        uses = (False in objects, True in objects, scoring.implied_task(request), request.settings.slices)
         sharing.setdefault((reading, uses), []).append(position)
     for (_, uses), positions in sharing.items():
         settings = requests[positions[0]].settings
@@ -174,7 +174,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         scoring.check_decision(request, metric, development, held, split_plan)
 
     choice = identity.of_choice(request, source.digest, metric, positive, contenders)
-    result_id = digest(choice, identity.of_afterwards(request), length=12)
+    result_id = digest(choice, identity.of_afterwards(request, development), length=12)
     if request.searches:
         searched, search_notes = search.plan(request, development, split_plan, grid, choice)
         notes += [*split_notes, *search_notes]
@@ -196,7 +196,7 @@ def _plan(request: Request, source: _Source, invocation: Invocation) -> Plan:
         timeout=settings.train.timeout,
         holdout_key=identity.of_holdout(held, source.summary.rows_read) if scored else None,
         table_keys=source.keys,
-        dataset=digest(source.digest, repr(source.dataset.reading)),
+        dataset=digest(source.digest, repr(source.dataset.reading), identity.of_slicing(source.dataset)),
         searches=searched is not None,
         metric=metric.name,
     )

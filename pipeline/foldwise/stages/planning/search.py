@@ -73,7 +73,7 @@ def plan(
     )
     planned = SearchPlan(
         key=digest(inputs, described, sampler, settings.search.races, settings.search.width, length=12),
-        afterwards=identity.of_afterwards(request),
+        afterwards=identity.of_afterwards(request, development),
         spaces=searched,
         carried=carried,
         grid=tuple(grid),
