@@ -16,6 +16,9 @@ _FLAGS = (
     "--disable-component-update",
     "--disable-sync",
 )
+# A script that gives the sections whose tables do not fit.
+CUT_TABLES = """() => [...document.querySelectorAll('.scroll')]
+    .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.closest('section').id)"""
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from browser import CUT_TABLES
 from commands import run, table
 
 from foldwise.config.plan import describe
@@ -247,3 +248,35 @@ def test_the_drivers_are_those_of_the_tables(awkward, visit, cells):
     effects = pd.concat(rows for _, rows in effects.groupby(["column", "label"], sort=False))
     heights = (effects["mean"].max() - effects["mean"]) / np.ptp(effects["mean"])
     assert np.concatenate(lines) == pytest.approx(100 * heights, abs=0.06)
+
+
+def test_slices_and_worst_rows_are_those_of_the_tables(awkward, visit, cells):
+    page, found = visit(awkward[0]["path"]), table(awkward[0], "slices.csv").query("rows >= 20")
+    assert {(row[0].removesuffix(" ▼\xa0worse"), row[1], row[2]) for row in cells("#slices")} == {
+        (line.value, str(line.rows), f"{line.score:.4f}") for line in found.itertuples()
+    }
+    worst = table(awkward[0], "worst_rows.csv").drop_duplicates("row")
+    assert [row[:2] for row in cells("#worst-rows")] == [
+        [str(one.row + 1), one.truth] for one in worst.itertuples()
+    ]
+    assert "the likeliest class" in page.inner_text("#holdout")
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_no_table_is_cut(worked_example, visit, width):
+    assert visit(worked_example["path"], width).evaluate(CUT_TABLES) == []
+
+
+def test_a_dark_theme_reaches_the_plots_but_not_the_paper(worked_example, visit):
+    page = visit(worked_example["path"])
+    script = """() => [getComputedStyle(document.body).backgroundColor,
+        getComputedStyle(document.querySelector('figure > svg text')).fill].map(one => +one.match(/\\d+/))"""
+    try:
+        page.emulate_media(color_scheme="dark")
+        background, text = page.evaluate(script)
+        assert background < 40 and text > 150
+        page.emulate_media(media="print")
+        background, text = page.evaluate(script)
+        assert background == 255 and text < 100
+    finally:
+        page.emulate_media(media="screen", color_scheme="light")

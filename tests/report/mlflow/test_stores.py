@@ -284,16 +284,25 @@ def sent(folder):
 
 @pytest.mark.slow
 def test_rows_stay_here_until_they_are_asked_for(tmp_path):
-    with_rows = {"holdout.csv", "model.pkl", "training.npy", "exhibits.json"}
+    with_rows = {
+        "holdout.csv",
+        "model.pkl",
+        "training.npy",
+        "exhibits.json",
+        "worst_rows.csv",
+        "background.parquet",
+    }
     (server := tmp_path / "server").mkdir()
     with mlflow_server(server, "sqlite:///served.db") as port:
         uri = f"tracking.uri=http://127.0.0.1:{port}"
         (summary,) = run(tmp_path / "out", *WORDS, uri)
         assert {"report.html", "leaderboard.csv"} <= sent(server) and not with_rows & sent(server)
+        (page,) = server.rglob("report.html")
+        assert 'id="slices"' in page.read_text() and 'id="worst-rows"' not in page.read_text()
         foldwise("register", summary["path"], "--name", "iris", uri)
         assert with_rows & sent(server) == {"model.pkl", "training.npy"}
         foldwise("sync", "--out", tmp_path / "out", uri, "tracking.rows=true")
-        assert with_rows <= sent(server)
+        assert with_rows <= sent(server) and 'id="worst-rows"' in page.read_text()
 
 
 @pytest.mark.parametrize(

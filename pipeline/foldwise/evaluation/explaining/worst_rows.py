@@ -1,4 +1,4 @@
-"""The rows that the winner predicts worst, and which of their values led it astray."""
+"""The rows that the winner predicts worst, and which of their values moved it most."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -42,8 +42,8 @@ def table(parts: Sequence[Unseen], dataset: Dataset, columns: Sequence[str], see
             pushes |= dict(zip(own, (shown[own] - np.array(without)).T, strict=True))
     records = []
     for at in worst:
-        astray = pushes[at] * (1 if n_labels else np.sign(shown[at] - truth[at]))
-        reasons = [one for one in np.argsort(-astray, kind="stable")[:_MOST_REASONS] if astray[one] > 1e-9]
+        sizes = np.abs(pushes[at])
+        reasons = [one for one in np.argsort(-sizes, kind="stable")[:_MOST_REASONS] if sizes[one] > 1e-9]
         about = {
             "row": dataset.rows[rows[at]],
             "truth": dataset.labels[truth[at]] if n_labels else truth[at],

@@ -13,8 +13,8 @@ from foldwise.evaluation.slices.weakness import Predictions, Weakness
 from foldwise.search.metrics import Metric, Truth, plain_name
 from foldwise.store.summary import Estimate, Slices, WeakSlice
 
-# The chance of marking any slice if none is weak.
-_LEVEL = 0.05
+# With it, under 5% of runs mark a slice if none is weak: see benchmarks/slices.py.
+_LEVEL = 0.04
 _BLOCKS, _BLOCKS_IF_SLOW = 40, 10
 _MOST_NAMED = 5
 _COLUMNS = ["column", "value", "rows", "score", "low", "high", "worse", "note"]

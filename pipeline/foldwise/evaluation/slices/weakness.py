@@ -24,6 +24,8 @@ from foldwise.search.metrics import METRICS, Metric, Truth, plain_name
 _LEAST_RATIO = 1.2
 # For the comparison with the other slices, which only confirms a finding.
 _LEVEL = 0.01
+# Each further way to be marked adds false marks, so those by confidence and by ranking need a smaller p.
+_LESSER = 4
 _STEPS_OF_CONFIDENCE, _MOST_RANKED_CLASSES = 20, 20
 
 
@@ -81,9 +83,13 @@ class Weakness:
     def _p(self, inside: np.ndarray, evened: np.ndarray, misranked: Errors | None) -> float:
         p = _p_if_large(*self._by_class.excess(inside))
         if self._has_classes and _p_if_large(*self._by_class.excess(inside, evened)) >= _LEVEL:
-            p = max(p, _p_if_large(*self._by_confidence.excess(inside))) if self._by_confidence else 1.0
+            p = (
+                max(p, _LESSER * _p_if_large(*self._by_confidence.excess(inside)))
+                if self._by_confidence
+                else 1.0
+            )
         # Each misranked pair is counted at both of its rows.
-        return min(p, _p_if_large(*misranked.excess(inside, counted=2))) if misranked else p
+        return min(p, _LESSER * _p_if_large(*misranked.excess(inside, counted=2))) if misranked else p
 
     def _misranked(self, slices: np.ndarray, evened: np.ndarray) -> Errors | None:
         """For each row, the share of its slice's other classes that outrank it: on average, 1 - ROC AUC."""

@@ -84,7 +84,9 @@ def _thresholds(curves: dict[str, Any], summary: ExperimentSummary, decision: De
 def _coverage(decision: DecisionSummary) -> Chart:
     axes = canvas.plot("fifth of the predictions", "share covered", canvas.WIDE)
     shares = [share or 0 for share in decision.covered_by_fifth or ()]
-    bars = axes.bar(["lowest", "second", "middle", "fourth", "highest"], shares, color="#a9d0e7", width=0.6)
+    bars = axes.bar(
+        ["lowest", "second", "middle", "fourth", "highest"], shares, color=canvas.BLUE, alpha=0.35, width=0.6
+    )
     axes.bar_label(bars, [f"{share:.0%}" for share in shares], label_type="center")
     axes.axhline(decision.coverage or 0, color=canvas.ORANGE, linestyle="--", linewidth=1.2)
     axes.set_ylim(0, 1.02)

@@ -15,6 +15,8 @@ from foldwise.search.adaptive.records import Tried, pooled_values
 # finalist, by itself and per validation prediction.
 _FIXED, _PER_RUN, _PER_FINALIST, _PER_PREDICTION = 2.2, 0.01, 0.005, 2.5e-6
 _PACE_LOOPS, _PACE_SECONDS = 1_000_000, 0.075
+# The baseline, the ensemble and the slices cost about as much as this many finalists.
+_MORE = 5
 # Saving, reloading and logging a model, as a share of the time to fit it.
 _SAVING = 0.2
 # For the importances, whose work is capped, and for a decision.
@@ -35,7 +37,7 @@ class Finishing:
         per_finalist = _PER_FINALIST + _PER_PREDICTION * predictions
         settings = self._plan.settings
         fixed = _FIXED + _EXPLAINING * settings.explain + _DECIDING * settings.decision.wanted
-        others = self._pace * (fixed + _PER_RUN * len(tried) + per_finalist * (len(finalists) + 2))
+        others = self._pace * (fixed + _PER_RUN * len(tried) + per_finalist * (len(finalists) + _MORE))
         at_most = others + self.refits(finalists, blended=False)
         return at_most if at_most < room else others + self.refits(finalists)
 
