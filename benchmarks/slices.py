@@ -8,6 +8,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -24,6 +25,7 @@ WORLDS = {
     "regression": {"metric": "rmse"},
     "regression, heavy tails": {"metric": "rmse", "freedom": 3},
     "regression, patients": {"metric": "rmse", "patients": True},
+    "regression, in time": {"metric": "rmse", "in_time": True},
     "accuracy": {"metric": "accuracy"},
     "log loss": {"metric": "log_loss"},
     "ROC AUC": {"metric": "roc_auc"},
@@ -48,7 +50,16 @@ WORLDS = {
 
 
 def marked(
-    seed, metric, weak=False, freedom=None, patients=False, shares=None, learns=False, error=None, rare=False
+    seed,
+    metric,
+    weak=False,
+    freedom=None,
+    patients=False,
+    shares=None,
+    learns=False,
+    error=None,
+    rare=False,
+    in_time=False,
 ):
     """The slices that are marked, as (column, value). If one is weak, it is region 0."""
     random, metric = np.random.default_rng(seed), METRICS[metric]
@@ -57,6 +68,7 @@ def marked(
     doubled = 1 + weak * (region == 0)
     if metric.task == "regression":
         noise = random.standard_t(freedom, ROWS) if freedom else random.normal(size=ROWS)
+        noise = lfilter([0.6], [1, -0.8], noise) if in_time else noise
         y = X @ SLOPES + noise * doubled**0.5 + patients * random.normal(size=ROWS)[units]
     elif shares is not None:
         y = (random.random(ROWS) < shares[region]).astype(int)
@@ -76,10 +88,12 @@ def marked(
     else:
         probability = cross_val_predict(LogisticRegression(), inputs, y, method="predict_proba", **folds)
         truth, output = Truth(y, 2, 1), Output(probability.argmax(axis=1), probability)
-    made = Predictions(metric, truth, output, np.arange(ROWS), Units(units, "groups" if patients else "rows"))
+    counted = Units.in_time(units) if in_time else Units(units, "groups" if patients else "rows")
+    made = Predictions(metric, truth, output, np.arange(ROWS), counted)
     columns = {f"x{at}": column for at, column in enumerate(X.T)} | {
         "region": pd.Categorical(region.astype(str))
     }
+    columns |= {"time": np.datetime64("2023-01-01T00") + 3 * units} if in_time else {}
     table, _ = scoring.score(made, columns, False, seed)
     return set(table.loc[table["worse"], ["column", "value"]].itertuples(index=False, name=None))
 

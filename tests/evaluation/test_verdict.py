@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import tables
 from in_process import compute
@@ -20,7 +21,7 @@ def test_it_names_the_winner_the_score_the_alternative_the_worry_and_the_next_st
         r"On new rows, expect it to be off by [\d.]+ on average \(95% .*180 rows held out.", expect
     )
     assert re.fullmatch(r"It beats a constant guess \([\d.]+\), and is clearly better than linear.", compared)
-    assert worry.startswith("Take care: it does worse where 'area' is from 2.")
+    assert worry.startswith("Take care: it does worse where 'area' is 2.")
     assert "foldwise predict" in step
 
 
@@ -30,6 +31,13 @@ def test_on_noise_it_says_not_to_rely_on_the_model(tmp_path):
     _, _, compared, worry, step = sentences(tmp_path, frame, "model=logistic,tree")
     assert compared.startswith("It is not shown to beat a constant guess")
     assert "may have learned nothing" in worry and "before you rely on it" in step
+
+
+def test_a_constant_that_wins_on_the_holdout_is_not_said_to_be_beaten(tmp_path):
+    x = np.random.default_rng(0).normal(size=300)
+    frame = pd.DataFrame({"x": x, "y": np.where(np.arange(300) < 240, x, -x) + np.cos(9 * x) / 5})
+    _, _, compared, worry, _ = sentences(tmp_path, frame, "model=linear", "holdout=last", "data.trust=all")
+    assert "a constant guess in validation, but not on the holdout" in compared and "disagree" in worry
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A finished experiment or study, for Python."""
 
+import warnings
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -83,8 +84,10 @@ class Result:
         from foldwise.evaluation.explaining import contributions
 
         table = self.model.predict_table(frame)
+        with warnings.catch_warnings(action="ignore"):  # they have just been given
+            features = self.model._features(frame)
         with progress_display() as show:
-            added = contributions.columns(self._stored, self.model, self.model._features(frame), show)
+            added = contributions.columns(self._stored, self.model, features, show)
         return pd.concat([table, pd.DataFrame(added, index=table.index)], axis=1)
 
     @cached_property

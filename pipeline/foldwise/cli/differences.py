@@ -75,7 +75,8 @@ def of_figures(recorded: Result, now: Result) -> Figures:
         if not (now.folder / name).exists():
             continue  # a file that the user put there
         if not (recorded.folder / name).exists():
-            found += [f"{name} is missing"] * ("slices" in recorded.config or name not in _NEWER_FILES)
+            if "slices" in recorded.config or name not in _NEWER_FILES:
+                found.append(f"{name} is missing")
             continue
         try:
             before = recorded.table(name).drop(columns=_RETIRED.get(name, []), errors="ignore")

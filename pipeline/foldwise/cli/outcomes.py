@@ -13,7 +13,7 @@ from rich.console import Console
 from foldwise.cli.terminal import console, say, shown_path, table
 from foldwise.config.plan import BASELINE, describe, short_name
 from foldwise.errors import counted, quoted
-from foldwise.evaluation import briefing
+from foldwise.evaluation import details
 from foldwise.evaluation.wording import number, title
 from foldwise.report.history.listing import scores_of
 from foldwise.store import files
@@ -177,15 +177,15 @@ def _experiment(screen: Console, result: Result) -> None:
         weights = ", ".join(f"{name} {share}%" for name, share in shares.most_common())
         say(f"The ensemble's weights: {weights}.", screen, "dim")
     selection = summary.selection
-    details = [
+    lines_of_detail = [
         selection.reason if selection.rule != "best" or selection.plain_winner.candidate != winner else None,
-        briefing.of_decision(summary.decision, summary.positive) if summary.decision else None,
-        briefing.what_drives_it(summary),
+        details.of_decision(summary.decision, summary.positive) if summary.decision else None,
+        details.what_drives_it(summary),
         *summary.notes,
     ]
-    for detail in filter(None, details):
+    for detail in filter(None, lines_of_detail):
         say(detail, screen, "dim")
-    if any(details) or summary.ensemble_won:
+    if any(lines_of_detail) or summary.ensemble_won:
         screen.print()
     say(f"{summary.verdict}\n", screen)
 

@@ -52,21 +52,23 @@ def main(arguments: Namespace) -> int:
         warnings.warn(doubt, stacklevel=1)
     with versions_explained(result.folder / "model"):
         predicted = output_columns(model._of_features(features, arguments.top), model._label_values)
-        predicted |= _explained(result, model, features) if arguments.explain else {}
     for name in keep:
         if name not in table.verbatim:
             raise InputError(f"--keep: {file or 'the query'} has no column '{name}'.")
         if name in predicted:
             raise InputError(f"--keep: '{name}' is also the name of a column that predict writes.")
+    predicted |= _explained(result, model, features, keep) if arguments.explain else {}
     frame = pd.DataFrame({name: table.verbatim[name] for name in keep} | predicted)
     _write(frame if output and output.suffix.lower() == ".parquet" else tables.joined_lists(frame), output)
     return 0
 
 
-def _explained(result: Result, model: Model, features: Features) -> dict[str, Any]:
+def _explained(result: Result, model: Model, features: Features, keep: list[str]) -> dict[str, Any]:
     from foldwise.cli.progress import Display
     from foldwise.evaluation.explaining import contributions
 
+    if name := next(filter(contributions.may_write, keep), None):
+        raise InputError(f"--keep: '{name}' is also the name of a column that --explain writes.")
     with Display(quiet_stdout=True) as display:
         return contributions.columns(result, model, features, display.advance)
 

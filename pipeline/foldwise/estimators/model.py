@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
@@ -21,10 +20,10 @@ from foldwise.estimators import bundled, enriched, inputs, outputs, weighting
 from foldwise.estimators.decision import Decision
 from foldwise.estimators.embedder import Embedder, embedded
 from foldwise.estimators.encoder import category_arguments
+from foldwise.estimators.linear import mean_if_linear
 from foldwise.estimators.objects import Steps, in_codes
 from foldwise.estimators.outputs import Output, Shape
 from foldwise.estimators.preprocessor import MISSING
-from foldwise.estimators.sparse_linear import SparseLinear
 
 RANKED_LABELS = 5
 # The terms of a row of text take a few kilobytes.
@@ -258,22 +257,6 @@ class Model(BaseEstimator):
         estimator.fit(X, y, **categories, **weighting.arguments(estimator, dataset.weights))
         self.preprocessor, self.estimator = preprocessor, estimator
         self.mean_input = mean_if_linear(estimator, X)
-
-
-def linear_part(estimator: Any) -> Any:
-    """None unless it is one of scikit-learn's linear models, or a built-in one."""
-    linear = estimator.linear_ if isinstance(estimator, SparseLinear) else estimator
-    is_linear = type(linear).__module__.startswith(
-        ("sklearn.linear_model", "foldwise.estimators.least_squares")
-    )
-    return linear if is_linear and isinstance(getattr(linear, "coef_", None), np.ndarray) else None
-
-
-def mean_if_linear(estimator: Any, X: Any) -> np.ndarray | None:
-    if linear_part(estimator) is None:
-        return None
-    X = X.astype(float) if sparse.issparse(X) else np.asarray(X, dtype=float)
-    return np.asarray(X.mean(axis=0)).ravel()
 
 
 def decode(prediction: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -78,13 +78,13 @@ def roc_curves(truth: Truth, output: Output, labels: Sequence[str]) -> list[dict
     if output.probability is None and output.decision is None:
         return []
     counts, scores = (
-        np.bincount(truth.y, minlength=len(labels)),
+        np.bincount(truth.y, truth.weights, len(labels)),
         np.nan_to_num(ranking_scores(truth, output), neginf=-1e300),
     )
     commonest = sorted(np.argsort(-counts, kind="stable")[:_MOST_CURVES].tolist())
     curves = []
     for code in commonest if truth.positive is None else [truth.positive]:
-        if 0 < counts[code] < len(truth.y):
+        if counts[code] > 0 and np.count_nonzero(counts) > 1:
             false, true, _ = roc_curve(truth.y == code, scores[:, code], sample_weight=truth.weights)
             kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).round().astype(int))
             rates = {"false_positive_rate": false[kept].round(4), "true_positive_rate": true[kept].round(4)}
@@ -97,7 +97,8 @@ def precision_recall(truth: Truth, output: Output) -> dict[str, Any] | None:
     from sklearn.metrics import precision_recall_curve
 
     is_positive = truth.y == truth.positive
-    if (output.probability is None and output.decision is None) or not is_positive.any():
+    counted = is_positive if truth.weights is None else is_positive & (truth.weights > 0)
+    if (output.probability is None and output.decision is None) or not counted.any():
         return None
     scores = np.nan_to_num(ranking_scores(truth, output)[:, truth.positive], neginf=-1e300)
     precision, recall, _ = precision_recall_curve(is_positive, scores, sample_weight=truth.weights)

@@ -22,7 +22,6 @@ from foldwise.store.summary import (
 )
 
 _FEW_FOLDS = 10
-_LINEAR = ("linear", "logistic", "ridge", "lasso", "sparse_linear")
 
 
 def refit_rows(plan: Plan) -> int:
@@ -112,11 +111,12 @@ def of_ensemble(
 
 
 def _alternative(scored: ScoreTable, winner: int) -> Scored | None:
-    """The best linear model, or else the best of another family, or else the runner-up."""
+    """The best that is one equation, or else the best of another family, or else the runner-up."""
     own = scored.candidates[winner].family
     others = {at: scored.candidates[at].family for at in scored.contenders if at != winner}
     different = [at for at, family in others.items() if family not in (own, ENSEMBLE)]
-    simple = [at for at in different if others[at] in _LINEAR and own not in _LINEAR]
+    cells = scored.cells[0]
+    simple = [] if cells[winner].equation else [at for at in different if cells[at].equation]
     if not (among := simple or different or list(others)):
         return None
     return _described(scored, among[first_best(scored.gains.overall[among])])

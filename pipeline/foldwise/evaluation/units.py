@@ -8,6 +8,7 @@ from foldwise.data.dataset import Dataset
 
 # With fewer units than this there is no test and no corrected score.
 FEWEST = 5
+_GROUPS, _BLOCKS = "groups", "blocks of time"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,14 @@ class Units:
     def count(self) -> int:
         return len(np.unique(self.codes))
 
+    @property
+    def are_groups(self) -> bool:
+        return self.name == _GROUPS
+
+    @property
+    def are_blocks(self) -> bool:
+        return self.name == _BLOCKS
+
     @classmethod
     def of(cls, dataset: Dataset, rows: np.ndarray | None = None, in_order: bool = False) -> "Units":
         """The units of some `rows`. `in_order` says that, without a time column, the rows' order is time."""
@@ -28,11 +37,11 @@ class Units:
             return cls.in_time((dataset.rows if dataset.times is None else dataset.times)[rows])
         if dataset.together is None:
             return cls(rows, "rows")
-        return cls(dataset.together[rows], "distinct rows" if dataset.groups is None else "groups")
+        return cls(dataset.together[rows], "distinct rows" if dataset.groups is None else _GROUPS)
 
     @classmethod
     def in_time(cls, times: np.ndarray) -> "Units":
         """Errors that are close in time are correlated, so about √n neighbouring times form one block."""
         distinct, rank = np.unique(times, return_inverse=True)
         count = min(len(distinct), max(FEWEST, round(len(distinct) ** 0.5)))
-        return cls(rank * count // len(distinct), "blocks of time")
+        return cls(rank * count // len(distinct), _BLOCKS)

@@ -13,6 +13,10 @@ _MEANINGS = {
     "balanced_accuracy": (percent, "it to find {} of each class, on average"),
     "precision": (percent, "{} of the rows that it flags to be '{positive}'"),
     "recall": (percent, "it to find {} of the '{positive}' rows"),
+    "roc_auc": (number, "a ROC AUC of {}"),
+    "log_loss": (number, "a log loss of {}"),
+    "mse": (number, "a mean squared error of {}"),
+    "rmse": (number, "a root mean squared error of {}"),
     "mae": (number, "it to be off by {} on average"),
     "mape": (percent, "it to be off by {} on average"),
     "r2": (percent, "it to explain {} of the variance"),
@@ -87,6 +91,8 @@ def _against_alternatives(summary: ExperimentSummary) -> str | None:
         held = summary.holdout.baseline if summary.holdout else None
         score = _writer(summary)(summary.baseline if held is None else held)
         constant = f"{'beats' if beats else 'is not shown to beat'} a constant guess ({score})"
+        if beats and not _ahead_on_holdout(summary):
+            return f"It beats a constant guess in validation, but not on the holdout ({score})"
     if not (other := summary.alternative) or not beats:
         return constant and f"It {constant}"
     lead = (summary.winner.cv_mean - other.cv_mean) * (1 if summary.higher_is_better else -1)
@@ -100,17 +106,26 @@ def _against_alternatives(summary: ExperimentSummary) -> str | None:
     return f"It {constant}, {link} {finding}" if constant else f"It {finding}"
 
 
+def _ahead_on_holdout(summary: ExperimentSummary) -> bool:
+    if not (held := summary.holdout) or held.score is None or held.baseline is None:
+        return True
+    return held.score > held.baseline if summary.higher_is_better else held.score < held.baseline
+
+
 def _worry(summary: ExperimentSummary) -> str:
     codes = list(dict.fromkeys(warning.code for warning in summary.warnings))
     worries = [text for code, text in _DOUBTS.items() if code in codes][:2] or list(
         filter(None, [_weak(summary)])
     )
     others = [code for code in codes if _DOUBTS.get(code) not in worries]
-    named = ", ".join(others[:_MOST_CODES]) + ", ..." * (len(others) > _MOST_CODES)
+    named = ", ".join(others[:_MOST_CODES]) + (" and more" if len(others) > _MOST_CODES else "")
     if worries:
         more = f", and see the {'warning' if len(others) == 1 else 'warnings'} {named}" if others else ""
         return f"Take care: {', and '.join(worries)}{more}"
-    sliced = ", and no slice of the rows is clearly worse" if summary.slices and summary.slices.tested else ""
+    sliced = ""
+    if summary.slices and summary.slices.tested:
+        which = "that could be tested" if summary.slices.untested else "of the rows"
+        sliced = f", and no slice {which} is clearly worse"
     if others:
         return f"There {'is one warning' if len(others) == 1 else 'are warnings'} ({named}){sliced}"
     return f"There is no warning{sliced}"

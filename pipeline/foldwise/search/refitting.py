@@ -8,7 +8,8 @@ from foldwise.config.plan import Candidate, Plan
 from foldwise.data import levels
 from foldwise.data.dataset import Dataset
 from foldwise.errors import RunError
-from foldwise.estimators.model import Model, mean_if_linear
+from foldwise.estimators.linear import mean_if_linear
+from foldwise.estimators.model import Model
 from foldwise.search import building, fitting, incidents, objects
 
 

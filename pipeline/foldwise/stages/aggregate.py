@@ -110,9 +110,9 @@ def _with_slices(
     columns = rows.slicing.columns if named else cutting.chosen_columns(rows, few=scored.metric.is_slow)
     if not columns or scored.metric.from_cells:
         note = "No slices: this scorer is known for whole folds only."
-        return content.extended(notes=[note] * bool(settings.slices))
+        return content.extended(notes=[note if settings.slices else None])
     made = Predictions(scored.metric, scored.pooled_truth, scored.pooled_output(winner), scored.rows, units)
-    table, found = slicing.score(made, columns, named, settings.seed)
+    table, found = slicing.score(made, columns, named, settings.seed, settings.data.group)
     write_table(table, path)
     return content.extended(slices=found)
 

@@ -105,7 +105,7 @@ def run(
     models = (model for model in plan.request.embedders.values() if model.key in needed)
     fitted.embedders = {model.key: embedding.read(model) for model in models} or None
     fitted.example = typical_row(rows.features, fitted.reading)
-    if (known := sample_of(fitted, trained, plan.settings.seed)) is not None:
+    if plan.settings.explain and (known := sample_of(fitted, trained, plan.settings.seed)) is not None:
         write_table(known, background)
     Training.of(fitted, trained).write(trained_rows, trained_columns, trained_values)
     pictures["splits"] = plot_data.split_picture(split_plan, rows, held)

@@ -167,6 +167,7 @@ class Slices(Record):
     overall: float | None
     # Numbers of slices.
     tested: int
+    untested: int
     worse: int
     # Of those that are worse. At most five.
     clearest: list[WeakSlice]

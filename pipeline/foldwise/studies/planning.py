@@ -108,6 +108,8 @@ def splits_per_trial(settings: Settings, planned: StudyPlan, development: Datase
 
 def _check(settings: Settings) -> None:
     study: Study = settings.study
+    if settings.slices:
+        raise InputError("A study has no winner to score by slice: leave slices out.")
     if study.sizes and (study.min_size or study.max_size):
         raise InputError("Give study.sizes, or study.min_size and study.max_size, not both.")
     if study.min_size and study.max_size and study.min_size > study.max_size:

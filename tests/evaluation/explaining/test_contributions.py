@@ -45,9 +45,7 @@ def with_classes(frame, count):
 
 
 def explained(folder, frame, *more, rows=slice(12)):
-    summary = compute(
-        folder, *tables.words(frame, folder), "explain=false", "slices=[]", "data.trust=all", *more
-    )
+    summary = compute(folder, *tables.words(frame, folder), "slices=[]", "data.trust=all", *more)
     return explain_again(folder / summary["path"], frame[rows]), summary
 
 
@@ -62,6 +60,7 @@ def assert_adds_up(found, summary):
         expected = found["score" if "score" in found else "prediction"]
     else:
         labels = [summary["positive"]] * len(found) if summary["positive"] else found["prediction"]
+        assert list(found["explained_class"]) == list(labels)
         expected = [found.at[row, f"probability_{label}"] for row, label in enumerate(labels)]
     np.testing.assert_allclose(
         found["base"] + found.filter(like="contribution_").sum(axis=1), expected, 0, 1e-9
@@ -226,3 +225,13 @@ def test_the_worst_rows_are_the_holdouts_with_the_column_that_misled(tmp_path):
     )
     assert worst.loc[0, ["row", "column"]].tolist() == [7, "area"] and float(worst.at[0, "value"]) == 9
     assert worst.at[0, "push"] == pytest.approx(10 * (9 - 2.5), rel=0.15)
+
+
+def test_rows_of_no_weight_are_no_worst_rows_and_a_class_of_them_has_no_curve(tmp_path):
+    frame = with_classes(flats(), 3).assign(part=np.where(np.arange(300) < 90, "test", "train"))
+    frame["w"] = np.where((frame["part"] == "test") & (frame["price"] == "b"), 0, 1)
+    words = tables.words(frame[["part", "w", "noise", "price"]], tmp_path)
+    more = ("holdout=column", "holdout.column=part", "holdout.value=test", "data.weight=w", "model=logistic")
+    summary = compute(tmp_path, *words, *more)
+    assert set(table(summary, "worst_rows.csv")["truth"]) <= {"a", "c"}
+    assert [curve["label"] for curve in Result(tmp_path / summary["path"]).plot_data["roc"]] == ["a", "c"]

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,11 @@ def predicted(summary, frame):
     return own.join(frame, on="row")
 
 
+def ends_of(band):
+    numbers = list(map(float, re.findall(r"-?[\d.]+", band)))
+    return [-np.inf, *numbers] if band.startswith("up") else [*numbers, np.inf][:2]
+
+
 def test_scores_are_scikit_learns_on_each_category_band_and_period(tmp_path):
     frame = shops()
     summary = run(tmp_path, frame, "metric=f1")
@@ -52,7 +59,7 @@ def test_scores_are_scikit_learns_on_each_category_band_and_period(tmp_path):
         elif line.column == "joined":
             inside = rows["joined"].dt.strftime("%Y-%m") == line.value
         else:
-            inside = rows[line.column].between(*map(float, line.value.split()[1::2]))
+            inside = rows[line.column].between(*ends_of(line.value))
         assert inside.sum() == line.rows and line.low <= line.score <= line.high
         truth, prediction = rows.loc[inside, "truth"], rows.loc[inside, "prediction"]
         assert line.score == pytest.approx(metrics.f1_score(truth, prediction, pos_label="yes"))
@@ -66,7 +73,7 @@ def test_named_columns_need_not_be_features_and_repeats_count_once(tmp_path, unu
     found = table(summary, "slices.csv")
     assert found.groupby("column")["rows"].sum().to_dict() == {"age": 1200, "region": 1200}
     assert found.loc[found["worse"], "value"].tolist() == ["north"]
-    assert found.query("column == 'age'")["value"].str.fullmatch(r"from \d\d to \d\d").all()
+    assert found.query("column == 'age'")["value"].str.fullmatch(r"(from \d\d|up) to \d\d|\d\d or more").all()
     north = found.set_index("value").loc["north"]
     wilson = stats.binomtest(round(north["score"] * north["rows"]), north["rows"]).proportion_ci(
         method="wilson"
@@ -102,6 +109,42 @@ def test_an_undefined_metric_says_why(tmp_path, metric, why):
     assert np.isnan(east["score"]) and f"{metric} is undefined" in east["note"] and why in east["note"]
 
 
+def readings():
+    """Two a day for a year, from six sites, and noise for the target."""
+    random, day = np.random.default_rng(0), np.arange(720) // 2
+    frame = pd.DataFrame({"x": random.normal(size=720), "site": [f"s{at % 6}" for at in range(720)]})
+    frame["when"], frame["half"] = (
+        pd.Timestamp("2023-01-01") + pd.to_timedelta(day, "D"),
+        frame["site"] < "s3",
+    )
+    return frame, random.normal(size=720)
+
+
+def test_a_bad_month_is_marked_although_it_has_few_blocks_of_time(tmp_path):
+    frame, noise = readings()
+    frame["y"] = 9 * frame["x"] + noise * np.where(frame["when"].dt.month == 8, 5, 1)
+    found = table(
+        compute(tmp_path, *tables.words(frame, tmp_path), "data.time=when", "model=linear"), "slices.csv"
+    )
+    assert found.loc[found["worse"], "value"].tolist() == ["2023-08"]
+
+
+def test_a_bad_group_is_marked_in_its_own_column_and_few_groups_are_not_cleared(tmp_path):
+    frame, noise = readings()
+    frame["y"] = 9 * frame["x"] + noise * np.where(frame["site"] == "s3", 5, 1)
+    words = [
+        *tables.words(frame, tmp_path),
+        "data.group=site",
+        "holdout=none",
+        "model=linear",
+        "data.trust=all",
+    ]
+    found = table(compute(tmp_path, *words, "slices=[site,half]"), "slices.csv")
+    assert found.loc[found["worse"], "value"].tolist() == ["s3"]
+    assert found.query("column == 'half'")["note"].eq("too few rows or groups to test").all()
+    assert "no slice" not in compute(tmp_path, *words, "slices=half")["verdict"]
+
+
 def test_one_bad_patient_is_no_weak_slice_unless_rows_count_as_independent():
     random, patients = np.random.default_rng(0), np.arange(1200) // 20
     values, inside = (random.random(1200) < np.where(patients == 0, 1, 0.1)).astype(float), patients < 6
@@ -118,7 +161,7 @@ def test_without_groups_or_classes_the_p_is_near_fishers():
 
 def test_bands_that_differ_in_a_late_digit_have_different_names():
     codes, names = cutting.cut(np.append(1e6 + np.arange(100) / 1000, np.nan), named=False)
-    assert names[0] == "from 1000000 to 1000000.024" and names[-1] == "(missing)" and len(set(names)) == 5
+    assert names[0] == "up to 1000000.024" and names[-1] == "(missing)" and len(set(names)) == 5
     assert np.bincount(codes).tolist() == [25, 25, 25, 25, 1]
 
 

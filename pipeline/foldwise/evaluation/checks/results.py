@@ -110,7 +110,7 @@ def baseline(
         more = tested.unit if tested and tested.unit == "groups" else "rows"
         remedy = f"{basis} are too few to tell. More {more} would settle it."
     else:
-        remedy = f"It is hardly ahead. {_CHECK_DATA}"
+        remedy = f"It is {'behind' if ahead < -_USEFUL * room else 'hardly ahead'}. {_CHECK_DATA}"
     if counts and max(counts) >= 2 * min(counts) and plain_name(summary.metric) == "accuracy":
         remedy += (
             " With unequal classes accuracy hides a useful ranking: try metric=roc_auc or balanced_accuracy."

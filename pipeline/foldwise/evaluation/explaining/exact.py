@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse, special
 
 from foldwise.data.dataset import Features
-from foldwise.estimators.model import Model, linear_part
+from foldwise.estimators.linear import linear_part
+from foldwise.estimators.model import Model
 from foldwise.estimators.sparse_linear import SparseLinearRegressor
 from foldwise.evaluation.explaining import sources
 

@@ -5,9 +5,11 @@ import numpy as np
 from foldwise.estimators.outputs import Output
 
 
-def classes_of(output: Output, positive: int | None) -> np.ndarray:
+def classes_of(output: Output, labels: tuple[str, ...], positive: str | None) -> np.ndarray:
     """For each row, the class to explain: the positive one of two, or else the predicted one."""
-    return output.prediction if positive is None else np.full(len(output.prediction), positive)
+    if labels and positive is None:
+        return output.prediction
+    return np.full(len(output.prediction), labels.index(positive) if labels else 0)
 
 
 def by_class(output: Output, n_labels: int) -> np.ndarray:

@@ -28,6 +28,7 @@ def table(parts: Sequence[Unseen], dataset: Dataset, columns: Sequence[str], see
     n_labels, truth = len(parts[0].model.labels), dataset.y[rows]
     shown = target.values_of(output, output.prediction, n_labels)
     misses = np.where(output.prediction != truth, shown, -np.inf) if n_labels else np.abs(shown - truth)
+    misses = misses if dataset.weights is None else np.where(dataset.weights[rows] > 0, misses, -np.inf)
     worst = [at for at in np.argsort(-misses, kind="stable")[:_MOST_ROWS] if misses[at] > -np.inf]
     donors, names = np.random.default_rng(seed).permutation(rows)[:_DONORS], columns[:_MOST_COLUMNS]
     pushes: dict[int, np.ndarray] = {}

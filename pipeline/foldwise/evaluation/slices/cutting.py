@@ -63,6 +63,11 @@ def _bands(values: np.ndarray, named: bool) -> tuple[np.ndarray, list[str]]:
             break
     pairs = ((written[low], written[high]) for low, high in zip(lows, highs, strict=True))
     names = [low if low == high else f"from {low} to {high}" for low, high in pairs]
+    # The two ends are open, since each extreme is one row's own value.
+    if len(names) > 1 and lows[0] < highs[0]:
+        names[0] = f"up to {written[highs[0]]}"
+    if len(names) > 1 and lows[-1] < highs[-1]:
+        names[-1] = f"{written[lows[-1]]} or more"
     return np.searchsorted(highs, values), names
 
 

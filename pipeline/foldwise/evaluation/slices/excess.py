@@ -75,13 +75,22 @@ class Errors:
         return special.gammaincc(4 / skew**2, 4 / skew**2 + 2 * z / skew)
 
     def _p_of_groups(self, inside: np.ndarray, residuals: np.ndarray, excess: float) -> float:
-        """With the variance from leaving out one group at a time."""
+        """With the variance from leaving out one group at a time.
+
+        A slice of few groups is taken to vary from group to group as the other rows do.
+        """
         assert self.groups is not None
-        influences = np.zeros(self.groups.max() + 1)
-        for side in (inside, ~inside):
-            mass = np.bincount(self.groups, self.weights * side)
-            if np.count_nonzero(mass) < units.FEWEST:
-                return 1.0
-            influences += np.bincount(self.groups, residuals * side) / np.sqrt(1 - mass / mass.sum())
+        own, others = (np.bincount(self.groups, self.weights * side) for side in (inside, ~inside))
+        if np.count_nonzero(others) < units.FEWEST:
+            return 1.0
+        influences = np.bincount(self.groups, residuals * ~inside) / np.sqrt(1 - others / others.sum())
+        if np.count_nonzero(own) >= units.FEWEST:
+            influences += np.bincount(self.groups, residuals * inside) / np.sqrt(1 - own / own.sum())
+        else:
+            influences *= np.sqrt(1 + _effective_count(others) / _effective_count(own))
         error, freedom = error_and_freedom(influences)
         return special.stdtr(freedom, -excess / error) if error else 0.0
+
+
+def _effective_count(masses: np.ndarray) -> float:
+    return masses.sum() ** 2 / np.square(masses).sum()

@@ -1,6 +1,7 @@
 """The winner's validation score on each slice of the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from foldwise.estimators.outputs import Output
 from foldwise.evaluation import corrected
 from foldwise.evaluation.slices import cutting
 from foldwise.evaluation.slices.weakness import Predictions, Weakness
+from foldwise.evaluation.units import Units
 from foldwise.search.metrics import Metric, Truth, plain_name
 from foldwise.store.summary import Estimate, Slices, WeakSlice
 
@@ -21,33 +23,52 @@ _COLUMNS = ["column", "value", "rows", "score", "low", "high", "worse", "note"]
 
 
 def score(
-    made: Predictions, columns: Mapping[str, Any], named: bool, seed: int
+    made: Predictions, columns: Mapping[str, Any], named: bool, seed: int, group: str | None = None
 ) -> tuple[pd.DataFrame, Slices]:
     """slices.csv, and what the summary says of it. `columns` have a value for each development row."""
     metric, overall = made.metric, made.metric.score(made.truth, made.output)
-    weakness, (rows, row_of) = Weakness(made), np.unique(made.rows, return_inverse=True)
-    units = pd.factorize(made.units.codes)[0]
-    places, records = np.random.default_rng(seed).permutation(units.max() + 1)[units], []
-    for name, column in columns.items():
-        slices, values = cutting.cut(column[rows], named)
-        if named or len(values) > 1:
-            for code, (value, p) in enumerate(zip(values, weakness.p_values(slices), strict=True)):
-                inside = slices == code
-                estimate, note = _estimate(made, np.flatnonzero(inside[row_of]), places)
-                records.append((name, value, inside.sum(), *dict(estimate).values(), p, note))
-    table = pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:7], float))
-    p, behind = table["worse"], metric.sign * (overall - table["score"])
+    table = pd.DataFrame(_records(made, columns, named, seed, group), columns=[*_COLUMNS, "p", "is_band"])
+    table = table.astype(dict.fromkeys(("score", "low", "high", "p"), float))
+    p, is_band, behind = table["p"], table["is_band"], metric.sign * (overall - table["score"])
     # Bonferroni's correction. Bands get half of the level, or many numbers would drown a few categories.
-    is_band = table["column"].map({name: column.dtype == float for name, column in columns.items()})
     tests = p.groupby(is_band).transform("count") * is_band[p.notna()].nunique()
     table["worse"] = (p * tests < _LEVEL) & ~(behind <= 0)
     order = (behind * table["rows"] ** 0.5)[table["worse"]].sort_values(ascending=False, kind="stable").index
-    weak: list[Any] = table.loc[order].to_dict("records")
-    clearest = [
-        WeakSlice(**row | {"score": None if row["note"] else row["score"]}) for row in weak[:_MOST_NAMED]
-    ]
-    summary = Slices(overall=overall, tested=p.count(), worse=len(weak), clearest=clearest)
-    return table.assign(note=table["note"].replace("", None)), summary
+    clearest: list[Any] = table.loc[order[:_MOST_NAMED]].replace({"score": {np.nan: None}}).to_dict("records")
+    summary = Slices(
+        overall=overall,
+        tested=p.count(),
+        untested=p.isna().sum(),
+        worse=len(order),
+        clearest=[WeakSlice(**row) for row in clearest],
+    )
+    return table[_COLUMNS], summary
+
+
+def _records(
+    made: Predictions, columns: Mapping[str, Any], named: bool, seed: int, group: str | None
+) -> Iterator[dict[str, Any]]:
+    rows, row_of = np.unique(made.rows, return_inverse=True)
+    units = pd.factorize(made.units.codes)[0]
+    places, weakness = np.random.default_rng(seed).permutation(units.max() + 1)[units], Weakness(made)
+    for name, column in columns.items():
+        slices, values = cutting.cut(column[rows], named)
+        if not named and len(values) < 2:
+            continue
+        # A slice of the group's own column is about that group, whose rows are then the observations.
+        by_rows = name == group and made.units.are_groups
+        test = Weakness(replace(made, units=Units(made.rows, "rows"))) if by_rows else weakness
+        for code, (value, p) in enumerate(zip(values, test.p_values(slices), strict=True)):
+            inside = slices == code
+            estimate, note = _estimate(made, np.flatnonzero(inside[row_of]), made.rows if by_rows else places)
+            yield dict(estimate) | {
+                "column": name,
+                "value": value,
+                "rows": inside.sum(),
+                "note": note or ("too few rows or groups to test" if np.isnan(p) else None),
+                "p": p,
+                "is_band": column.dtype == float,
+            }
 
 
 def _estimate(made: Predictions, at: np.ndarray, places: np.ndarray) -> tuple[Estimate, str]:

@@ -17,7 +17,7 @@ import pandas as pd
 from foldwise.estimators.outputs import Output
 from foldwise.evaluation.slices.cutting import FEWEST_ROWS
 from foldwise.evaluation.slices.excess import Errors
-from foldwise.evaluation.units import Units
+from foldwise.evaluation.units import FEWEST, Units
 from foldwise.search.metrics import METRICS, Metric, Truth, plain_name
 
 # With very many rows, a smaller excess of error is real and yet of no interest.
@@ -42,8 +42,12 @@ class Predictions:
 
 class Weakness:
     def __init__(self, made: Predictions) -> None:
+        self._in_groups = made.units.are_groups
         _, first, row_of = np.unique(made.rows, return_index=True, return_inverse=True)
-        units, grouped = pd.factorize(made.units.codes[first])[0], not made.units.name.endswith("rows")
+        units, grouped = (
+            pd.factorize(made.units.codes[first])[0],
+            made.units.are_groups or made.units.are_blocks,
+        )
         # A row's copies count once.
         self._tested = np.arange(len(first)) if grouped else np.unique(units, return_index=True)[1]
         truth, count = made.truth.take(first[self._tested]), len(self._tested)
@@ -66,13 +70,18 @@ class Weakness:
             self._by_confidence = replace(self._by_class, strata=np.searchsorted(steps, sure))
 
     def p_values(self, slices: np.ndarray) -> list[float]:
-        """For each slice of one column; NaN where there are too few rows. `slices` is by distinct row."""
+        """For each slice of one column; NaN if it has too few rows or groups. `slices` is by distinct row."""
         codes, errors = slices[self._tested], self._by_class
         rows, mass, total = (
             np.bincount(codes, part, slices.max() + 1)
             for part in (None, errors.weights, errors.weights * errors.values)
         )
         found = np.where((rows >= FEWEST_ROWS) & (rows <= len(codes) - FEWEST_ROWS), 1.0, np.nan)
+        if errors.groups is not None and self._in_groups:
+            groups = np.bincount(
+                np.unique(errors.groups * len(rows) + codes) % len(rows), minlength=len(rows)
+            )
+            found[(groups < FEWEST) | (groups.sum() - groups < FEWEST)] = np.nan
         suspects = np.flatnonzero((found == 1) & (total * mass.sum() > _LEAST_RATIO * total.sum() * mass))
         if len(suspects):
             evened = errors.evened(codes)

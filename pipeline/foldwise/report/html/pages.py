@@ -10,7 +10,7 @@ import jinja2
 
 from foldwise.config.plan import describe, short_name
 from foldwise.errors import counted
-from foldwise.evaluation import briefing, verdict, wording
+from foldwise.evaluation import details, verdict, wording
 from foldwise.report.html import (
     campaign,
     canvas,
@@ -141,6 +141,8 @@ def _templates() -> jinja2.Environment:
         "with_interval": wording.with_interval,
         "grouped": "{:,}".format,
         "like": like,
+        "of_decision": details.of_decision,
+        "what_drives_it": details.what_drives_it,
         "unbroken": unbroken,
         "place": campaign.place,
         "size_name": study_figures.size_name,
@@ -148,7 +150,6 @@ def _templates() -> jinja2.Environment:
     }
     templates.tests |= {"known": is_finite, "contains": operator.contains}
     templates.globals |= {
-        "briefing": briefing,
         "describe": describe,
         "short_name": short_name,
         "Scale": Scale,
