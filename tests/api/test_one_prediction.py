@@ -83,7 +83,7 @@ def from_file(result, path):
         "keep": [],
         "top": 5,
     }
-    predict.main(Namespace(out=None, result=result.path, **arguments))
+    predict.main(Namespace(out=None, result=result.path, explain=False, **arguments))
     return pd.read_csv(arguments["output"])["prediction"].to_numpy()
 
 
