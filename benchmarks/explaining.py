@@ -35,9 +35,7 @@ def ensemble():
     total = found["base"] + found.filter(like="contribution_").sum(axis=1)
     gap = (total - found[f"probability_{summary['positive']}"]).abs().max()
     print(summary["verdict"].partition(". ")[0])
-    print(
-        f"{ROWS} rows: {plain:.1f} s to predict, {explained:.1f} s with --explain; they add up within {gap:.0e}"
-    )
+    print(f"{ROWS} rows: {plain:.1f} s to predict, {explained:.1f} s with --explain; sums within {gap:.0e}")
 
 
 if __name__ == "__main__":

@@ -295,7 +295,7 @@ def test_rows_stay_here_until_they_are_asked_for(tmp_path):
     (server := tmp_path / "server").mkdir()
     with mlflow_server(server, "sqlite:///served.db") as port:
         uri = f"tracking.uri=http://127.0.0.1:{port}"
-        (summary,) = run(tmp_path / "out", *WORDS, uri)
+        (summary,) = run(tmp_path / "out", "data=breast_cancer", "model=tree", "model.max_depth=1", uri)
         assert {"report.html", "leaderboard.csv"} <= sent(server) and not with_rows & sent(server)
         (page,) = server.rglob("report.html")
         assert 'id="slices"' in page.read_text() and 'id="worst-rows"' not in page.read_text()
