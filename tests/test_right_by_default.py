@@ -14,7 +14,6 @@ from foldwise.config.settings import CrossValidation
 from foldwise.data.splits import folds, parts
 from foldwise.data.splits.population import Population
 from foldwise.estimators.outputs import Output
-from foldwise.evaluation.wording import percent
 from foldwise.search.metrics import METRICS, Truth
 from foldwise.search.thresholds import OwnThreshold
 
@@ -216,7 +215,7 @@ def test_the_verdict_has_the_calibrated_score_and_the_summary_the_plain_one(tmp_
     words = [*tables.words(tables.calls(), tmp_path), "model=tree", "model.max_depth=8", "explain=false"]
     plain, calibrated = compute(tmp_path, *words), compute(tmp_path, *words, "decision.calibrate=true")
     assert calibrated["holdout"]["before_decision"]["score"] == plain["holdout"]["score"]
-    assert f"right {percent(calibrated['holdout']['score'])} of the time" in calibrated["verdict"]
+    assert f"a log loss of {calibrated['holdout']['score']:.4f}" in calibrated["verdict"]
 
 
 def test_an_own_metric_under_a_budget_gets_a_corrected_score_from_one_split(tmp_path):

@@ -40,6 +40,8 @@ def contents(folder):
 def test_the_folder_and_the_json_line(first):
     summary = first[1]
     assert {path.name for path in Path(summary["path"]).iterdir()} == {
+        "slices.csv",
+        "background.parquet",
         *(
             "summary.json",
             "leaderboard.csv",

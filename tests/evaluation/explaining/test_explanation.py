@@ -26,6 +26,7 @@ def test_importances_are_of_the_users_columns_and_agree_with_scikit_learn(tmp_pa
     assert ((found["low"] < theirs.importances_mean) & (theirs.importances_mean < found["high"])).all()
     assert (found["high"] - found["low"]).max() < 0.1
     assert summary["explanation"] == {
+        "searched": 1000,
         "measured_on": "holdout",
         "rows": 1_000,
         "shuffles": 5,

@@ -1,5 +1,6 @@
 import html
 import json
+import re
 import warnings
 from pathlib import Path
 
@@ -43,7 +44,8 @@ def test_it_opens_with_the_verdict_and_ranks_every_candidate(awkward, visit, cel
     page = visit(summary["path"])
     assert page.locator("p").first.text_content() == summary["verdict"]
     board = table(summary, "leaderboard.csv").query("status == 'ok'")
-    assert [row[:3] for row in cells("#leaderboard")] == [
+    # A long name has its id before its settings.
+    assert [[row[0], re.sub(r" c[0-9a-f]{9}", "", row[1]), row[2]] for row in cells("#leaderboard")] == [
         [f"{line.rank:.0f}", describe(line.family, json.loads(line.params)), f"{line.cv_mean:.4f}"]
         for line in board.itertuples()
     ]

@@ -76,7 +76,7 @@ def test_the_steps_do_not_depend_on_cores_or_on_which_task_ends_first(auto, tmp_
 
 def test_the_check_above_fails_if_a_proposal_may_know_of_every_finished_step(auto, tmp_path, monkeypatch):
     made, expected = auto
-    monkeypatch.setattr(budgeted, "visible", lambda earlier: earlier)
+    monkeypatch.setattr(budgeted, "visible", lambda earlier, width: earlier)
     assert story(drive(made, tmp_path)) != expected
 
 
