@@ -59,9 +59,8 @@ class Study:
     def series(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         """The sizes to plot, each with its line style: larger sizes are darker."""
         sizes = [self.summary.sizes[at] for at in evenly(len(self.summary.sizes), _MOST_SIZES)]
-        shades = colormaps["viridis"](
-            np.linspace(0.85, 0.25, len(sizes))
-        )  # the ends vanish on white or black
+        # The map's ends vanish on white or black.
+        shades = colormaps["viridis"](np.linspace(0.85, 0.33, len(sizes)))
         return [(size, canvas.look(at, color=tuple(shades[at]))) for at, size in enumerate(sizes)]
 
 
