@@ -112,6 +112,20 @@ def test_the_clock_chooses_only_the_last_step_and_a_larger_budget_continues(auto
     assert time.time() == before, "budgets that have been passed need no more work"
 
 
+def test_a_busy_moment_at_the_start_costs_no_steps(auto, tmp_path, tick, monkeypatch):
+    made = budget(auto[0], time=40)
+    calm = drive(made, tmp_path / "calm", cores=2, tick=tick)
+    paces = iter([4.0])
+    monkeypatch.setattr("foldwise.search.adaptive.finishing._pace", lambda: next(paces, 1.0))
+    assert drive(made, tmp_path / "busy", cores=2, tick=tick).steps == calm.steps
+
+
+def test_a_cautious_estimate_takes_no_time_from_the_next_budget(auto, tmp_path, tick, monkeypatch):
+    monkeypatch.setattr("foldwise.search.adaptive.finishing._pace", lambda: 4.0)
+    drive(budget(auto[0], time=10), tmp_path, tick=tick)
+    assert Journal(tmp_path).spent == 10
+
+
 def test_a_budget_too_small_for_one_model_is_an_error(auto, tmp_path, tick):
     with pytest.raises(RunError, match=r"search\.time=3 is too short.*larger search\.time"):
         drive(budget(auto[0], time=3), tmp_path, tick=tick)

@@ -56,8 +56,8 @@ class BudgetedSearch:
             self._save(self._spent)
         if self._timed and self._budget:
             room = self._budget - self._spent
-            needed = -self._start_up if self._best is None else self._finishing.seconds(self._tried, room)
-            self._out_of_time |= needed >= room
+            fits = room > -self._start_up if self._best is None else self._finishing.fits(self._tried, room)
+            self._out_of_time |= not fits
         hopeless = self._best is None and len(self._tried) >= _FAILURES_TO_GIVE_UP
         return self._out_of_time or hopeless or len(self._tried) >= self._last or self._exhausted
 
@@ -84,7 +84,9 @@ class BudgetedSearch:
         spent = self._spent
         if self._budget and self._best is not None:
             self._journal.last_steps[str(self._budget)] = len(self._tried)
-        self._save(spent + self._finishing.seconds(self._tried, 0) if self._worked else self._journal.spent)
+        # What follows is only estimated, so it takes nothing from a later, larger budget.
+        at_end = min(spent + self._finishing.seconds(self._tried, 0), max(spent, self._budget or math.inf))
+        self._save(at_end if self._worked else self._journal.spent)
         reason: Literal["time", "steps"] = "time" if self._budget else "steps"
         ran_out = self._exhausted and len(self._tried) != self._plan.settings.search.steps
         return Outcome(self._tried, len(self._tried), "exhausted" if ran_out else reason, spent)
@@ -146,4 +148,4 @@ class BudgetedSearch:
             refit = self._finishing.refits([done.tried] if done.tried.fate == "finalist" else [])
             return done.finished_at + refit <= _LATEST_FOR_FIRST * self._budget + self._start_up
         room = _LATEST * self._budget - done.finished_at
-        return self._finishing.seconds([*self._tried, done.tried], room) <= room
+        return self._finishing.fits([*self._tried, done.tried], room)

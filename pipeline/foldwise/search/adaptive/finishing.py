@@ -14,7 +14,7 @@ from foldwise.search.adaptive.records import Tried, pooled_values
 # Seconds on the machine where `_pace` gives 1: for the later rules, for each candidate tried, and for each
 # finalist, by itself and per validation prediction.
 _FIXED, _PER_RUN, _PER_FINALIST, _PER_PREDICTION = 2.2, 0.01, 0.005, 2.5e-6
-_PACE_LOOPS, _PACE_SECONDS = 1_000_000, 0.075
+_PACE_LOOPS, _PACE_SECONDS, _MORE_LOOKS = 1_000_000, 0.075, 2
 # The baseline, the ensemble and the slices cost about as much as this many finalists.
 _MORE = 5
 # Saving, reloading and logging a model, as a share of the time to fit it.
@@ -27,8 +27,14 @@ class Finishing:
     def __init__(self, plan: Plan, cores: int) -> None:
         assert plan.search
         self._plan, self._search, self._cores = plan, plan.search, cores
-        self._pace = _pace()
+        self._pace, self._looks_left = _pace(), _MORE_LOOKS
         self._refits: dict[tuple[int, bool], float] = {}
+
+    def fits(self, tried: list[Tried], room: float) -> bool:
+        """Before it says no, it measures the pace again: a busy moment must not end a search."""
+        while (late := self.seconds(tried, room) >= room) and self._looks_left:
+            self._pace, self._looks_left = min(self._pace, _pace()), self._looks_left - 1
+        return not late
 
     def seconds(self, tried: list[Tried], room: float) -> float:
         """An estimate. If even the slowest blend fits into `room`, the real one is not worked out."""
