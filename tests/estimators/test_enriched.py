@@ -8,7 +8,7 @@ import pytest
 import tables
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -18,6 +18,7 @@ from foldwise.estimators import sharing, terms, text_features
 from foldwise.estimators.encoder import Encoder, inner_splits
 from foldwise.estimators.enriched import Enriched
 from foldwise.estimators.generated import Generated
+from foldwise.estimators.residuals import Residuals
 from foldwise.estimators.sparse_input import SparseInput
 from foldwise.estimators.terms import Terms
 from foldwise.estimators.text_features import TextFeatures
@@ -98,7 +99,7 @@ def test_a_row_learns_nothing_from_its_own_group_or_time(order):
         dataset = dataset_of(frame, y, ["said"], **more)
         generated, columns = Generated.fitted(dataset, rows, 0, "all")
         learned = [
-            *columns.T[len(generated.formulas_) :],
+            *columns.T[len(generated.residuals_[0].names) + len(generated.formulas_) :],
             TextFeatures.fitted(dataset, rows, 0, None)[1][:, -1],
         ]
         return [roc_auc_score(y, np.nan_to_num(column, nan=0.5)) for column in learned]
@@ -137,14 +138,16 @@ def test_text_that_says_nothing_gives_finite_columns(said):
 def test_a_planted_ratio_cross_and_map_are_found():
     generator, rows = np.random.default_rng(0), np.arange(2_000)
     frame = pd.DataFrame(generator.lognormal(size=(2_000, 6)), columns=list("abcdef"))
-    frame["b"] = frame["a"] * generator.uniform(1, 1.2, 2_000)
     codes = generator.integers(12, size=(2_000, 3))
     frame[["p", "q", "r"]] = codes.astype(str)
 
     def found(y, kind):
         return Generated.fitted(dataset_of(frame, y), rows, 0, kind)[0]
 
-    assert found(frame["b"] / frame["a"], "arithmetic").formulas_[0] in (("a", "/", "b"), ("b", "/", "a"))
+    assert found(np.sin(2 * np.log(frame["b"] / frame["a"])), "arithmetic").formulas_[0] in (
+        ("a", "/", "b"),
+        ("b", "/", "a"),
+    )
     assert set(next(iter(found(generator.random((12, 12))[codes[:, 0], codes[:, 2]], "crosses").means_))) == {
         "p",
         "r",
@@ -155,6 +158,19 @@ def test_a_planted_ratio_cross_and_map_are_found():
     new = dataset_of(frame.assign(c=frame["c"] * 1.01), y).features
     expected = KNeighborsRegressor(6).fit(nearby.points, y).predict(nearby._points(new, rows))
     np.testing.assert_allclose(nearby.transform(new, rows)[:, 0], expected)
+
+
+def test_a_residual_is_what_a_regression_of_logs_on_the_other_numbers_leaves():
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.lognormal(size=(500, 3)), columns=["length", "width", "unrelated"])
+    frame["weight"] = frame["length"] * frame["width"] ** 2 * generator.lognormal(sigma=0.5, size=500)
+    features, known, new = dataset_of(frame, np.zeros(500)).features, np.arange(400), np.arange(400, 500)
+    residuals = Residuals(features, list(frame), known)
+    assert [name.split()[0] for name in residuals.names] == ["weight", "width", "length"]
+    logs = np.log(frame.clip(frame[:400].min(), frame[:400].max(), axis=1))
+    others, weight = logs.drop(columns="weight"), logs["weight"]
+    left = weight[new] - LinearRegression().fit(others[:400], weight[:400]).predict(others[400:])
+    np.testing.assert_allclose(residuals.transform(features, new)[:, 0], left / weight[:400].std(), atol=0.01)
 
 
 def test_a_division_by_zero_or_a_new_level_gives_a_usable_row():

@@ -1,4 +1,4 @@
-"""Columns that are generated from the user's: arithmetic on pairs, and mean targets.
+"""Columns that are generated from the user's: residuals, arithmetic on pairs, and mean targets.
 
 Pairs are chosen on the training rows, by how much they explain of what a small forest gets wrong.
 """
@@ -16,6 +16,7 @@ from foldwise.data.dataset import Dataset, Features, is_category
 from foldwise.estimators import sharing
 from foldwise.estimators.encoder import cross_fitted_means, inner_splits, level_means, target_columns
 from foldwise.estimators.nearby import Nearby, best_plane
+from foldwise.estimators.residuals import Residuals
 
 OPERATIONS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "/": np.divide,
@@ -39,6 +40,7 @@ class Generated:
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
+        self.residuals_: list[Residuals] = []
         self.formulas_: list[tuple[str, str, str]] = []
         # By one column or two: the hashes of their values, and each one's mean targets with the overall last.
         self.means_: dict[tuple[str, ...], tuple[pd.Index, np.ndarray]] = {}
@@ -70,7 +72,8 @@ class Generated:
             for at in range(means.shape[1])
         )
         of_nearby = (name for one in self.nearby_ for name in one.names)
-        return [*(f"({' '.join(formula)})" for formula in self.formulas_), *of_means, *of_nearby]
+        of_residuals = (name for one in self.residuals_ for name in one.names)
+        return [*of_residuals, *(f"({' '.join(one)})" for one in self.formulas_), *of_means, *of_nearby]
 
     def transform(self, features: Features, rows: np.ndarray) -> np.ndarray:
         means = [
@@ -81,11 +84,18 @@ class Generated:
         return np.column_stack([self._calculated(features, rows), *means, *nearby])
 
     def _calculated(self, features: Features, rows: np.ndarray) -> np.ndarray:
-        columns = [
-            np.clip(_evaluated(features, formula, rows), *limits)
+        own = self._with_residuals(features, rows)
+        columns = [own.columns[name] for one in self.residuals_ for name in one.names] + [
+            np.clip(_evaluated(own, formula), *limits)
             for formula, limits in zip(self.formulas_, self.limits_, strict=True)
         ]
         return np.column_stack([np.empty((len(rows), 0)), *columns])
+
+    def _with_residuals(self, features: Features, rows: np.ndarray) -> Features:
+        columns = {name: column[rows] for name, column in features.columns.items()}
+        for one in self.residuals_:
+            columns |= zip(one.names, one.transform(features, rows).T, strict=True)
+        return Features(columns)
 
     def _fit(self, dataset: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
         features, targets = dataset.features, target_columns(dataset, rows)
@@ -95,11 +105,21 @@ class Generated:
             for name, column in features.columns.items()
             if is_category(column) or column.dtype == float
         }
-        ranked, errors = _errors_of_forest(features, list(distinct), rows[few], targets[few], seed)
-        numbers = [name for name in ranked if not is_category(features.columns[name]) and distinct[name] > 2]
-        if self.kind in ("arithmetic", "all"):
-            self.formulas_ = _formulas(features, numbers[:_COLUMNS_TO_PAIR], rows[few], errors)
-            self.limits_ = [_limits(_evaluated(features, one, rows)) for one in self.formulas_]
+        numbers = [
+            name for name in distinct if not is_category(features.columns[name]) and distinct[name] > 2
+        ]
+        calculates = self.kind in ("arithmetic", "all")
+        if calculates and len(numbers) > 1:
+            self.residuals_ = [Residuals(features, numbers, rows[few])]
+        sample = self._with_residuals(features, rows[few])
+        added = [name for one in self.residuals_ for name in one.names]
+        ranked, errors = _errors_of_forest(sample, [*distinct, *added], targets[few], seed)
+        if calculates:
+            paired = [name for name in ranked if name in numbers or name in added]
+            self.formulas_ = _formulas(sample, paired[:_COLUMNS_TO_PAIR], errors)
+            self.limits_ = [_limits(_evaluated(sample, one)) for one in self.formulas_]
+        ranked = [name for name in ranked if name in distinct]
+        numbers.sort(key=ranked.index)
         encoded: list[tuple[str, ...]] = []
         if self.kind in ("targets", "all"):
             encoded = [
@@ -110,7 +130,7 @@ class Generated:
             ]
         if self.kind in ("crosses", "all"):
             levelled = [name for name in ranked if name not in numbers or distinct[name] <= _FEW_VALUES]
-            encoded = _crosses(features, levelled[:_COLUMNS_TO_PAIR], rows[few], errors) + encoded
+            encoded = _crosses(sample, levelled[:_COLUMNS_TO_PAIR], errors) + encoded
         columns, splits = [self._calculated(features, rows)], list(inner_splits(dataset, rows, seed))
         for names in encoded[: max(1, _MOST_MEANS // targets.shape[1])]:
             codes, known = pd.factorize(_hashes(features, names, rows))
@@ -123,10 +143,10 @@ class Generated:
         return np.column_stack(columns)
 
 
-def _evaluated(features: Features, formula: tuple[str, str, str], rows: np.ndarray) -> np.ndarray:
+def _evaluated(features: Features, formula: tuple[str, str, str]) -> np.ndarray:
     left, operation, right = formula
     with np.errstate(all="ignore"):
-        return OPERATIONS[operation](features.columns[left][rows], features.columns[right][rows])
+        return OPERATIONS[operation](features.columns[left], features.columns[right])
 
 
 def _limits(values: np.ndarray) -> tuple[float, float]:
@@ -154,7 +174,7 @@ def _hashes(features: Features, names: tuple[str, ...], rows: np.ndarray) -> np.
 
 
 def _errors_of_forest(
-    features: Features, names: list[str], rows: np.ndarray, targets: np.ndarray, seed: int
+    features: Features, names: list[str], targets: np.ndarray, seed: int
 ) -> tuple[list[str], np.ndarray]:
     """The columns, the most important first, and each row's error by the trees that did not see it."""
     if not names:
@@ -162,13 +182,13 @@ def _errors_of_forest(
     columns = []
     for name in names:
         if is_category(column := features.columns[name]):
-            codes, known = pd.factorize(column.codes[rows])
-            halves = np.arange(len(rows)) % 2 == 0
+            codes, known = pd.factorize(column.codes)
+            halves = np.arange(len(codes)) % 2 == 0
             columns.append(
                 cross_fitted_means(codes, targets[:, :1], len(known), [(halves, ~halves), (~halves, halves)])
             )
         else:
-            columns.append(pd.Series(column[rows]).rank(na_option="top").to_numpy())
+            columns.append(pd.Series(column).rank(na_option="top").to_numpy())
     forest = ExtraTreesRegressor(
         24,
         min_samples_leaf=4,
@@ -186,20 +206,20 @@ def _errors_of_forest(
     ], errors - errors.mean(axis=0)
 
 
-def _formulas(features: Features, names: list[str], rows: np.ndarray, errors: np.ndarray) -> list[Any]:
+def _formulas(features: Features, names: list[str], errors: np.ndarray) -> list[Any]:
     offered = {
-        (left, operation, right): _binned(_evaluated(features, (left, operation, right), rows))
+        (left, operation, right): _binned(_evaluated(features, (left, operation, right)))
         for left, right in itertools.combinations(names, 2)
         for operation in OPERATIONS
     }
-    singles = [_binned(features.columns[name][rows]) for name in names]
+    singles = [_binned(features.columns[name]) for name in names]
     return _chosen(offered, singles, errors, min(_MOST_FORMULAS, len(names)))
 
 
-def _crosses(features: Features, names: list[str], rows: np.ndarray, errors: np.ndarray) -> list[Any]:
-    codes = {name: pd.factorize(features.columns[name][rows], use_na_sentinel=False)[0] for name in names}
+def _crosses(features: Features, names: list[str], errors: np.ndarray) -> list[Any]:
+    codes = {name: pd.factorize(features.columns[name], use_na_sentinel=False)[0] for name in names}
     offered = {
-        (left, right): pd.factorize(codes[left] * len(rows) + codes[right])[0]
+        (left, right): pd.factorize(codes[left] * len(errors) + codes[right])[0]
         for left, right in itertools.combinations(names, 2)
     }
     return _chosen(offered, list(codes.values()), errors, _MOST_CROSSES)
