@@ -16,10 +16,16 @@ WORDS = ("model=ridge,tree", "model.alpha=1,300", "model.max_depth=2,3,4", "ense
 
 
 def literal_weights(predictions, y):
-    """Caruana's selection with replacement: the best of the first 25 blends."""
+    """Caruana's selection with replacement, and a penalty on the weights: the best of the first 25 blends."""
+    least = min(((predictions[name] - y) ** 2).mean() for name in predictions)
+
+    def cost(picks):
+        weights = np.unique(picks, return_counts=True)[1] / len(picks)
+        return ((predictions[picks].mean(axis=1) - y) ** 2).sum() / (2 * least) + 15 * weights @ weights
+
     picks, blends = [], []
     for _ in range(25):
-        errors = {name: ((predictions[[*picks, name]].mean(axis=1) - y) ** 2).mean() for name in predictions}
+        errors = {name: cost([*picks, name]) for name in predictions}
         picks.append(min(errors, key=errors.get))
         blends.append((errors[picks[-1]], len(picks)))
     return pd.Series(picks[: min(blends)[1]]).value_counts(normalize=True)

@@ -66,7 +66,7 @@ class _Blender:
         sample = _at_most(rows, _MOST_ROWS)
         row_weights = losses.row_weights(plan.metric, scored.pooled_truth.take(sample))
         loss = partial(losses.loss, plan.task, plan.metric, weights=row_weights)
-        weights = blending.greedy_weights(self.values[:, sample], families, loss)
+        weights = blending.greedy_weights(self.values[:, sample], families, loss, plan.task)
         if not blending.is_geometric(plan.metric):
             return weights, None
         offered = blending.with_family_leaders(weights, loss(self.values[:, sample]), families)

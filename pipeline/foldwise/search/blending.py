@@ -12,21 +12,27 @@ Loss = Callable[[np.ndarray], np.ndarray]
 PICKS = 25
 # Only a family's best few may be picked: among many similar candidates, greedy picks fit the noise.
 _MOST_PER_FAMILY = 8
+# On the squared weights, against the log likelihood of all rows. With few rows, one candidate often leads by
+# luck, and this spreads the weight over those that are nearly as good.
+_PENALTY = 15
 
 
-def greedy_weights(values: np.ndarray, families: Sequence[str], loss: Loss) -> np.ndarray:
+def greedy_weights(values: np.ndarray, families: Sequence[str], loss: Loss, task: str) -> np.ndarray:
     """A weight for each candidate, summing to 1. `values` is (candidate, row), from `losses.row_values`."""
+    alone = loss(values)
+    penalty = _PENALTY * (2 * alone.min() if task == "regression" else 1) / values.shape[1]
     seen: Counter[str] = Counter()
     library = []
-    for at in np.argsort(loss(values), kind="stable"):
+    for at in np.argsort(alone, kind="stable"):
         seen[families[at]] += 1
         library += [at] if seen[families[at]] <= _MOST_PER_FAMILY else []
     offered, total = values[library], np.zeros(values.shape[1])
-    picks, reached = [], []
+    picks, reached, times = [], [], np.zeros(len(library))
     for count in range(1, PICKS + 1):
-        losses = loss((total + offered) / count)
+        losses = loss((total + offered) / count) + penalty * (times @ times + 2 * times + 1) / count**2
         best = int(losses.argmin())
         total += offered[best]
+        times[best] += 1
         picks.append(library[best])
         reached.append(losses[best])
     kept = picks[: int(np.argmin(reached)) + 1]

@@ -71,7 +71,7 @@ class Finishing:
             return []
         values, families = np.array([own for _, own in usable]), [one.candidate.family for one, _ in usable]
         loss = partial(losses.loss, self._plan.task, self._plan.metric)
-        weights = blending.greedy_weights(values, families, loss)
+        weights = blending.greedy_weights(values, families, loss, self._plan.task)
         if blending.is_geometric(self._plan.metric):
             weights[blending.with_family_leaders(weights, loss(values), families)] += 1
         return [usable[at][0] for at in np.argsort(-weights, kind="stable") if weights[at]]
