@@ -52,7 +52,10 @@ def test_text_is_found_used_named_and_can_be_turned_off(tmp_path, reviews):
     assert "free_text" in codes(without) and accuracy(model_of(without)) < 0.6
 
 
-FAMILIES = "boosting catboost extra_trees forest kernel_ridge knn lightgbm logistic mlp ridge sparse_linear"
+FAMILIES = (
+    "boosting catboost extra_trees forest gaussian_process kernel_ridge knn lightgbm logistic mlp ridge "
+    "sparse_linear"
+)
 
 
 @pytest.mark.parametrize("declared", [[], ["data.text=review"]], ids=["found", "declared"])

@@ -16,6 +16,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.svm import SVR
 
 from foldwise.errors import InputError
+from foldwise.estimators.gaussian_process import GaussianProcessRegressor
 from foldwise.estimators.kernel_ridge import KernelRidgeRegressor
 from foldwise.estimators.network import NetworkRegressor
 
@@ -71,7 +72,12 @@ def test_weighted_fits_scores_and_baseline_equal_scikit_learns(tmp_path, words, 
 
 
 @pytest.mark.parametrize(
-    "estimator", [NetworkRegressor(max_iter=30, random_state=0), KernelRidgeRegressor(alpha=1)]
+    "estimator",
+    [
+        NetworkRegressor(max_iter=30, random_state=0),
+        KernelRidgeRegressor(alpha=1),
+        GaussianProcessRegressor(random_state=0),
+    ],
 )
 def test_foldwises_own_estimators_follow_the_heavy_rows(estimator):
     X = np.random.default_rng(0).normal(size=(400, 2))

@@ -36,7 +36,8 @@ keys (the first value is the default):
   cv          kfold loo shuffle single time; cv.folds .repeats .shuffle .size .gap .train_scores
   model       auto under a budget, else a few that suit the task; linear polynomial ridge lasso
               logistic knn svm tree forest extra_trees boosting lightgbm xgboost catboost mlp
-              kernel_ridge sparse_linear okapi_knn, or your own; model.PARAM for the estimator's parameters
+              gaussian_process kernel_ridge sparse_linear okapi_knn, or your own;
+              model.PARAM for the estimator's parameters
   search.*    time (60, 5m, 2h) or steps for a budget; race after samples seed width workers
   ensemble    true under model=auto, else false
   metric      accuracy balanced_accuracy f1 f1_macro mcc roc_auc average_precision log_loss;

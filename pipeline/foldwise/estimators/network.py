@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from foldwise.estimators import pieces
 from foldwise.estimators.descent import Descent, Pace, gate
 
 _BATCHES_PER_AVERAGE = 4
@@ -22,7 +23,6 @@ _RECENCY = 5
 # An epoch has this many batches. A large table has more, and each of its steps is then smaller.
 _USUAL_BATCHES, _SMALLEST_BATCH, _LARGEST_BATCH = 16, 32, 512
 _MOST_BINS = 512
-_MOST_ROWS_FOR_QUANTILES = 50_000
 _ROWS_AT_ONCE = 10_000
 
 
@@ -64,7 +64,7 @@ class _Network(BaseEstimator):
         if not 0 <= self.dropout < 1:
             raise ValueError(f"dropout must be from 0 to below 1, not {self.dropout}")
         X, generator = np.asarray(X, dtype=np.float32), np.random.default_rng(self.random_state)
-        self._fit_bins(X[:: len(X) // _MOST_ROWS_FOR_QUANTILES + 1])
+        self.bin_columns_, self.bin_starts_, self.bin_widths_ = pieces.fitted(X, self.bins, _MOST_BINS)
         batch = min(
             len(X), self.batch_size or int(np.clip(len(X) // _USUAL_BATCHES, _SMALLEST_BATCH, _LARGEST_BATCH))
         )
@@ -96,35 +96,22 @@ class _Network(BaseEstimator):
         """What the network learns, and its number of outputs."""
         raise NotImplementedError
 
-    def _fit_bins(self, X: np.ndarray) -> None:
-        numeric = [at for at in range(X.shape[1]) if self.bins and len(np.unique(X[:, at])) > 2]
-        count = min(self.bins, _MOST_BINS // max(1, len(numeric)))
-        bins = []
-        for at in numeric if count > 1 else ():
-            edges = np.unique(np.quantile(X[:, at], np.linspace(0, 1, count + 1), method="nearest"))
-            bins += [
-                (at, low, width) for low, width in zip(edges, np.diff(edges), strict=False) if width > 1e-6
-            ]
-        columns, self.bin_starts_, self.bin_widths_ = np.array(bins, dtype=np.float32).reshape(-1, 3).T
-        self.bin_columns_ = columns.astype(int)
-
     def _inputs(self, X: np.ndarray) -> np.ndarray:
         X = np.clip(X, -1e6, 1e6)
         clipped = X / np.sqrt(1 + np.square(X / 4))
         if not len(self.bin_columns_):
             return clipped
-        filled = np.clip((X[:, self.bin_columns_] - self.bin_starts_) / self.bin_widths_, 0, 1)
-        return np.hstack([clipped, filled - np.float32(0.5)])
+        return np.hstack([clipped, pieces.filled(X, self.bin_columns_, self.bin_starts_, self.bin_widths_)])
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        X, pieces = np.asarray(X, dtype=np.float32), []
+        X, parts = np.asarray(X, dtype=np.float32), []
         for start in range(0, len(X), _ROWS_AT_ONCE):
             values = self._inputs(X[start : start + _ROWS_AT_ONCE]).astype(float)
             for matrix, bias in self.layers_[:-1]:
                 values = values @ matrix + bias
                 values *= gate(values)
-            pieces.append(values @ self.layers_[-1][0] + self.layers_[-1][1])
-        return np.concatenate(pieces)
+            parts.append(values @ self.layers_[-1][0] + self.layers_[-1][1])
+        return np.concatenate(parts)
 
 
 class NetworkClassifier(ClassifierMixin, _Network):

@@ -11,7 +11,7 @@ def spaces(out, *words, **options):
 
 
 def test_a_budget_implies_auto_which_leaves_out_extras_and_unsuitable_families(tmp_path):
-    for_both = ["lightgbm", "mlp", "extra_trees", "kernel_ridge", "sparse_linear"]
+    for_both = ["lightgbm", "mlp", "gaussian_process", "extra_trees", "sparse_linear"]
     assert list(spaces(tmp_path, "search.time=5m")) == [*for_both, "logistic"]
     assert list(spaces(tmp_path, "data=diabetes", "model=auto")) == [*for_both, "ridge"]
     assert "svm" in spaces(tmp_path, "model=auto,svm", "search.steps=3")

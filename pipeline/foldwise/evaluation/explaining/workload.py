@@ -14,7 +14,7 @@ _MOST_ROWS, _MOST_SHUFFLES = 2_000, 5
 _FEWEST_ROWS, _FEWEST_ROWS_IF_WIDE, _WIDE = 100, 50, 100
 # In rough microseconds: the whole allowance, and a row's cost for each column, tree and stored number.
 ALLOWANCE = 1.5e6
-_PER_COLUMN, _PER_TREE, _PER_NUMBER, _PER_NEIGHBOUR = 0.05, 0.15, 0.0002, 0.015
+_PER_COLUMN, _PER_TREE, _PER_NUMBER, _PER_NEIGHBOUR, _PER_INPUT = 0.05, 0.15, 0.0002, 0.015, 0.00005
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ def _cost(estimator: Any, n_columns: int) -> float:
         return 0.0
     if "layers_" in known:
         return 5 + _PER_NUMBER * sum(matrix.size for matrix, _ in known["layers_"])
+    if "regions_" in known:
+        return len(known["regions_"][0].rows) * (_PER_NEIGHBOUR + _PER_INPUT * len(known["centre_"]))
     if stored := _stored_rows(estimator):
         return stored * (_PER_NEIGHBOUR + _PER_NUMBER * n_columns)
     n_classes = len(getattr(estimator, "classes_", ()))
