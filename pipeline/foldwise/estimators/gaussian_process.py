@@ -1,6 +1,6 @@
 """A Gaussian process that learns how much each column matters, and each part of a number's range.
 
-A large table is cut into regions. Each predicts from the training rows nearest its centre, so that time grows
+A large table is cut into regions. Each predicts from the training rows in and around it, so that time grows
 with the rows and not with their cube.
 """
 
@@ -61,8 +61,10 @@ class _GaussianProcess(BaseEstimator):
         self.mean_ = np.average(Y, axis=0, weights=weights)
         self.spread_ = float(np.average(np.square(Y - self.mean_).mean(axis=1), weights=weights) ** 0.5) or 1
         self.pieces_ = pieces.fitted(self.rows_, self.bins, _MOST_PIECES)
-        self.centre_ = self._uncentred(self.rows_).mean(axis=0)
-        inputs, scaled = self._inputs(self.rows_), ((Y - self.mean_) / self.spread_).astype(np.float32)
+        inputs = self._uncentred(self.rows_)
+        self.centre_ = inputs.mean(axis=0)
+        inputs -= self.centre_
+        scaled = ((Y - self.mean_) / self.spread_).astype(np.float32)
         self._tune(inputs, scaled, Y, weights)
         self.regions_, left_out = [], np.full_like(Y, np.nan)
         for rows, own in self._cut(inputs):

@@ -10,19 +10,14 @@ import numpy as np
 from scipy import linalg, optimize, special
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from foldwise.estimators.distances import between
+
 # A fit takes memory by the square of the rows, and time by the cube.
 MOST_ROWS = 15_000
 _ROWS_FOR_STRETCH, _ROWS_FOR_GRADIENTS, _ROWS_FOR_WIDTH = 2_000, 1_000, 200
 _ROWS_AT_ONCE, _QUANTILES = 1_000, 64
 # The standard deviation of a uniform distribution.
 _RANK_SPREAD = 12**-0.5
-
-
-def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    squares = rows @ (-2 * others.T)
-    squares += np.square(rows).sum(axis=1)[:, None]
-    squares += np.square(others).sum(axis=1)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
 
 
 class _KernelRidge(BaseEstimator):
@@ -71,7 +66,7 @@ class _KernelRidge(BaseEstimator):
 
     def _fit_kernel(self, inputs: np.ndarray, Y: np.ndarray, penalty: np.ndarray) -> np.ndarray:
         self.centres_ = inputs @ self.stretch_
-        kernel = _distances(self.centres_, self.centres_)
+        kernel = between(self.centres_, self.centres_)
         typical = np.median(kernel[:_ROWS_FOR_WIDTH]) or kernel.max() or 1
         self.scale_ = float(self.width * typical)
         np.exp(np.multiply(kernel, -1 / self.scale_, out=kernel), out=kernel)
@@ -83,7 +78,7 @@ class _KernelRidge(BaseEstimator):
     def _learned_stretch(self) -> np.ndarray:
         """A power of the mean outer product of the fit's gradients."""
         rows = self.centres_[:_ROWS_FOR_GRADIENTS]
-        distances = _distances(rows, self.centres_)
+        distances = between(rows, self.centres_)
         apart = distances > 0.01 * self.scale_ / self.width  # the kernel has no gradient at its peak
         slopes = np.divide(
             np.exp(-distances / self.scale_), distances, out=np.zeros_like(distances), where=apart
@@ -109,7 +104,7 @@ class _KernelRidge(BaseEstimator):
         # In double precision, so that a row's prediction hardly depends on the rows beside it.
         rows, centres = self._inputs(np.asarray(X, dtype=float)) @ self.stretch_, self.centres_.astype(float)
         parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
-        sums = [np.exp(_distances(part, centres) / -self.scale_) @ self.coefficients_ for part in parts]
+        sums = [np.exp(between(part, centres) / -self.scale_) @ self.coefficients_ for part in parts]
         return self.mean_ + np.concatenate(sums)
 
 

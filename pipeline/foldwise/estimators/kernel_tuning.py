@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from foldwise.estimators.distances import between
+
 # From leave-one-out residuals to the gradient of their loss.
 LossGradient = Callable[[np.ndarray], np.ndarray]
 
@@ -31,11 +33,8 @@ class Kernel:
 
     def curved(self, rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Laplace kernel, and the distances in it."""
-        rows, others = rows * np.sqrt(self.stretches), others * np.sqrt(self.stretches)
-        distances = rows @ (-2 * others.T)
-        distances += np.square(rows).sum(axis=1)[:, None] + _ROUNDING
-        distances += np.square(others).sum(axis=1)
-        np.sqrt(np.maximum(distances, _ROUNDING, out=distances), out=distances)
+        scales = np.sqrt(self.stretches)
+        distances = between(rows * scales, others * scales, _ROUNDING)
         values = np.subtract(float(np.log(self.height)), distances)
         return np.exp(values, out=values), distances
 

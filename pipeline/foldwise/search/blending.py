@@ -27,16 +27,16 @@ def greedy_weights(values: np.ndarray, families: Sequence[str], loss: Loss, task
         seen[families[at]] += 1
         library += [at] if seen[families[at]] <= _MOST_PER_FAMILY else []
     offered, total = values[library], np.zeros(values.shape[1])
-    picks, reached, times = [], [], np.zeros(len(library))
+    times, blends = np.zeros(len(library)), []
     for count in range(1, PICKS + 1):
         losses = loss((total + offered) / count) + penalty * (times @ times + 2 * times + 1) / count**2
         best = int(losses.argmin())
         total += offered[best]
         times[best] += 1
-        picks.append(library[best])
-        reached.append(losses[best])
-    kept = picks[: int(np.argmin(reached)) + 1]
-    return np.bincount(kept, minlength=len(values)) / len(kept)
+        blends.append((losses[best], times / count))
+    weights = np.zeros(len(values))
+    weights[library] = min(blends, key=lambda one: one[0])[1]
+    return weights
 
 
 def is_geometric(metric: str) -> bool:

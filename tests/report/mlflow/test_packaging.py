@@ -10,20 +10,8 @@ from sklearn.datasets import load_diabetes, load_iris
 from foldwise.report.mlflow import packaging
 from foldwise.store.fingerprints import UserCode
 
-BOTH = (
-    "ridge",
-    "knn",
-    "svm",
-    "tree",
-    "forest",
-    "extra_trees",
-    "boosting",
-    "lightgbm",
-    "mlp",
-    "kernel_ridge",
-    "gaussian_process",
-)
-BOTH += ("sparse_linear",)
+BOTH = ("ridge", "knn", "svm", "tree", "forest", "extra_trees", "boosting", "lightgbm", "mlp", "kernel_ridge")
+BOTH += ("gaussian_process", "sparse_linear")
 EXTRAS = [name for name in ("xgboost", "catboost") if find_spec(name)]
 CLASSIFIERS = ("logistic", *BOTH, *EXTRAS)
 REGRESSORS = ("linear", "polynomial", "lasso", *BOTH, *EXTRAS)
