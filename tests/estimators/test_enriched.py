@@ -160,6 +160,15 @@ def test_a_planted_ratio_cross_and_map_are_found():
     np.testing.assert_allclose(nearby.transform(new, rows)[:, 0], expected)
 
 
+def test_the_ratio_of_two_nearly_equal_columns_is_generated():
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.lognormal(size=(2_000, 6)), columns=list("abcdef"))
+    frame["b"] = frame["a"] * generator.uniform(1, 1.2, 2_000)
+    ratio = frame["b"] / frame["a"]
+    columns = Generated.fitted(dataset_of(frame, ratio), np.arange(2_000), 0, "arithmetic")[1]
+    assert max(abs(np.corrcoef(column, ratio)[0, 1]) for column in columns.T) > 0.99
+
+
 def test_a_residual_is_what_a_regression_of_logs_on_the_other_numbers_leaves():
     generator = np.random.default_rng(0)
     frame = pd.DataFrame(generator.lognormal(size=(500, 3)), columns=["length", "width", "unrelated"])
