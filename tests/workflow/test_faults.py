@@ -6,6 +6,7 @@ import random
 import signal
 import sqlite3
 import subprocess
+import tempfile
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -252,6 +253,13 @@ def test_a_fit_that_holds_the_interpreter_dies_with_its_command(tmp_path, unruly
 def test_the_timeout_covers_the_refit(tmp_path, unruly):
     done = foldwise("run", *unruly, "model.act=hang_in_refit", "train.timeout=1", status=1, cwd=tmp_path)
     assert "The refit ran past 2 times train.timeout=1" in done.stderr
+
+
+def test_no_socket_is_left_in_the_temporary_folder(tmp_path):
+    # A short path, or the socket would go elsewhere.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        run(tmp_path / "out", "data=iris", "model=tree", env=os.environ | {"TMPDIR": folder})
+        wait_until(lambda: not list(Path(folder).glob("pymp-*")), 20, 0.1)
 
 
 def test_a_long_temporary_path_works_and_logs_are_capped(tmp_path, unruly):

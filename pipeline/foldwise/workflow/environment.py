@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# Tells the fork server which folder to remove when it ends.
+SOCKET_FOLDER = "FOLDWISE_SOCKET_FOLDER"
 # A login node's own cores say nothing about what a job should ask for.
 _CORES_IN_A_QUEUE = 4
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR", "RAYON")

@@ -2,9 +2,11 @@
 
 import atexit
 import os
+import shutil
 import signal
 from importlib import import_module
 
+from foldwise.workflow import environment
 from foldwise.workflow.importing import uncollected
 
 _STAGES = ("planning.planner", "aggregate", "refit", "search", "train", "train_trials")
@@ -18,3 +20,6 @@ with uncollected():
     for _module in (*(f"foldwise.stages.{stage}" for stage in _STAGES), *_MODULES):
         import_module(_module)
 atexit.register(os._exit, 0)
+# The server outlives the main process, which skips Python's own tidying or may be killed.
+if _folder := os.environ.pop(environment.SOCKET_FOLDER, None):
+    atexit.register(shutil.rmtree, _folder, ignore_errors=True)

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
-from multiprocessing import forkserver
+from multiprocessing import forkserver, util
 from pathlib import Path
 from typing import Any, Self, cast
 from weakref import WeakSet
@@ -59,6 +59,7 @@ def _start_server() -> None:
     usual = tempfile.gettempdir()
     tempfile.tempdir = usual if len(os.fsencode(usual)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
     with environment.of_workers():
+        os.environ[environment.SOCKET_FOLDER] = util.get_temp_dir()
         forkserver.ensure_running()
     tempfile.tempdir = usual
     threading.Thread(target=_close_on_ctrl_c, daemon=True).start()
