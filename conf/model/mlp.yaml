@@ -9,7 +9,7 @@ simpler:
   max_iter: lower
   bins: lower
   alpha: higher
-grow: {setting: max_iter, start: 2, limit: 150, work: 2.0e+8, extra_columns: 128}
+grow: {setting: max_iter, start: 2, limit: 150, work: 2.0e+8, extra_columns: 128, averaged: n_networks}
 space:
   hidden_layer_sizes: [[64, 64], [96, 96, 96], [128, 128], [256, 128], [256, 128, 128]]
   learning_rate_init: tag(log,interval(0.008,0.07))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import optimize, special
+from sklearn.base import clone
 from sklearn.datasets import make_friedman1, make_moons
 from sklearn.linear_model import LinearRegression
 
@@ -24,6 +25,31 @@ def test_a_wild_input_gives_a_prediction_within_the_range_seen():
     X, y = make_friedman1(200, n_features=5, random_state=0)
     predicted = NetworkRegressor(max_iter=3, random_state=0).fit(X, y).predict(np.full((1, 5), 1e20))
     assert y.min() <= predicted[0] <= y.max()
+
+
+@pytest.mark.parametrize("kind", [NetworkRegressor, NetworkClassifier])
+def test_several_networks_predict_the_mean_of_single_ones(kind):
+    X, y = make_moons(200, noise=0.3, random_state=0)
+
+    def predicted(seed, **more):
+        network = kind(max_iter=3, bins=4, dropout=0.1, random_state=seed, **more).fit(X, y)
+        return getattr(network, "predict_proba", network.predict)(X)
+
+    singles = np.array([predicted(seed) for seed in (5, *np.random.default_rng(5).integers(2**32, size=2))])
+    # A single regressor's prediction may have been clipped.
+    inside = ((singles > 0) & (singles < 1)).all(axis=0)
+    assert inside.mean() > 0.5 and singles.std(axis=0).mean() > 0.005
+    np.testing.assert_allclose(predicted(5, n_networks=3)[inside], singles.mean(axis=0)[inside])
+
+
+def test_a_model_that_was_saved_with_one_unstacked_network_predicts_and_refits():
+    X, y = make_moons(100, random_state=0)
+    network = NetworkClassifier(max_iter=2, random_state=0).fit(X, y)
+    expected = network.predict_proba(X)
+    del network.n_networks
+    network.layers_ = [(matrix[0], bias[0, 0]) for matrix, bias in network.layers_]
+    np.testing.assert_allclose(network.predict_proba(X), expected)
+    np.testing.assert_allclose(clone(network).fit(X, y).predict_proba(X), expected)
 
 
 @pytest.mark.parametrize("outputs", [1, 3])

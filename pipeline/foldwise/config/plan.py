@@ -1,6 +1,7 @@
 """What the jobs will do: typed, and on disk before the first job starts."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,8 @@ from foldwise.store.summary import DataSummary, Finding, SearchSummary
 
 BASELINE = "baseline"
 ENSEMBLE = "ensemble"
+# A refit averages one more model for each of this many steps, so that its cost keeps in line with the budget.
+_STEPS_PER_MODEL, _MOST_AVERAGED = 16, 8
 _LONGEST_NAME = 40
 
 
@@ -80,6 +83,10 @@ class Candidate(Section):
         # With no intercept the fit must pass through the user's origin, which centring would move.
         centre = bool(self.arguments.get("fit_intercept", True))
         return (chosen.kind, chosen.impute, chosen.scale, chosen.max_categories, centre)
+
+    def work_with(self, changed: dict[str, int]) -> float:
+        """How many times as long a fit takes with other numbers of rounds or of averaged models."""
+        return math.prod(value / self.arguments.get(name, 1) for name, value in changed.items())
 
     def keyed(self) -> Self:
         """Adds the hashes: `id` identifies the settings, and `key` the computation, under any family name."""
@@ -213,13 +220,17 @@ class SearchPlan(Section):
         """A result's id. Until the clock has chosen the steps, seconds (a float) give a provisional one."""
         return digest(self.key, self.afterwards, steps, length=12)
 
-    def longer_for(self, candidate: Candidate, rows: int) -> dict[str, int]:
-        """The grown setting for a refit on `rows` rows, if that calls for another value."""
+    def for_refit(self, candidate: Candidate, rows: int, steps: int | None = None) -> dict[str, int]:
+        """The settings that change in a refit on `rows` rows, after `steps` steps or the whole search."""
         grow = next((space.grow for space in self.spaces if space.template.family == candidate.family), None)
-        if not grow or not grow.refit_power:
-            return {}
-        factor = (rows / self.train_rows) ** grow.refit_power
-        return {grow.setting: round(candidate.arguments[grow.setting] * factor)}
+        changed = {}
+        if grow and grow.refit_power:
+            factor = (rows / self.train_rows) ** grow.refit_power
+            changed[grow.setting] = round(candidate.arguments[grow.setting] * factor)
+        steps = self.summary.steps if steps is None and self.summary else steps or 0
+        if grow and grow.averaged and grow.averaged not in candidate.arguments and steps >= _STEPS_PER_MODEL:
+            changed[grow.averaged] = min(1 + steps // _STEPS_PER_MODEL, _MOST_AVERAGED)
+        return changed
 
 
 class Plan(Section):

@@ -61,6 +61,8 @@ class Growth(Section):
     rate: str | None = None
     # The refit multiplies the setting by (its rows / a fold's training rows) to this power.
     refit_power: float = 0.0
+    # The setting that says how many models are averaged, if a longer search should refit more of them.
+    averaged: str | None = None
     # Whether its cost rises with the number of classes, as boosting's does.
     per_class: bool = False
 

@@ -16,8 +16,9 @@ REFIT_ALLOWANCE = 2
 
 
 @contextmanager
-def refit_limited(timeout: float | None) -> Iterator[None]:
-    set_deadline.get()(timeout and REFIT_ALLOWANCE * timeout)
+def refit_limited(timeout: float | None, work: float) -> Iterator[None]:
+    """`work` is the refit's for each row, as a multiple of a fold's."""
+    set_deadline.get()(timeout and REFIT_ALLOWANCE * max(1, work) * timeout)
     try:
         yield
     finally:

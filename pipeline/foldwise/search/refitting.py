@@ -13,18 +13,19 @@ from foldwise.estimators.model import Model
 from foldwise.search import building, fitting, incidents, objects
 
 
-def refit(plan: Plan, candidate: Candidate, dataset: Dataset) -> Model:
+def refit(plan: Plan, candidate: Candidate, dataset: Dataset, steps: int | None = None) -> Model:
+    """With `steps`, as if a search had taken that many."""
     building.check_code_unchanged(plan)
     dataset = dataset.with_log_target() if candidate.logs_target else dataset
     seed, features = plan.settings.seed, dataset.features
-    longer = plan.search.longer_for(candidate, len(dataset)) if plan.search else {}
+    changed = plan.search.for_refit(candidate, len(dataset), steps) if plan.search else {}
     candidate, started = objects.unsplit(candidate), time.perf_counter()
     try:
         preprocessor, X = building.preprocess(candidate, dataset, np.arange(len(dataset)), seed)
-        scaled = candidate.model_copy(update={"arguments": candidate.arguments | longer})
+        scaled = candidate.model_copy(update={"arguments": candidate.arguments | changed})
         estimator = building.ready_for(scaled, dataset, preprocessor, X, dataset.y, seed)
         raw = features.raw.take(np.arange(len(dataset))) if candidate.object and features.raw else None
-        with incidents.refit_limited(plan.settings.train.timeout):
+        with incidents.refit_limited(plan.settings.train.timeout, candidate.work_with(changed)):
             building.fit(estimator, candidate, X, np.array(dataset.y), raw, dataset.weights, seed)
     except Exception as error:
         raise RunError(f"{candidate.label} failed when refitted: {fitting.reason(error)}") from error

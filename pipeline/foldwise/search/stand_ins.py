@@ -48,7 +48,7 @@ def fitted(
     """A model for each of `splits`, or why there is none."""
     try:
         return [
-            refitting.refit(plan, candidate, development.take(split.train))
+            refitting.refit(plan, candidate, development.take(split.train), steps=0)
             for split in splits(plan, development, split_plan)
         ]
     except RunError as error:

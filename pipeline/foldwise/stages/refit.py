@@ -66,7 +66,7 @@ def run(
         raise RunError(files.read_json(winner)["error"])
     choice: Chosen = files.read_object(chosen)
     made: deciding.Decided | None = files.read_object(decided[0]) if decided else None
-    content, pictures = choice.summary.extended(notes=[_on_length(plan, choice)]), dict(choice.plot_data)
+    content, pictures = choice.summary.extended(notes=[_on_changes(plan, choice)]), dict(choice.plot_data)
     rows, held, split_plan = (files.read_object(path) for path in (development, holdout, folds))
     best = Winner(plan, choice, members[0] if members else None)
     fitted = best.on(rows, "development")
@@ -149,8 +149,8 @@ def _explained(
     return explain(best.plan, best.on_folds(development, split_plan), development, development, "validation")
 
 
-def _on_length(plan: Plan, choice: Chosen) -> str | None:
-    """A note, if the winner trained for longer in the refit than on the folds."""
-    if not plan.search or not (longer := plan.search.longer_for(choice.winner, refit_rows(plan))):
+def _on_changes(plan: Plan, choice: Chosen) -> str | None:
+    """A note, if the winner's refit has other settings than it had on the folds."""
+    if not plan.search or not (changed := plan.search.for_refit(choice.winner, refit_rows(plan))):
         return None
-    return f"The refit has more rows than a fold, and so uses {describe('', longer).strip()}."
+    return f"The refit has more rows and time than a fold, and so uses {describe('', changed).strip()}."

@@ -145,7 +145,7 @@ class BudgetedSearch:
         if not self._timed or not self._budget:
             return True
         if self._best is None:
-            refit = self._finishing.refits([done.tried] if done.tried.fate == "finalist" else [])
+            refit = self._finishing.refits([done.tried] if done.tried.fate == "finalist" else [], self._begun)
             return done.finished_at + refit <= _LATEST_FOR_FIRST * self._budget + self._start_up
         room = _LATEST * self._budget - done.finished_at
         return self._finishing.fits([*self._tried, done.tried], room)

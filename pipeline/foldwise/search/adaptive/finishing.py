@@ -28,7 +28,8 @@ class Finishing:
         assert plan.search
         self._plan, self._search, self._cores = plan, plan.search, cores
         self._pace, self._looks_left = _pace(), _MORE_LOOKS
-        self._refits: dict[tuple[int, bool], float] = {}
+        self._refits: dict[tuple[int, int, bool], float] = {}
+        self._blends: dict[int, list[Tried]] = {}
 
     def fits(self, tried: list[Tried], room: float) -> bool:
         """Before it says no, it measures the pace again: a busy moment must not end a search."""
@@ -44,20 +45,24 @@ class Finishing:
         settings = self._plan.settings
         fixed = _FIXED + _EXPLAINING * settings.explain + _DECIDING * settings.decision.wanted
         others = self._pace * (fixed + _PER_RUN * len(tried) + per_finalist * (len(finalists) + _MORE))
-        at_most = others + self.refits(finalists, blended=False)
-        return at_most if at_most < room else others + self.refits(finalists)
+        at_most = others + self.refits(finalists, len(tried), blended=False)
+        return at_most if at_most < room else others + self.refits(finalists, len(tried))
 
-    def refits(self, finalists: list[Tried], blended: bool = True) -> float:
+    def refits(self, finalists: list[Tried], steps: int, blended: bool = True) -> float:
         """The time to refit the blend's members side by side or, unless `blended`, the slowest finalists."""
         if not finalists:
             return 0.0
-        if (key := (finalists[-1].step, blended)) not in self._refits:
+        if (key := (finalists[-1].step, steps, blended)) not in self._refits:
             leader = max(finalists, key=lambda one: one.gain)
-            best = self._refit(leader) + self._stand_in(leader)
-            members = self._members(finalists) if blended else finalists
+            best = self._refit(leader, steps) + self._stand_in(leader)
+            if blended and finalists[-1].step not in self._blends:
+                self._blends[finalists[-1].step] = self._members(finalists)
+            members = self._blends[finalists[-1].step] if blended else finalists
             # Of a real blend, only the heaviest members have a stand-in.
             explained = members[: stand_ins.MOST_MEMBERS] if blended else members
-            each = (self._refit(one) + (self._stand_in(one) if one in explained else 0) for one in members)
+            each = (
+                self._refit(one, steps) + (self._stand_in(one) if one in explained else 0) for one in members
+            )
             fits = sorted(each, reverse=True)[: blending.PICKS]
             loads = [0.0] * self._cores
             for seconds in fits if self._plan.settings.ensemble else ():
@@ -83,14 +88,13 @@ class Finishing:
         share = min(1, stand_ins.MOST_TRAINING_ROWS / search.train_rows)
         return share * stand_ins.count(len(search.folds), search.validation_rows) * _fit_seconds(finalist)
 
-    def _refit(self, finalist: Tried) -> float:
+    def _refit(self, finalist: Tried, steps: int) -> float:
         rows, candidate = self._plan.rows, finalist.candidate
         twice = self._plan.settings.refit.include_holdout and rows["holdout"]
         total = 0.0
         for count in (rows["development"], *([rows["sample"]] if twice else [])):
-            longer = self._search.longer_for(candidate, count)
-            rounds = max((value / candidate.arguments[name] for name, value in longer.items()), default=1)
-            total += rounds * count / self._search.train_rows
+            work = candidate.work_with(self._search.for_refit(candidate, count, steps))
+            total += work * count / self._search.train_rows
         return total * _fit_seconds(finalist)
 
 
