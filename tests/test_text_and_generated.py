@@ -44,6 +44,7 @@ def test_text_is_found_used_named_and_can_be_turned_off(tmp_path, reviews):
         "knn",
         "tree",
         "lightgbm",
+        "gaussian_process",
         "baseline",
     }
     assert table(summary, "importances.csv")["column"][0] == "review" and accuracy(model_of(summary)) > 0.85

@@ -124,7 +124,8 @@ def test_weights_come_from_a_holdout_file_too(tmp_path):
 
 def test_a_default_family_that_takes_no_weights_is_left_out_with_a_note(tmp_path):
     made = plan(tmp_path, *tables.words(weighed(), tmp_path), "data.weight=w")
-    assert {candidate.family for candidate in made.candidates} == {"ridge", "tree", "lightgbm", "baseline"}
+    families = {candidate.family for candidate in made.candidates}
+    assert families == {"ridge", "tree", "lightgbm", "gaussian_process", "baseline"}
     assert "knn is left out, since it cannot take row weights." in made.data.notes
 
 

@@ -30,8 +30,9 @@ def test_the_flags_of_run_go_together(tmp_path):
     (planned,) = run(tmp_path / "out", "data=diabetes", *flags, "cv.folds=3")
     assert (planned["name"], planned["finished"]) == ("mine", False)
     assert Path(planned["path"]) == tmp_path / "out" / "mine" / planned["id"]
-    # Seven of ridge, nine of knn, seven of tree, ten of lightgbm and the baseline, on three folds.
-    assert planned["cells"].items() >= {"needed": 102, "cached": 0, "to_compute": 102}.items()
+    # Seven of ridge, nine of knn, seven of tree, ten of lightgbm, a Gaussian process and the baseline,
+    # on three folds.
+    assert planned["cells"].items() >= {"needed": 105, "cached": 0, "to_compute": 105}.items()
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from foldwise.store.notes import Labels
 Kind = Literal["experiment", "study"]
 
 DEFAULT_FAMILIES: dict[str, tuple[str, ...]] = {
-    "classification": ("logistic", "knn", "tree", "lightgbm"),
-    "regression": ("ridge", "knn", "tree", "lightgbm"),
+    "classification": ("logistic", "knn", "tree", "lightgbm", "gaussian_process"),
+    "regression": ("ridge", "knn", "tree", "lightgbm", "gaussian_process"),
     "text classification": ("logistic", "okapi_knn", "lightgbm"),
     "text regression": ("ridge", "lightgbm"),
     "text multilabel": ("okapi_knn",),

@@ -16,7 +16,7 @@ from foldwise.search import boosting, building, monotone
 from foldwise.search.ordering import canonical
 from foldwise.store import fingerprints
 
-MOST_ROWS_FOR_DEFAULT_KNN = 50_000
+_MOST_ROWS_FOR_KNN, _MOST_ROWS_FOR_PROCESS, _MOST_VALUES_FOR_PROCESS = 50_000, 20_000, 2_000_000
 # In rows x columns x trees: the most for a fit of the default comparison, and the least that a tree costs.
 _DEFAULT_WORK, _LEAST_WORK, _COLUMNS_FOR_TEXT = 6e8, 50_000, 20
 
@@ -264,6 +264,8 @@ def _defaults(request: Request, development: Dataset) -> tuple[Family, ...]:
     if development.task == "multilabel" and not has_text:
         raise InputError("A multi-label task needs data.text, or a model of your own.")
     names = DEFAULT_FAMILIES[f"text {development.task}" if has_text else development.task]
+    if not _compares_gaussian_process(request, development):
+        names = tuple(name for name in names if name != "gaussian_process")
     if request.kind == "study":
         wanted = {request.settings.study.setting or "", *request.params} - {""}
         fitting = (
@@ -272,13 +274,22 @@ def _defaults(request: Request, development: Dataset) -> tuple[Family, ...]:
             if family.name in names and wanted <= building.parameter_names(family.estimator[development.task])
         )
         names = (min(fitting, key=lambda name: ("knn" not in name, name == "lightgbm"), default=names[0]),)
-    elif len(development) > MOST_ROWS_FOR_DEFAULT_KNN and "n_neighbors" not in request.params:
+    elif len(development) > _MOST_ROWS_FOR_KNN and "n_neighbors" not in request.params:
         names = tuple(name for name in names if name != "knn")
     return tuple(_affordable(family, development) for family in request.families if family.name in names)
 
 
+def _compares_gaussian_process(request: Request, development: Dataset) -> bool:
+    """Not beside model.PARAM keys: an alpha or max_iter that is meant for another family would reach it."""
+    rows, columns = len(development), len(development.features.columns)
+    is_quick = rows <= _MOST_ROWS_FOR_PROCESS and rows * columns <= _MOST_VALUES_FOR_PROCESS
+    return is_quick and request.kind != "study" and not request.params
+
+
 def _affordable(family: Family, development: Dataset) -> Family:
-    """Fewer boosting rounds where they are slow: on a large table, or with many classes."""
+    """One Gaussian process, and fewer boosting rounds on a large table or with many classes."""
+    if family.name == "gaussian_process" and (bins := family.grid.get("bins")):
+        return family.model_copy(update={"grid": family.grid | {"bins": Axis(values=bins.values[-1:])}})
     if family.name != "lightgbm" or not (rounds := family.grid.get("n_estimators")):
         return family
     features, n_classes = development.features, len(development.labels)

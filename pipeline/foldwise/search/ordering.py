@@ -28,6 +28,8 @@ def value_order(value: Any) -> tuple[int, Any]:
 
 def canonical(candidate: Candidate) -> tuple[Any, ...]:
     return (
+        # It loses a tie, being slower to apply and harder to read than the families that it is compared with.
+        candidate.estimator.startswith("foldwise.estimators.gaussian_process."),
         candidate.family,
         [(name, value_order(value)) for name, value in sorted(candidate.params.items())],
     )
