@@ -3,8 +3,10 @@
 import json
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,11 @@ from processes import started, wait_until
 from sklearn.datasets import load_diabetes
 
 import foldwise as api
+from foldwise.store import lock
+from foldwise.workflow import searching
 
 SEARCH = ("data=diabetes", "search.steps=12")
+QUICK_SEARCH = ("data=iris", "model=knn", "search.time=60")
 MOODY = """
 import os, time
 from sklearn.linear_model import Ridge
@@ -119,6 +124,24 @@ def test_a_campaign_of_searches_has_its_report_and_is_not_run_twice(tmp_path):
     assert [(one["id"], 0) for one in first] == [(one["id"], one["cells"]["computed"]) for one in again]
     (table_of_campaign,) = (tmp_path / "out").glob("campaigns/*/experiments.csv")
     assert pd.read_csv(table_of_campaign, dtype=str)["id"].tolist() == [one["id"] for one in first]
+
+
+def test_no_search_of_a_campaign_pays_for_what_ran_before_it(tmp_path):
+    summary = compute(tmp_path, *QUICK_SEARCH, "seed=0,1", began=time.time() - 100)
+    assert summary["search"]["stopped_by"] == "exhausted"
+
+
+def test_waiting_for_a_shared_journal_costs_no_budget(tmp_path, monkeypatch):
+    now, waits = time.time, []
+
+    def hold_after_a_wait(path):
+        waits.append(100)
+        return lock.hold(path)
+
+    monkeypatch.setattr(searching, "lock", SimpleNamespace(hold=hold_after_a_wait))
+    monkeypatch.setattr(time, "time", lambda: now() + sum(waits))
+    assert compute(tmp_path, *QUICK_SEARCH)["search"]["stopped_by"] == "exhausted"
+    assert waits
 
 
 @pytest.mark.slow

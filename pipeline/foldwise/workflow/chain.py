@@ -165,8 +165,8 @@ class Chain:
                 self._workers.run(call, then_end=self.memory_mb(job) > _LARGE_MB)
 
     def search(self, job: Any, input: Any, output: Any, log: Any, cores: int) -> None:
-        # Start-up counts against the first budget, unless that would be unfair to a benchmark's first method.
-        began = self.order.began if job.key == self.pending[0] and not self.order.by else None
+        # Start-up counts only against a lone experiment's budget: in a campaign, others may have run since.
+        began = self.order.began if len(self._requests) == 1 else None
         with self._job("search", job, input, output, log) as call:
             if call:
                 from foldwise.workflow import searching  # imports NumPy and Optuna

@@ -40,7 +40,7 @@ class Order(Section):
     dir: Path | None = None
     # A URI may hold a password, so a command hands it over in the environment instead.
     tracking: Tracking = Field(default_factory=Tracking)
-    # The time.time() from which the first search's budget counts.
+    # The time.time() from which a lone search's budget counts.
     began: float | None = None
     # By position, the requests that are known to have a result, and those of them that MLflow has too.
     finished: dict[int, Entry] = Field(default_factory=dict)

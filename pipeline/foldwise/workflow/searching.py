@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -108,8 +109,10 @@ def _searched(
     plan: Plan, out: Out, fits: _Here, started: float, on_status: Callable[[Status], None]
 ) -> Outcome:
     assert plan.search
-    # Budgets that are swept in one campaign share a journal, and so must take turns.
+    # Budgets that are swept in one campaign share a journal, and so must take turns. Waiting costs no budget.
+    asked = time.time()
     with lock.hold(out.locks / plan.search.key), ThreadPoolExecutor(MOST_AT_ONCE) as threads:
+        started += time.time() - asked
         running: dict[Future[list[Score]], Task] = {}
         try:
             search = (
