@@ -142,12 +142,39 @@ def test_the_search_tries_generated_features_unless_it_is_told_not_to(tmp_path):
     assert all("preprocess.generate" not in one.search.spaces[0].axes for one in (constrained, by_file))
 
 
+def test_the_search_tries_key_terms_only_where_there_is_text(tmp_path):
+    def tried(*words):
+        (space,) = plan(tmp_path, *words, "model=extra_trees", "search.steps=3").search.spaces
+        axis = space.axes.get("preprocess.generate")
+        return bool(axis) and "terms" in axis.values, space.portfolio[0].get("preprocess.generate", "none")
+
+    text_alone = tables.words(tables.reviews()[["review", "liked"]], tmp_path)
+    assert tried(*text_alone) == (True, "terms")
+    assert tried(*text_alone, "preprocess.text=words") == (False, "none")
+    assert tried(*ratios(tmp_path)) == (False, "none")
+
+
+def test_key_terms_find_the_few_words_that_decide_among_many(tmp_path):
+    generator = np.random.default_rng(0)
+    vocabulary = np.array(list(map("".join, generator.choice(list("abcdefghiklmnoprstuw"), (600, 5)))))
+    said = generator.choice(vocabulary, (600, 60))
+    urgent = np.isin(said, vocabulary[:5]).any(axis=1)
+    words = tables.words(pd.DataFrame({"note": map(" ".join, said), "urgent": urgent}), tmp_path)
+    words = [*words, "model=lightgbm", "model.n_estimators=50", "model.num_leaves=7", "cv=single"]
+    plain, keyed = (
+        compute(tmp_path, *words, "explain=false", f"preprocess.generate={kind}")["holdout"]["score"]
+        for kind in ("none", "terms")
+    )
+    assert plain < 0.9 and keyed > 0.97
+
+
 @pytest.mark.parametrize(
     ("words", "said"),
     [
         (["preprocess.generate=all", "model.monotone_constraints={debt:1}"], "monotone"),
         (["preprocess.generate=all", "preprocess=none", "model=ridge"], "does not apply"),
         (["preprocess.embed=some/model"], "needs a column of free text"),
+        (["preprocess.generate=terms"], "terms needs a column of free text"),
     ],
 )
 def test_a_setting_that_would_do_nothing_is_refused(tmp_path, words, said):

@@ -22,6 +22,6 @@ space:
   l2_leaf_reg: tag(log,interval(0.3,30))
   random_strength: tag(log,interval(0.1,10))
   one_hot_max_size: 2,10,100
-  preprocess.generate: none,all
+  preprocess.generate: none,terms,all
 portfolio:
   - {depth: 6, l2_leaf_reg: 3.0, random_strength: 1.0, one_hot_max_size: 10}

@@ -12,7 +12,7 @@ grow: {setting: n_estimators, start: 24, limit: 200, work: 5.0e+7}
 space:
   max_features: interval(0.15,1.0)
   min_samples_leaf: tag(log,int(interval(1,20)))
-  preprocess.generate: none,all
+  preprocess.generate: none,terms,all
 portfolio:
-  - {max_features: 0.5, min_samples_leaf: 1}
+  - {max_features: 0.5, min_samples_leaf: 1, preprocess.generate: terms}
   - {max_features: 0.3, min_samples_leaf: 4, preprocess.generate: all}

@@ -25,7 +25,7 @@ space:
   reg_lambda: tag(log,interval(0.01,30))
   max_bin: 31,63,255,1023
   extra_trees: false,true
-  preprocess.generate: none,arithmetic,all
+  preprocess.generate: none,arithmetic,terms,all
 portfolio:
   # A quick one first, so that even a short budget gives a model.
   - {num_leaves: 15, min_child_samples: 20, colsample_bytree: 0.7, subsample: 1.0, reg_lambda: 1.0,
@@ -35,9 +35,9 @@ portfolio:
   - {num_leaves: 10, min_child_samples: 5, colsample_bytree: 0.45, subsample: 0.85, reg_lambda: 1.0,
      max_bin: 255, extra_trees: false, preprocess.generate: all}
   - {num_leaves: 32, min_child_samples: 3, colsample_bytree: 0.8, subsample: 1.0, reg_lambda: 0.3,
-     max_bin: 63, extra_trees: true}
+     max_bin: 63, extra_trees: true, preprocess.generate: terms}
   - {num_leaves: 7, min_child_samples: 5, colsample_bytree: 0.4, subsample: 0.9, reg_lambda: 1.0,
-     max_bin: 1023, extra_trees: false}
+     max_bin: 1023, extra_trees: false, preprocess.generate: terms}
   - {num_leaves: 80, min_child_samples: 8, colsample_bytree: 0.45, subsample: 0.8, reg_lambda: 2.0,
      max_bin: 255, extra_trees: false, preprocess.generate: all}
   - {num_leaves: 10, min_child_samples: 5, colsample_bytree: 0.5, subsample: 0.7, reg_lambda: 1.0,

@@ -21,7 +21,7 @@ space:
   colsample_bytree: interval(0.3,1.0)
   subsample: interval(0.5,1.0)
   reg_lambda: tag(log,interval(0.01,30))
-  preprocess.generate: none,all
+  preprocess.generate: none,terms,all
 portfolio:
   - {max_depth: 6, min_child_weight: 1.0, colsample_bytree: 0.6, subsample: 0.85, reg_lambda: 1.0}
   - {max_depth: 3, min_child_weight: 0.5, colsample_bytree: 0.5, subsample: 0.9, reg_lambda: 1.0}

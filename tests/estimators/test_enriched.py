@@ -14,10 +14,11 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.text import Text
-from foldwise.estimators import sharing, terms, text_features
+from foldwise.estimators import key_terms, sharing, terms, text_features, text_ridge
 from foldwise.estimators.encoder import Encoder, inner_splits
 from foldwise.estimators.enriched import Enriched
 from foldwise.estimators.generated import Generated
+from foldwise.estimators.key_terms import KeyTerms
 from foldwise.estimators.residuals import Residuals
 from foldwise.estimators.sparse_input import SparseInput
 from foldwise.estimators.terms import Terms
@@ -51,25 +52,47 @@ def test_terms_equal_scikit_learns_tf_idf(reviews):
     np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
 
 
-def test_the_texts_prediction_is_ridge_out_of_fold(reviews, monkeypatch):
-    monkeypatch.setattr(text_features, "_PENALTIES", np.array([1.0]))
+def emphasis(X, centred, weights):
+    scales = [abs(weights[has] @ centred[has]) / (weights[has].sum() + 2) + 0.05 for has in (X > 0).T]
+    return np.multiply(scales, np.sqrt((weights @ X**2).sum() / (weights @ (X * scales) ** 2).sum()))
+
+
+@pytest.mark.parametrize("emphasised", [False, True])
+def test_the_texts_prediction_is_ridge_out_of_fold(reviews, monkeypatch, emphasised):
+    monkeypatch.setattr(text_ridge, "_TOLERANCE", 1e-4)
+    monkeypatch.setattr(text_ridge, "_PENALTIES", np.array([1.0]))
     monkeypatch.setattr(sharing, "_kept", {})
     weights = np.random.default_rng(0).gamma(2, size=400)
     dataset = dataset_of(*reviews, ["review"], weights=weights)
-    fitted, columns = TextFeatures.fitted(dataset, TRAIN, 0, None)
+    fitted, columns = (
+        KeyTerms.fitted(dataset, TRAIN, 0) if emphasised else TextFeatures.fitted(dataset, TRAIN, 0, None)
+    )
     text = dataset.features.texts["review"]
-    X, y = fitted.terms_["review"].of_strings(text)[text.codes].toarray(), dataset.y / dataset.y[TRAIN].std()
+    X, y = Terms(text, TRAIN, 1).of_strings(text)[text.codes].toarray(), dataset.y / dataset.y[TRAIN].std()
 
     def ridge(learn, rows):
         own = weights[learn] / weights[TRAIN].mean()
         centred = y[learn] - np.average(y[learn], weights=own)
-        return Ridge(2, fit_intercept=False).fit(X[learn], centred, own).predict(X[rows])
+        scaled = X * emphasis(X[learn], centred, own) if emphasised else X
+        return Ridge(2, fit_intercept=False).fit(scaled[learn], centred, own).predict(scaled[rows])
 
     for learn, encode in inner_splits(dataset, TRAIN, 0):
-        np.testing.assert_allclose(columns[encode, -1], ridge(TRAIN[learn], TRAIN[encode]), atol=0.04)
+        np.testing.assert_allclose(columns[encode, -1], ridge(TRAIN[learn], TRAIN[encode]), atol=0.002)
     np.testing.assert_allclose(
-        fitted.transform(dataset.features, LATER)[:, -1], ridge(TRAIN, LATER), atol=0.04
+        fitted.transform(dataset.features, LATER)[:, -1], ridge(TRAIN, LATER), atol=0.002
     )
+
+
+def test_key_terms_are_the_planted_words_of_any_column_and_fewer_in_a_long_table(monkeypatch):
+    generator, rows = np.random.default_rng(0), np.arange(600)
+    said = generator.choice([f"w{n}" for n in range(60)], (2, 600, 6))
+    frame = pd.DataFrame({"title": map(" ".join, said[0]), "body": map(" ".join, said[1])})
+    planted = np.column_stack([(said[0] == "w7").any(axis=1), (said[1] == "w30").any(axis=1)])
+    monkeypatch.setattr(key_terms, "_MOST_VALUES", 2 * len(rows))
+    monkeypatch.setattr(sharing, "_kept", {})
+    fitted, columns = KeyTerms.fitted(dataset_of(frame, planted @ [1, -1], list(frame)), rows, 0)
+    assert fitted.names[:-1] == ["title (key term 1)", "body (key term 1)"]
+    np.testing.assert_array_equal(columns[:, :-1] > 0, planted)
 
 
 @pytest.mark.parametrize("inner", [Encoder("encoded"), SparseInput()])
@@ -101,6 +124,7 @@ def test_a_row_learns_nothing_from_its_own_group_or_time(order):
         learned = [
             *columns.T[len(generated.residuals_[0].names) + len(generated.formulas_) :],
             TextFeatures.fitted(dataset, rows, 0, None)[1][:, -1],
+            KeyTerms.fitted(dataset, rows, 0)[1][:, -1],
         ]
         return [roc_auc_score(y, np.nan_to_num(column, nan=0.5)) for column in learned]
 
@@ -111,12 +135,13 @@ def test_a_row_learns_nothing_from_its_own_group_or_time(order):
 def test_one_split_is_fitted_once_for_all_kinds_of_input(reviews, monkeypatch):
     dataset, fits = dataset_of(*reviews, ["review"]), []
     monkeypatch.setattr(sharing, "_kept", {})
-    monkeypatch.setattr(text_features, "Terms", lambda *given: fits.append(1) or Terms(*given))
-    for kind, generate in (("native", None), ("encoded", None), ("native", "all")):
+    for module in (text_features, key_terms):
+        monkeypatch.setattr(module, "Terms", lambda *given: fits.append(1) or Terms(*given))
+    for kind, generate in (("native", None), ("encoded", None), ("native", "all"), ("encoded", "terms")):
         Enriched(Encoder(kind), (None,), generate, False).fit_transform(dataset, TRAIN, 0)
-    assert len(fits) == 1
-    Enriched(Encoder("native"), (None,), None, False).fit_transform(replace(dataset, y=-dataset.y), TRAIN, 0)
     assert len(fits) == 2
+    Enriched(Encoder("native"), (None,), None, False).fit_transform(replace(dataset, y=-dataset.y), TRAIN, 0)
+    assert len(fits) == 3
 
 
 def test_long_text_and_large_vocabularies_are_bounded(monkeypatch):
@@ -133,6 +158,7 @@ def test_long_text_and_large_vocabularies_are_bounded(monkeypatch):
 def test_text_that_says_nothing_gives_finite_columns(said):
     dataset = dataset_of(pd.DataFrame({"said": said}), np.arange(40), ["said"])
     assert np.isfinite(TextFeatures.fitted(dataset, np.arange(40), 0, None)[1]).all()
+    assert np.isfinite(KeyTerms.fitted(dataset, np.arange(40), 0)[1]).all()
 
 
 def test_a_planted_ratio_cross_and_map_are_found():

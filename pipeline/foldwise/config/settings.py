@@ -23,7 +23,7 @@ Task = Literal["classification", "regression", "multilabel"]
 Strategy = Literal[
     "half_split", "kfold", "repeated_kfold", "smoothed", "size_aware", "smoothed_half", "size_aware_half"
 ]
-Generation = Literal["none", "arithmetic", "targets", "crosses", "all"]
+Generation = Literal["none", "arithmetic", "targets", "crosses", "terms", "all"]
 Source = Literal[
     "file",
     "frame",

@@ -10,6 +10,7 @@ import numpy as np
 from foldwise.data.dataset import Dataset, Features
 from foldwise.estimators.encoder import Encoder
 from foldwise.estimators.generated import Generated
+from foldwise.estimators.key_terms import KeyTerms
 from foldwise.estimators.text_features import TextFeatures
 
 
@@ -28,7 +29,9 @@ class Enriched:
         fits: list[tuple[Any, np.ndarray]] = [
             TextFeatures.fitted(dataset, rows, seed, one) for one in self.views
         ]
-        if self.generate:
+        if self.generate in ("terms", "all") and None in self.views:
+            fits.append(KeyTerms.fitted(dataset, rows, seed))
+        if self.generate and self.generate != "terms":
             fits.append(Generated.fitted(dataset, rows, seed, self.generate))
         self.adders_, self.inner = [adder for adder, _ in fits], copy.copy(self.inner)
         features = self._with(dataset.features, rows, [columns for _, columns in fits])
@@ -63,11 +66,11 @@ def fit_transform(preprocessor: Any, dataset: Dataset, rows: np.ndarray, seed: i
 
 def share_fits(preprocessors: Iterable[Any]) -> None:
     """Makes equal fits of text one object, so that an ensemble is saved with one copy."""
-    first: dict[str, TextFeatures] = {}
+    first: dict[str, TextFeatures | KeyTerms] = {}
     for one in preprocessors:
         if isinstance(one, Enriched):
             one.adders_ = [
-                first.setdefault(own.key, own) if isinstance(own, TextFeatures) else own
+                first.setdefault(own.key, own) if isinstance(own, TextFeatures | KeyTerms) else own
                 for own in one.adders_
             ]
 

@@ -4,27 +4,20 @@ They are each column's length and main directions, and what a ridge regression p
 Embeddings give directions and a prediction of their own.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.utils.extmath import randomized_svd
 
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.text import Text
-from foldwise.estimators import sharing
-from foldwise.estimators.encoder import inner_splits, target_columns
+from foldwise.estimators import sharing, text_ridge
 from foldwise.estimators.terms import Terms
 
 # Shared by the columns.
 _DIRECTIONS, _FEWEST_DIRECTIONS = 16, 6
 _ROWS_FOR_DIRECTIONS = 4_000
-# For each block of length 1: a vector has one, and terms have two.
-_PENALTIES = np.array([0.5, 1.5, 4.0, 10.0])
-_FITS_AT_ONCE = 32
-_TOLERANCE, _MOST_ITERATIONS = 0.02, 30
 
 
 class TextFeatures:
@@ -77,8 +70,7 @@ class TextFeatures:
         if not self.embed:
             self.terms_ = {name: Terms(text, rows, len(texts)) for name, text in texts.items()}
         matrices = [self._of_strings(name, text)[text.codes[rows]] for name, text in texts.items()]
-        penalties = _PENALTIES * len(texts) ** 0.5 * (1 if self.embed else 2)
-        coefficients, predicted = _ridge(matrices, dataset, rows, seed, penalties)
+        coefficients, predicted = text_ridge.fitted(matrices, dataset, rows, seed)
         self.n_predictions_ = predicted.shape[1]
         count = max(_FEWEST_DIRECTIONS, _DIRECTIONS // len(texts))
         for name, matrix, own in zip(texts, matrices, coefficients, strict=True):
@@ -107,70 +99,3 @@ class TextFeatures:
             )
 
         return text.latest(f"projected {self.embed}", self.key, project)
-
-
-def _ridge(
-    matrices: list[Any], dataset: Dataset, rows: np.ndarray, seed: int, penalties: np.ndarray
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each matrix's coefficients from all the rows, and each row's prediction from an inner split."""
-    targets = target_columns(dataset, rows)
-    targets = targets / (targets.std(axis=0).max() or 1)
-    weights = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
-    weights, splits = weights / (weights.mean() or 1), list(inner_splits(dataset, rows, seed))
-
-    learn, judge = splits[-1]
-    tried = _fits(matrices, targets, [(weights * learn, penalty) for penalty in penalties])
-    truth = _centred(targets, weights * judge)[judge] * weights[judge, None]
-    penalty = penalties[np.argmax([_agreement(fitted[judge], truth) for _, fitted in tried])]
-
-    predicted = np.zeros(targets.shape, np.float32)
-    fits = _fits(
-        matrices, targets, [*((weights * learn, penalty) for learn, _ in splits), (weights, penalty)]
-    )
-    for (_, encode), (_, fitted) in zip(splits, fits, strict=False):
-        predicted[encode] = fitted[encode]
-    return next(fits)[0], predicted
-
-
-def _fits(
-    matrices: list[Any], targets: np.ndarray, wanted: list[tuple[np.ndarray, float]]
-) -> Iterator[tuple[list[np.ndarray], np.ndarray]]:
-    """For each of some row weights and a penalty: the matrices' coefficients, and every row's prediction."""
-    width = targets.shape[1]
-    for start in range(0, len(wanted), at_once := max(1, _FITS_AT_ONCE // width)):
-        weights, penalties = zip(*wanted[start : start + at_once], strict=True)
-        roots = np.repeat(np.sqrt(np.column_stack(weights), dtype="f4"), width, axis=1)
-        centred = np.hstack([_centred(targets, own) for own in weights], dtype="f4")
-        duals = _solved(matrices, roots, centred, np.repeat(penalties, width).astype("f4"))
-        coefficients = [matrix.T @ duals for matrix in matrices]
-        fitted: Any = sum(matrix @ own for matrix, own in zip(matrices, coefficients, strict=True))
-        for at in range(0, duals.shape[1], width):
-            yield [own[:, at : at + width] for own in coefficients], fitted[:, at : at + width]
-
-
-def _solved(matrices: list[Any], roots: np.ndarray, targets: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    """The dual solution for each column of `targets`, whose rows are weighted by `roots` squared.
-
-    They are solved as one system, because a pass over the text costs little more for many fits than for one.
-    """
-
-    def times(flat: np.ndarray) -> np.ndarray:
-        duals = flat.reshape(roots.shape)
-        weighted = roots * duals
-        return (
-            roots * sum(matrix @ (matrix.T @ weighted) for matrix in matrices) + penalties * duals
-        ).ravel()
-
-    system = LinearOperator((roots.size, roots.size), times, dtype=np.float32)
-    duals, _ = cg(system, (roots * targets).ravel(), rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
-    return roots * duals.reshape(roots.shape)
-
-
-def _centred(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return targets - weights @ targets / (weights.sum() or 1)
-
-
-def _agreement(predicted: np.ndarray, truth: np.ndarray) -> float:
-    """In proportion to their correlation, since the model that gets the prediction can rescale it."""
-    spread = np.linalg.norm(predicted - predicted.sum(axis=0) / max(1, len(predicted)))
-    return float((predicted * truth).sum() / (spread or 1))

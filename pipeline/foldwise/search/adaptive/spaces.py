@@ -73,6 +73,8 @@ def _can_generate(kind: str, family: Family, request: Request, development: Data
     """Not if the user has chosen, or has constraints that a generated column would get round."""
     if request.preprocess[0].generate or monotone.constrains(request, family):
         return False
+    if kind == "terms":
+        return bool(development.features.texts) and request.preprocess[0].text != "words"
     columns = development.features.columns.values()
     return kind == "none" or sum(kind != "arithmetic" or column.dtype == float for column in columns) > 1
 

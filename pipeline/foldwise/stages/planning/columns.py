@@ -62,9 +62,10 @@ def with_embedders(request: Request, columns: Columns) -> Request:
             f"preprocess.{'embed' if names else 'generate'} does not apply to an estimator object, to "
             "okapi_knn or with preprocess=none."
         )
-    if names and not columns.texts:
+    if not columns.texts and (names or any(variant.generate == "terms" for variant in request.preprocess)):
         raise InputError(
-            "preprocess.embed needs a column of free text, and one target for each row. Name it in data.text."
+            f"preprocess.{'embed' if names else 'generate=terms'} needs a column of free text, and one "
+            "target for each row. Name it in data.text."
         )
     own = [family for family in request.families if generates or GENERATE in family.grid]
     if any(monotone.constrains(request, family) for family in own):
