@@ -3,14 +3,17 @@
 import random
 import time
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import tables
 from in_process import plan
 
 from foldwise.errors import RunError
 from foldwise.search.adaptive import budgeted
 from foldwise.search.adaptive.budgeted import BudgetedSearch
+from foldwise.search.adaptive.finishing import Finishing
 from foldwise.search.adaptive.journal import Journal
 from foldwise.search.adaptive.records import Score
 
@@ -137,3 +140,16 @@ def test_the_sampler_closes_in_on_good_values(tmp_path):
         tried = drive(plan(tmp_path, *words, f"seed={seed}"), tmp_path / f"journal{seed}").tried
         misses += [abs(np.log10(one.candidate.params["C"])) for one in tried[10:]]
     assert np.mean(np.less(misses, 0.5)) > 0.17, "of random draws, 0.08 would be this close"
+
+
+@pytest.mark.parametrize(("more", "kept"), [([], 20), (["data.text=[]"], 0)])
+def test_time_is_kept_for_counting_the_words_of_text_again(tmp_path, monkeypatch, more, kept):
+    monkeypatch.setattr("foldwise.search.adaptive.finishing._pace", lambda: 1.0)
+    made = plan(tmp_path, *tables.words(tables.reviews(), tmp_path), "search.steps=6", *more)
+    first, *later = drive(made, tmp_path / "journal").tried
+
+    def estimate(seconds):
+        slow = replace(first, scores=(replace(first.scores[0], seconds=seconds),), fate="dropped")
+        return Finishing(made, 2).seconds([slow, *later], 0)
+
+    assert estimate(20) - estimate(0) == pytest.approx(kept)

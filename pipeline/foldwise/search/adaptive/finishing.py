@@ -45,6 +45,9 @@ class Finishing:
         settings = self._plan.settings
         fixed = _FIXED + _EXPLAINING * settings.explain + _DECIDING * settings.decision.wanted
         others = self._pace * (fixed + _PER_RUN * len(tried) + per_finalist * (len(finalists) + _MORE))
+        if tried and self._plan.texts:
+            # The refit counts the words anew. Of the search's fits, only the very first shows that cost.
+            others += tried[0].scores[0].seconds
         at_most = others + self.refits(finalists, len(tried), blended=False)
         return at_most if at_most < room else others + self.refits(finalists, len(tried))
 
