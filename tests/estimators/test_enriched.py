@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import normalize
 
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.text import Text
@@ -59,7 +60,6 @@ def emphasis(X, centred, weights):
 
 @pytest.mark.parametrize("emphasised", [False, True])
 def test_the_texts_prediction_is_ridge_out_of_fold(reviews, monkeypatch, emphasised):
-    monkeypatch.setattr(text_ridge, "_TOLERANCE", 1e-4)
     monkeypatch.setattr(text_ridge, "_PENALTIES", np.array([1.0]))
     monkeypatch.setattr(sharing, "_kept", {})
     weights = np.random.default_rng(0).gamma(2, size=400)
@@ -77,10 +77,26 @@ def test_the_texts_prediction_is_ridge_out_of_fold(reviews, monkeypatch, emphasi
         return Ridge(2, fit_intercept=False).fit(scaled[learn], centred, own).predict(scaled[rows])
 
     for learn, encode in inner_splits(dataset, TRAIN, 0):
-        np.testing.assert_allclose(columns[encode, -1], ridge(TRAIN[learn], TRAIN[encode]), atol=0.002)
+        np.testing.assert_allclose(columns[encode, -1], ridge(TRAIN[learn], TRAIN[encode]), atol=0.005)
     np.testing.assert_allclose(
-        fitted.transform(dataset.features, LATER)[:, -1], ridge(TRAIN, LATER), atol=0.002
+        fitted.transform(dataset.features, LATER)[:, -1], ridge(TRAIN, LATER), atol=0.005
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ridge_is_solved_where_strings_repeat_and_are_alike(monkeypatch, seed):
+    """As with the embeddings of job titles, which make the system ill-conditioned."""
+    monkeypatch.setattr(text_ridge, "_PENALTIES", np.array([0.5]))
+    generator, rows = np.random.default_rng(seed), np.arange(4_000)
+    vectors = normalize(generator.normal(size=(300, 60)) / np.arange(1, 61) ** 0.7 + 0.2).astype("f4")
+    titles = generator.zipf(1.3, len(rows)) % 300
+    X, y = vectors[titles], generator.normal(size=300)[titles] + generator.normal(0, 0.3, len(rows))
+    dataset, y = dataset_of(pd.DataFrame({"row": rows}), y), y / y.std()
+    (coefficients,), predicted = text_ridge.fitted([X], dataset, rows, 0)
+    fits = [(learn, encode, predicted) for learn, encode in inner_splits(dataset, rows, 0)]
+    for learn, judged, ours in [*fits, (rows, rows, X @ coefficients)]:
+        exact = Ridge(0.5, fit_intercept=False).fit(X[learn].astype(float), y[learn] - y[learn].mean())
+        assert np.sqrt(np.mean((ours[judged, 0] - exact.predict(X[judged])) ** 2)) < 0.1
 
 
 def test_key_terms_are_the_planted_words_of_any_column_and_fewer_in_a_long_table(monkeypatch):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy.sparse.linalg import LinearOperator, minres
 
 from foldwise.data.dataset import Dataset
 from foldwise.estimators.encoder import inner_splits, target_columns
@@ -14,7 +14,7 @@ from foldwise.estimators.encoder import inner_splits, target_columns
 # For each block of length 1: a vector has one, and terms have two.
 _PENALTIES = np.array([0.5, 1.5, 4.0, 10.0])
 _FITS_AT_ONCE = 32
-_TOLERANCE, _MOST_ITERATIONS = 0.02, 30
+_TOLERANCE, _MOST_ITERATIONS = 1e-5, 100
 # A term's scale is how far the rows that have it lie from the mean target, in standard deviations. That is
 # shrunk as if by a few more rows, and has a floor.
 _SMOOTHING, _LEAST_SCALE = 2, 0.05
@@ -93,8 +93,10 @@ def _solved(
         return (roots * fitted + penalties * duals).ravel()
 
     system = LinearOperator((roots.size, roots.size), times, dtype=np.float32)
-    duals, _ = cg(system, (roots * targets).ravel(), rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
-    return roots * duals.reshape(roots.shape)
+    # The residual is about the error in the predictions. MINRES lowers it at every step, whereas that of
+    # conjugate gradients can jump above the target's own spread where strings repeat.
+    duals, _ = minres(system, (roots * targets).ravel(), rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)
+    return roots * duals.reshape(roots.shape).astype(np.float32)
 
 
 def _centred(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
