@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 
 from foldwise.data.dataset import Dataset, Features
 from foldwise.data.text import Text
-from foldwise.estimators import key_terms, sharing, terms, text_features, text_ridge
+from foldwise.estimators import key_terms, sharing, terms, text_ridge
 from foldwise.estimators.encoder import Encoder, inner_splits
 from foldwise.estimators.enriched import Enriched
 from foldwise.estimators.generated import Generated
@@ -151,13 +151,12 @@ def test_a_row_learns_nothing_from_its_own_group_or_time(order):
 def test_one_split_is_fitted_once_for_all_kinds_of_input(reviews, monkeypatch):
     dataset, fits = dataset_of(*reviews, ["review"]), []
     monkeypatch.setattr(sharing, "_kept", {})
-    for module in (text_features, key_terms):
-        monkeypatch.setattr(module, "Terms", lambda *given: fits.append(1) or Terms(*given))
+    monkeypatch.setattr(Terms, "__init__", lambda *given, fit=Terms.__init__: fits.append(1) or fit(*given))
     for kind, generate in (("native", None), ("encoded", None), ("native", "all"), ("encoded", "terms")):
         Enriched(Encoder(kind), (None,), generate, False).fit_transform(dataset, TRAIN, 0)
-    assert len(fits) == 2
+    assert len(fits) == 1
     Enriched(Encoder("native"), (None,), None, False).fit_transform(replace(dataset, y=-dataset.y), TRAIN, 0)
-    assert len(fits) == 3
+    assert len(fits) == 2
 
 
 def test_long_text_and_large_vocabularies_are_bounded(monkeypatch):

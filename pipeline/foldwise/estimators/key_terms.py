@@ -14,6 +14,7 @@ from foldwise.data.text import Text
 from foldwise.estimators import sharing, text_ridge
 from foldwise.estimators.encoder import target_columns
 from foldwise.estimators.terms import Terms
+from foldwise.estimators.text_features import TextFeatures
 
 # Shared by the columns of text. A long table gets fewer.
 _MOST_TERMS, _MOST_VALUES = 200, 5_000_000
@@ -67,7 +68,7 @@ class KeyTerms:
 
     def _fit(self, dataset: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
         texts = dataset.features.texts
-        terms = [Terms(text, rows, len(texts)) for text in texts.values()]
+        terms = TextFeatures.fitted(dataset, rows, seed, None)[0].terms_.values()
         matrices = [
             own.of_strings(text)[text.codes[rows]] for own, text in zip(terms, texts.values(), strict=True)
         ]
@@ -75,7 +76,7 @@ class KeyTerms:
         targets, self.n_predictions_ = target_columns(dataset, rows), predicted.shape[1]
         # The runs of characters in one word would all be chosen together.
         strengths = [
-            _strengths(matrix, targets)[: len(own.blocks[0][0])]
+            _strengths(matrix[:, : len(own.blocks[0][0])], targets)
             for matrix, own in zip(matrices, terms, strict=True)
         ]
         ranked = np.sort(np.concatenate([[0], *strengths]))[::-1]
