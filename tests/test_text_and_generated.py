@@ -143,14 +143,16 @@ def test_the_search_tries_generated_features_unless_it_is_told_not_to(tmp_path):
 
 
 def test_the_search_tries_key_terms_only_where_there_is_text(tmp_path):
-    def tried(*words):
-        (space,) = plan(tmp_path, *words, "model=extra_trees", "search.steps=3").search.spaces
+    def tried(*words, model="extra_trees", **more):
+        (space,) = plan(tmp_path, *words, f"model={model}", "search.steps=3", **more).search.spaces
         axis = space.axes.get("preprocess.generate")
         return bool(axis) and "terms" in axis.values, space.portfolio[0].get("preprocess.generate", "none")
 
     text_alone = tables.words(tables.reviews()[["review", "liked"]], tmp_path)
     assert tried(*text_alone) == (True, "terms")
     assert tried(*text_alone, "preprocess.text=words") == (False, "none")
+    own = (ROOT / "conf/model/sparse_linear.yaml").read_text().replace("none,arithmetic", "none,terms")
+    assert tried(*text_alone, model="mine", conf=write_conf(tmp_path, model__mine=own)) == (False, "none")
     assert tried(*ratios(tmp_path)) == (False, "none")
 
 

@@ -149,17 +149,27 @@ def preprocess(candidate: Candidate, dataset: Dataset, rows: np.ndarray, seed: i
     return preprocessor, enriched.fit_transform(preprocessor, dataset, rows, seed)
 
 
+def text_views(candidate: Candidate, features: Features) -> tuple[str | None, ...]:
+    """How its text becomes a few columns: None stands for terms, and a key for that model's embeddings."""
+    if candidate.input == "sparse" or not candidate.is_enriched or not features.texts:
+        return ()
+    return (*[None] * (not _takes_words(candidate, features)), *filter(None, [candidate.embed]))
+
+
+def _takes_words(candidate: Candidate, features: Features) -> bool:
+    return bool(features.documents) and not (candidate.compact_text and features.texts)
+
+
 def _preprocessor(candidate: Candidate, features: Features) -> Any:
-    as_words = bool(features.documents) and not (candidate.compact_text and features.texts)
-    if candidate.input == "sparse":
-        inner, views = SparseInput(candidate.embed), []
-    else:
-        kind: Any = Encoder if candidate.input in ENCODED_INPUTS else Preprocessor
-        inner = kind(*candidate.preprocessor_arguments)
-        views = [*[None] * (not as_words), *filter(None, [candidate.embed])] if features.texts else []
-    if not candidate.is_enriched or not (views or candidate.generate):
+    kind: Any = Encoder if candidate.input in ENCODED_INPUTS else Preprocessor
+    inner = (
+        SparseInput(candidate.embed)
+        if candidate.input == "sparse"
+        else kind(*candidate.preprocessor_arguments)
+    )
+    if not (views := text_views(candidate, features)) and not candidate.generate:
         return inner
-    return Enriched(inner, tuple(views), candidate.generate, as_words)
+    return Enriched(inner, views, candidate.generate, _takes_words(candidate, features))
 
 
 def fit(

@@ -74,7 +74,8 @@ def _can_generate(kind: str, family: Family, request: Request, development: Data
     if request.preprocess[0].generate or monotone.constrains(request, family):
         return False
     if kind == "terms":
-        return bool(development.features.texts) and request.preprocess[0].text != "words"
+        template = candidates.template(family, request, development.task)
+        return None in building.text_views(template, development.features)
     columns = development.features.columns.values()
     return kind == "none" or sum(kind != "arithmetic" or column.dtype == float for column in columns) > 1
 
