@@ -23,18 +23,17 @@ def run(
 ) -> None:
     choice: Chosen = files.read_object(chosen)
     assert choice.blend
-    member, rows = choice.blend.members[position], _rows(development, development.stat().st_mtime_ns)
-    fits: dict[str, Any] = {"development": refitting.refit(plan, member, rows)}
-    if plan.settings.refit.include_holdout and plan.rows["holdout"]:
-        whole = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
-        fits["sample"] = refitting.refit(plan, member, whole)
+    member, tables = choice.blend.members[position], _tables(development)
+    if plan.settings.refit.include_holdout and plan.rows["holdout"] and "sample" not in tables:
+        tables["sample"] = refitting.whole_sample(plan, files.read_object(dataset), files.read_object(sample))
+    fits: dict[str, Any] = {name: refitting.refit(plan, member, rows) for name, rows in tables.items()}
     if stand_ins.wanted(plan) and position < stand_ins.MOST_MEMBERS:
-        fits["folds"] = stand_ins.fitted(plan, member, rows, files.read_object(folds))
+        fits["folds"] = stand_ins.fitted(plan, member, tables["development"], files.read_object(folds))
     for name, fitted in fits.items():
         files.write_pickle(members / f"{member.id}-{name}.pkl", fitted)
 
 
 @lru_cache(maxsize=1)
-def _rows(development: Path, _changed: int) -> Dataset:
+def _tables(development: Path) -> dict[str, Dataset]:
     """Kept for the worker's next member, which then need not count the words of long text again."""
-    return files.read_object(development)
+    return {"development": files.read_object(development)}

@@ -142,7 +142,9 @@ def test_the_sampler_closes_in_on_good_values(tmp_path):
     assert np.mean(np.less(misses, 0.5)) > 0.17, "of random draws, 0.08 would be this close"
 
 
-@pytest.mark.parametrize(("more", "kept"), [([], 20), (["data.text=[]"], 0)])
+@pytest.mark.parametrize(
+    ("more", "kept"), [([], 20), (["refit.include_holdout=true"], 40), (["data.text=[]"], 0)]
+)
 def test_time_is_kept_for_counting_the_words_of_text_again(tmp_path, monkeypatch, more, kept):
     monkeypatch.setattr("foldwise.search.adaptive.finishing._pace", lambda: 1.0)
     made = plan(tmp_path, *tables.words(tables.reviews(), tmp_path), "search.steps=6", *more)

@@ -27,6 +27,8 @@ class Finishing:
     def __init__(self, plan: Plan, cores: int) -> None:
         assert plan.search
         self._plan, self._search, self._cores = plan, plan.search, cores
+        twice = plan.settings.refit.include_holdout and plan.rows["holdout"]
+        self._refit_rows = (plan.rows["development"], *([plan.rows["sample"]] if twice else []))
         self._pace, self._looks_left = _pace(), _MORE_LOOKS
         self._refits: dict[tuple[int, int, bool], float] = {}
         self._blends: dict[int, list[Tried]] = {}
@@ -46,8 +48,8 @@ class Finishing:
         fixed = _FIXED + _EXPLAINING * settings.explain + _DECIDING * settings.decision.wanted
         others = self._pace * (fixed + _PER_RUN * len(tried) + per_finalist * (len(finalists) + _MORE))
         if tried and self._plan.texts:
-            # The refit counts the words anew. Of the search's fits, only the very first shows that cost.
-            others += tried[0].scores[0].seconds
+            # Each refit counts the words anew. Of the search's fits, only the very first shows that cost.
+            others += len(self._refit_rows) * tried[0].scores[0].seconds
         at_most = others + self.refits(finalists, len(tried), blended=False)
         return at_most if at_most < room else others + self.refits(finalists, len(tried))
 
@@ -92,10 +94,8 @@ class Finishing:
         return share * stand_ins.count(len(search.folds), search.validation_rows) * _fit_seconds(finalist)
 
     def _refit(self, finalist: Tried, steps: int) -> float:
-        rows, candidate = self._plan.rows, finalist.candidate
-        twice = self._plan.settings.refit.include_holdout and rows["holdout"]
-        total = 0.0
-        for count in (rows["development"], *([rows["sample"]] if twice else [])):
+        candidate, total = finalist.candidate, 0.0
+        for count in self._refit_rows:
             work = candidate.work_with(self._search.for_refit(candidate, count, steps))
             total += work * count / self._search.train_rows
         return total * _fit_seconds(finalist)
