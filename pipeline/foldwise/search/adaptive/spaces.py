@@ -5,7 +5,7 @@ from typing import Any
 
 from foldwise.config.plan import Candidate, Space
 from foldwise.config.request import GENERATE, Axis, Family, Membership, Request
-from foldwise.data.dataset import Dataset
+from foldwise.data.dataset import Dataset, Features
 from foldwise.search import building, candidates, monotone
 from foldwise.search.ordering import is_number, value_order
 
@@ -31,15 +31,18 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
     own = {
         name: axis for name, axis in (family.space or family.grid).items() if not grow or name != grow.setting
     }
-    if generate := own.pop(GENERATE, None):
-        kinds = tuple(kind for kind in generate.values if _can_generate(kind, family, request, development))
+    template = candidates.template(family, request, development.task)
+    generate = own.pop(GENERATE, None)
+    # Not if the user has chosen, or has constraints that a generated column would get round.
+    if generate and not request.preprocess[0].generate and not monotone.constrains(request, family):
+        kinds = tuple(kind for kind in generate.values if _can_generate(kind, template, development.features))
         own |= {GENERATE: Axis(values=kinds)} if set(kinds) - {"none"} else {}
     axes = {
         name: axis.model_copy(update={"values": tuple(sorted(axis.values, key=value_order))})
         for name, axis in sorted((own | given).items())
     }
     fixed = {name: axes.pop(name).values[0] for name in list(axes) if len(axes[name].values) == 1}
-    template = candidates.template(family, request, development.task).with_params(fixed)
+    template = template.with_params(fixed)
     if grow and grow.rate in fixed | axes:
         grow = grow.model_copy(update={"rate": None})
     earlier = [
@@ -69,14 +72,10 @@ def _space(family: Family, request: Request, development: Dataset) -> Space:
     )
 
 
-def _can_generate(kind: str, family: Family, request: Request, development: Dataset) -> bool:
-    """Not if the user has chosen, or has constraints that a generated column would get round."""
-    if request.preprocess[0].generate or monotone.constrains(request, family):
-        return False
+def _can_generate(kind: str, template: Candidate, features: Features) -> bool:
     if kind == "terms":
-        template = candidates.template(family, request, development.task)
-        return None in building.text_views(template, development.features)
-    columns = development.features.columns.values()
+        return None in building.text_views(template, features)
+    columns = features.columns.values()
     return kind == "none" or sum(kind != "arithmetic" or column.dtype == float for column in columns) > 1
 
 
